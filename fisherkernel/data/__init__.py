@@ -1,0 +1,1 @@
+"""Collections of ragged items, and their checked and packed forms."""

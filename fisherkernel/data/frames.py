@@ -1,0 +1,91 @@
+"""Check and pack items of numbers."""
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from .batch import Batch, parts_of, running_total, sequences_of, span_of
+from .collection import ItemError, Items, item_length, numbered
+
+
+def is_symbolic(item: Any) -> bool:
+    """Whether an item is a string or a list of tokens, as opposed to numbers."""
+    item = parts_of(item)[0]
+    if isinstance(item, str | bytes):
+        return True
+    if not item_length(item):
+        return False
+    if hasattr(item, "__array__"):
+        item = np.asarray(item)
+    return isinstance(next(iter(item)), str | bytes)
+
+
+def first_filled(items: Items) -> tuple[int, Any]:
+    """The first item that holds an observation, with its index."""
+    for index in range(len(items)):
+        item = items[index]
+        if item_length(item):
+            return index, parts_of(item)[0]
+    raise ItemError(0, "is empty, and so is every other item.")
+
+
+def as_numbers(item: Any, index: int = 0) -> Array:
+    """An item as a (T,) or (T, D) array of real numbers."""
+    if isinstance(item, np.ma.MaskedArray):
+        item = np.where(item.mask, np.nan, item.data)
+    try:
+        array = np.asarray(() if item is None else item)
+        if array.dtype == object:
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ItemError(index, f"is not a rectangular array of numbers: {error}") from None
+    if array.dtype.kind not in "biuf":
+        holds = "text" if array.dtype.kind in "SU" else f"{array.dtype} values"
+        raise ItemError(index, f"holds {holds}, but real numbers are expected.")
+    if not 1 <= array.ndim <= 2 or (len(array) and not array.size):
+        raise ItemError(index, f"has shape {array.shape}, but an item is (T,) or (T, D).")
+    return array
+
+
+def count_channels(items: Items) -> int:
+    index, item = first_filled(items)
+    array = as_numbers(item, index)
+    return array.size // len(array)
+
+
+def as_frames(item: Any, n_channels: int, index: int = 0) -> Array:
+    """An item as a (T, n_channels) array."""
+    array = as_numbers(item, index)
+    if array.size != len(array) * n_channels:
+        advice = " Time is axis 0: is it transposed?" if len(array) == n_channels else ""
+        raise ItemError(
+            index,
+            f"has {array.size // len(array)} channel(s) (shape {array.shape}), "
+            f"but {n_channels} are expected.{advice}",
+        )
+    return array.reshape(len(array), n_channels)
+
+
+def pack_frames(
+    items: Items, n_channels: int, dtype: Any = np.float64, *, allow_nan: bool = False
+) -> Batch:
+    """Pack numeric items into a new array of `dtype`, refusing values that are not finite."""
+    sequences, firsts = sequences_of(items)
+    with numbered(span_of(firsts, np.arange(len(sequences)))):
+        arrays = [as_frames(item, n_channels, index) for index, item in enumerate(sequences)]
+    offsets = running_total([len(array) for array in arrays])
+    values = np.concatenate(arrays, out=np.empty((offsets[-1], n_channels), dtype))
+    batch = Batch(values, offsets, offsets[firsts])
+    if not np.isfinite(values).all():
+        refuse_values(batch, np.isinf(values) if allow_nan else ~np.isfinite(values))
+    return batch
+
+
+def refuse_values(batch: Batch, faulty: Array, advice: str = "") -> None:
+    """Raise for the first value that `faulty` marks, if there is one."""
+    if faulty.any():
+        row, channel = divmod(int(faulty.argmax()), faulty.shape[1])
+        value = batch.values[row, channel]
+        shown = "NaN" if np.isnan(value) else f"{value:g}"
+        raise batch.error(row, shown + (f" in channel {channel}" * (faulty.shape[1] > 1)), advice)

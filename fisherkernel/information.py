@@ -1,0 +1,176 @@
+"""The Fisher information as an operator on plain arrays: factorise once, whiten often."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array, require_choice
+
+KINDS = ("identity", "diagonal", "block", "full", "analytic")
+
+# Shares of the mean diagonal entry, in unit-free coordinates.
+_FLOOR = 1e-6
+_UNMOVED = 1e-24
+# Singular values of the standardised scores below this share of the largest are rounding.
+_RANK_CUTOFF = 1e-7
+
+
+class Information(ABC):
+    """An information matrix I, with a root W such that WᵀW = I⁻¹."""
+
+    @abstractmethod
+    def whiten(self, scores: Array) -> Array:
+        """φ = W U for each row U."""
+
+    @abstractmethod
+    def to_dense(self) -> Array:
+        """I as a (P, P) array, after flooring and shrinkage."""
+
+
+@dataclass
+class Diagonal(Information):
+    """W = D^(-1/2), with weight 0 where D is 0."""
+
+    diagonal: Array
+
+    def whiten(self, scores: Array) -> Array:
+        root = np.sqrt(self.diagonal)
+        return scores * np.divide(1, root, out=np.zeros_like(root), where=root > 0)
+
+    def to_dense(self) -> Array:
+        return np.diag(self.diagonal)
+
+
+@dataclass
+class Spectral(Information):
+    """I = V diag(eigenvalues) Vᵀ and W = pinv(I)^(1/2), for orthonormal columns V."""
+
+    vectors: Array
+    eigenvalues: Array
+
+    def whiten(self, scores: Array) -> Array:
+        return (scores @ self.vectors / np.sqrt(self.eigenvalues)) @ self.vectors.T
+
+    def to_dense(self) -> Array:
+        return (self.vectors * self.eigenvalues) @ self.vectors.T
+
+
+@dataclass
+class Shrunk(Information):
+    """I = D^(1/2) R D^(1/2) and W = R^(-1/2) D^(-1/2), where R = (1 − λ) V diag(e) Vᵀ + λ 1.
+
+    V has at most as many columns as there were items, so no (P, P) matrix is needed.
+    """
+
+    scale: Diagonal
+    correlation: Spectral
+    shrinkage: float
+
+    def whiten(self, scores: Array) -> Array:
+        vectors, weight = self.correlation.vectors, self.shrinkage
+        # R^(-1/2) = λ^(-1/2) 1 + V diag(((1 − λ) e + λ)^(-1/2) − λ^(-1/2)) Vᵀ
+        gain = ((1 - weight) * self.correlation.eigenvalues + weight) ** -0.5 - weight**-0.5
+        standard = self.scale.whiten(scores)
+        return standard * weight**-0.5 + (standard @ vectors * gain) @ vectors.T
+
+    def to_dense(self) -> Array:
+        root = np.sqrt(self.scale.diagonal)
+        shrunk = (1 - self.shrinkage) * self.correlation.to_dense()
+        return (shrunk + self.shrinkage * np.eye(len(root))) * np.outer(root, root)
+
+
+@dataclass
+class BlockDiagonal(Information):
+    """An operator for each set of columns."""
+
+    columns: list[Array]
+    blocks: list[Information]
+
+    @classmethod
+    def in_order(cls, blocks: list[Information], sizes: list[int]) -> "BlockDiagonal":
+        return cls(np.split(np.arange(sum(sizes)), np.cumsum(sizes[:-1], dtype=int)), blocks)
+
+    def whiten(self, scores: Array) -> Array:
+        white = np.empty(np.shape(scores))
+        for columns, block in zip(self.columns, self.blocks, strict=True):
+            where = _as_slice(columns)
+            white[..., where] = block.whiten(scores[..., where])
+        return white
+
+    def to_dense(self) -> Array:
+        size = sum(map(len, self.columns))
+        dense = np.zeros((size, size))
+        for columns, block in zip(self.columns, self.blocks, strict=True):
+            dense[np.ix_(columns, columns)] = block.to_dense()
+        return dense
+
+
+def _as_slice(columns: Array) -> Any:
+    contiguous = len(columns) and columns[-1] - columns[0] == len(columns) - 1
+    return slice(columns[0], columns[-1] + 1) if contiguous else columns
+
+
+def check_settings(kind: Any, shrinkage: Any) -> None:
+    require_choice("information", kind, KINDS)
+    if shrinkage != "auto" and not (isinstance(shrinkage, Real) and 0 <= float(shrinkage) <= 1):
+        raise ValueError(f"shrinkage must be 'auto' or between 0 and 1, not {shrinkage!r}.")
+
+
+def estimate(
+    kind: str, chunks: Iterable[Array], units: Array, groups: Array, shrinkage: float | str
+) -> Information:
+    """Estimate I = mean(U Uᵀ) from chunks of scores: "diagonal", "block" or "full".
+
+    `groups` says which block each column is in. Scores times `units` are unit-free; columns with
+    the same negative unit share a unit that is not known, and is estimated.
+    """
+    if kind == "diagonal":
+        return _floored(_mean_square(chunks), units)
+    scores = np.concatenate(list(chunks), dtype=np.float64)
+    diagonal = _floored(_mean_square([scores]), units).diagonal
+    if kind == "full":
+        return _full(scores, Diagonal(diagonal), shrinkage)
+    columns = [np.flatnonzero(groups == group) for group in np.unique(groups)]
+    blocks = [_full(scores[:, c], Diagonal(diagonal[c]), shrinkage) for c in columns]
+    return BlockDiagonal(columns, blocks)
+
+
+def _mean_square(chunks: Iterable[Array]) -> Array:
+    total: Any = 0.0
+    count = 0
+    for chunk in chunks:
+        total = total + np.einsum("ij,ij->j", chunk, chunk, dtype=np.float64)
+        count += len(chunk)
+    return total / count
+
+
+def _floored(diagonal: Array, units: Array) -> Diagonal:
+    squared_units = units**2
+    for shared in np.unique(units[units < 0]):
+        columns = units == shared
+        squared_units[columns] = 1 / (diagonal[columns].mean() or 1)
+    mean = (diagonal * squared_units).mean() / squared_units
+    # A column that nothing moved can only add noise to a new item, so it gets no weight.
+    return Diagonal(np.where(diagonal > _UNMOVED * mean, np.maximum(diagonal, _FLOOR * mean), 0))
+
+
+def _full(scores: Array, scale: Diagonal, shrinkage: float | str) -> Information:
+    n_items, n_columns = scores.shape
+    standard = scale.whiten(scores) / np.sqrt(n_items)
+    if n_items > 2 * n_columns:
+        standard = np.linalg.qr(standard, mode="r")
+    vectors, singular, _ = np.linalg.svd(standard.T, full_matrices=False)
+    kept = singular > _RANK_CUTOFF * singular[0]
+    vectors, singular = vectors[:, kept], singular[kept]
+    # "auto" counts the diagonal as a prior worth P items: λ = P / (P + n).
+    weight = n_columns / (n_columns + n_items) if shrinkage == "auto" else float(shrinkage)
+    if weight > 0:
+        return Shrunk(scale, Spectral(vectors, singular**2), weight)
+    # The rank was found free of units; the pseudo-inverse is of I = B Bᵀ itself.
+    factor = np.sqrt(scale.diagonal)[:, None] * vectors * singular
+    vectors, singular, _ = np.linalg.svd(factor, full_matrices=False)
+    return Spectral(vectors, singular**2)

@@ -1,0 +1,65 @@
+"""Expected counts of discrete outcomes, and the gradient that they give."""
+
+import numpy as np
+
+from ..arrays import Array
+from .jit import compiled
+from .simd import LANES, add_to, element, load
+
+
+def outcome_counts(outcomes: Array, bounds: Array, posteriors: Array, n_outcomes: int) -> Array:
+    """Σ_t γ_t(k) [outcome_t = v] for each item: (n, outcomes, padded states)."""
+    counts = np.zeros((len(bounds) - 1, n_outcomes, posteriors.shape[1]))
+    _scatter(outcomes, bounds, posteriors, counts)
+    return counts
+
+
+@compiled
+def _scatter(outcomes: Array, bounds: Array, posteriors: Array, counts: Array) -> None:
+    _, n_outcomes, size = counts.shape
+    for item in range(len(counts)):
+        for t in range(bounds[item], bounds[item + 1]):
+            at = (item * n_outcomes + element(outcomes, t)) * size
+            for k in range(0, size, LANES):
+                add_to(counts, at + k, load(posteriors, t * size + k))
+
+
+def log_softmax(logits: Array) -> Array:
+    shifted = logits - logits.max(axis=-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+
+
+def softmax(logits: Array) -> Array:
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def logits_of(weights: Array) -> Array:
+    """Log-probabilities from rows of non-negative weights; a zero gives −inf."""
+    with np.errstate(divide="ignore"):
+        return np.log(weights / weights.sum(axis=-1, keepdims=True))
+
+
+def smoothed_logits(counts: Array, logits: Array, pseudocount: float) -> Array:
+    """The M-step for probability rows, which keeps the structural zeros of `logits`."""
+    return logits_of(np.where(np.isfinite(logits), counts + pseudocount, 0))
+
+
+def logit_gradient(counts: Array, logits: Array) -> Array:
+    """∂/∂logit_v Σ_u n_u log p_u = n_v − p_v Σ_u n_u, for each item's counts."""
+    size = logits.shape[-1]
+    gradient = np.array(counts, order="C")
+    _subtract_expected(gradient.reshape(len(counts), -1, size), softmax(logits).reshape(-1, size))
+    return gradient
+
+
+@compiled
+def _subtract_expected(counts: Array, probabilities: Array) -> None:
+    n_items, n_rows, size = counts.shape
+    for item in range(n_items):
+        for row in range(n_rows):
+            total = 0.0
+            for v in range(size):
+                total += counts[item, row, v]
+            for v in range(size):
+                counts[item, row, v] -= total * probabilities[row, v]

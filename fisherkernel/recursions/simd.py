@@ -1,0 +1,286 @@
+"""Short vectors for compiled loops.
+
+numba leaves reductions and `exp` scalar, so the hot loops say what they mean with this type. It
+lowers to LLVM's portable vectors: 64 bytes, which is one, two or four registers by processor.
+Arithmetic works between vectors and with scalars. Indices are flat, into C-contiguous arrays,
+and are not checked.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core.cgutils import get_or_insert_function
+from numba.extending import intrinsic, models, overload, register_model
+
+BYTES = 64
+LANES = BYTES // 8
+_INT = ir.IntType(32)
+
+
+def lanes_of(dtype: Any) -> int:
+    return BYTES // np.dtype(dtype).itemsize
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        self.lanes = 8 * BYTES // dtype.bitwidth
+        super().__init__(f"Vector({dtype})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def _address(context: Any, builder: Any, array_type: Any, args: Any, to: Any) -> Any:
+    """Where `args`, an array and an index, point."""
+    data = context.make_array(array_type)(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), to.as_pointer())
+
+
+def _shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(order))(list(order)))
+
+
+def _broadcast(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
+    if isinstance(given, Vector):
+        return value
+    scalar = context.cast(builder, value, given, vector.dtype)
+    first = builder.insert_element(context.get_value_type(vector)(ir.Undefined), scalar, _INT(0))
+    return _shuffle(builder, first, first, [0] * vector.lanes)
+
+
+def _call(builder: Any, name: str, *operands: Any) -> Any:
+    kind = operands[0].type
+    suffix = f"v{kind.count}{kind.element.intrinsic_name}"
+    signature = ir.FunctionType(kind, [kind] * len(operands))
+    function = get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
+    return builder.call(function, operands)
+
+
+def _lanewise(emit: Callable[..., Any], *operands: Any, result: Any = None) -> Any:
+    """Signature and code for an operation whose scalar operands are broadcast."""
+    vector = next(operand for operand in operands if isinstance(operand, Vector))
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, *(_broadcast(context, builder, *pair, vector) for pair in pairs))
+
+    return (result or vector)(*operands), generate
+
+
+def _define_operator(instruction: str, *operators: Any) -> None:
+    @intrinsic
+    def apply(typing: Any, a: Any, b: Any) -> Any:
+        return _lanewise(lambda builder, x, y: getattr(builder, instruction)(x, y), a, b)
+
+    def resolve(a, b):  # type: ignore[no-untyped-def]  # numba compares the two signatures
+        if isinstance(a, Vector) or isinstance(b, Vector):
+            return lambda a, b: apply(a, b)
+        return None
+
+    for function in operators:
+        overload(function)(resolve)
+
+
+_define_operator("fadd", operator.add, operator.iadd)
+_define_operator("fsub", operator.sub, operator.isub)
+_define_operator("fmul", operator.mul, operator.imul)
+_define_operator("fdiv", operator.truediv, operator.itruediv)
+
+
+@intrinsic
+def width(typing: Any, array: Any) -> Any:
+    """The number of lanes in a vector of this array's elements."""
+    return types.intp(array), lambda c, *_: c.get_constant(types.intp, Vector(array.dtype).lanes)
+
+
+@intrinsic
+def splat(typing: Any, value: Any, like: Any) -> Any:
+    """A scalar in every lane, in the precision of the array `like`."""
+    vector = Vector(like.dtype)
+    return vector(value, like), lambda c, b, s, args: _broadcast(c, b, args[0], s.args[0], vector)
+
+
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = context.get_value_type(signature.return_type)
+        return builder.load(_address(context, builder, array, args, kind), align=4)
+
+    return Vector(array.dtype)(array, types.intp), generate
+
+
+@intrinsic
+def element(typing: Any, array: Any, index: Any) -> Any:
+    """One scalar, without the test for a negative index."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = context.get_value_type(array.dtype)
+        return builder.load(_address(context, builder, array, args, kind))
+
+    return array.dtype(array, types.intp), generate
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, array, args, args[2].type), align=4)
+
+    return types.none(array, types.intp, Vector(array.dtype)), generate
+
+
+@intrinsic
+def add_to(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """Add a vector of either precision to consecutive entries of a float64 array."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        kind = ir.VectorType(ir.DoubleType(), value.lanes)
+        term = args[2] if args[2].type == kind else builder.fpext(args[2], kind)
+        address = _address(context, builder, array, args, kind)
+        builder.store(builder.fadd(builder.load(address, align=8), term), address, align=8)
+
+    return types.none(array, types.intp, value), generate
+
+
+def _rows(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
+    """Addresses of four float64 values at `starts[lane] + column`, for each lane."""
+    starts = context.make_array(signature.args[1])(context, builder, args[1]).data
+    four = ir.VectorType(ir.DoubleType(), 4)
+    indices = [builder.load(builder.gep(starts, [_INT(lane)])) for lane in range(LANES)]
+    return [
+        _address(context, builder, signature.args[0], (args[0], builder.add(index, args[2])), four)
+        for index in indices
+    ]
+
+
+def _transpose_fours(builder: Any, vectors: list[Any]) -> list[Any]:
+    """Transpose the 4 × 4 matrix in the low halves of four vectors, and that in the high."""
+    a, b, c, d = vectors
+    even, odd = [0, 8, 2, 10, 4, 12, 6, 14], [1, 9, 3, 11, 5, 13, 7, 15]
+    low, high = [0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15]
+    pairs = [(_shuffle(builder, a, b, o), _shuffle(builder, c, d, o)) for o in (even, odd)]
+    return [_shuffle(builder, *pair, order) for order in (low, high) for pair in pairs]
+
+
+@intrinsic
+def load_columns(typing: Any, array: Any, starts: Any, column: Any) -> Any:
+    """Four vectors; lane l of the j-th is `array.flat[starts[l] + column + j]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        rows = [builder.load(row, align=8) for row in _rows(context, builder, signature, args)]
+        joined = [_shuffle(builder, rows[i], rows[i + 4], range(LANES)) for i in range(4)]
+        return context.make_tuple(builder, signature.return_type, _transpose_fours(builder, joined))
+
+    return types.UniTuple(Vector(types.float64), 4)(array, starts, types.intp), generate
+
+
+@intrinsic
+def store_columns(typing: Any, array: Any, starts: Any, column: Any, vectors: Any) -> Any:
+    """The inverse of `load_columns`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        joined = _transpose_fours(builder, [builder.extract_value(args[3], j) for j in range(4)])
+        for lane, row in enumerate(_rows(context, builder, signature, args)):
+            half, source = range(lane // 4 * 4, lane // 4 * 4 + 4), joined[lane % 4]
+            builder.store(_shuffle(builder, source, source, half), row, align=8)
+
+    return types.none(array, starts, types.intp, vectors), generate
+
+
+@intrinsic
+def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """a · b + c"""
+    return _lanewise(lambda builder, *operands: _call(builder, "fmuladd", *operands), a, b, c)
+
+
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+@intrinsic
+def maximum(typing: Any, a: Any, b: Any) -> Any:
+    return _lanewise(_larger, a, b)
+
+
+@intrinsic
+def where_greater(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes where a > b, and `otherwise` in the rest."""
+
+    def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
+
+    return _lanewise(emit, a, b, then, otherwise)
+
+
+@intrinsic
+def greater_bits(typing: Any, a: Any, b: Any) -> Any:
+    """An integer whose bit l says whether a > b in lane l."""
+
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(a.type.count))
+        return builder.zext(bits, ir.IntType(64))
+
+    return _lanewise(emit, a, b, result=types.int64)
+
+
+def _fold(builder: Any, value: Any, combine: Callable[..., Any]) -> Any:
+    while (count := value.type.count) > 1:
+        halves = range(count // 2), range(count // 2, count)
+        value = combine(builder, *(_shuffle(builder, value, value, half) for half in halves))
+    return builder.extract_element(value, _INT(0))
+
+
+@intrinsic
+def lane_sum(typing: Any, a: Any) -> Any:
+    return _lanewise(lambda b, x: _fold(b, x, ir.IRBuilder.fadd), a, result=a.dtype)
+
+
+@intrinsic
+def lane_max(typing: Any, a: Any) -> Any:
+    return _lanewise(lambda b, x: _fold(b, x, _larger), a, result=a.dtype)
+
+
+@intrinsic
+def exp_above(typing: Any, x: Any, cutoff: Any) -> Any:
+    """exp(x) to rounding where x > cutoff, and 0 elsewhere. The result must be a normal number."""
+    bits = x.dtype.bitwidth
+    mantissa, bias, degree = (52, 1023, 12) if bits == 64 else (23, 127, 6)
+
+    def emit(builder: Any, x: Any, cutoff: Any) -> Any:
+        def constant(value: float) -> Any:
+            return x.type([value] * x.type.count)
+
+        # x = n log 2 + r. Adding `magic` rounds to n and leaves n + bias in the low bits.
+        magic = constant(1.5 * 2**mantissa + bias)
+        bounded = _larger(builder, x, cutoff)
+        shifted = _call(builder, "fmuladd", bounded, constant(1 / math.log(2)), magic)
+        n = builder.fsub(shifted, magic)
+        # log 2 in two parts, of which the first times n is exact.
+        r = _call(builder, "fmuladd", n, constant(-0.693359375), bounded)
+        r = _call(builder, "fmuladd", n, constant(2.1219444005469058e-4), r)
+        # The Taylor series, its even and odd terms apart to halve the chain of dependencies.
+        square = builder.fmul(r, r)
+        halves = []
+        for top in (degree - 1, degree):
+            half = constant(1 / math.factorial(top))
+            for power in range(top - 2, -1, -2):
+                half = _call(builder, "fmuladd", half, square, constant(1 / math.factorial(power)))
+            halves.append(half)
+        series = _call(builder, "fmuladd", halves[0], r, halves[1])
+        integers = ir.VectorType(ir.IntType(bits), x.type.count)
+        two_to_n = builder.shl(
+            builder.bitcast(shifted, integers), integers([mantissa] * x.type.count)
+        )
+        result = builder.fmul(series, builder.bitcast(two_to_n, x.type))
+        return builder.select(builder.fcmp_ordered(">", x, cutoff), result, constant(0.0))
+
+    return _lanewise(emit, x, cutoff)

@@ -1,0 +1,42 @@
+"""Tables with a row for each observation and a column for each state, padded to whole vectors."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from .simd import BYTES, lanes_of
+
+
+class LogTable(NamedTuple):
+    """log p(observation t | state k) is `values[rows[t], k]`; padding columns hold −inf."""
+
+    values: Array
+    rows: Array
+
+    @classmethod
+    def by_step(cls, values: Array) -> "LogTable":
+        return cls(values, np.arange(len(values)))
+
+
+def padded(n_states: int, dtype: Any = np.float64) -> int:
+    lanes = lanes_of(dtype)
+    return -(-n_states // lanes) * lanes
+
+
+def aligned(shape: tuple[int, ...], dtype: Any = np.float64) -> Array:
+    """An uninitialised array that starts on a cache line, so that no vector straddles two."""
+    size = np.dtype(dtype).itemsize
+    for length in shape:
+        size *= length
+    buffer = np.empty(size + BYTES, dtype=np.uint8)
+    return np.ndarray(shape, dtype, buffer, -buffer.__array_interface__["data"][0] % BYTES)
+
+
+def pad(table: Array, fill: float, dtype: Any = np.float64) -> Array:
+    """A copy whose last axis is filled up to whole vectors."""
+    n_states = table.shape[-1]
+    result = aligned((*table.shape[:-1], padded(n_states, dtype)), dtype)
+    result[..., :n_states] = table
+    result[..., n_states:] = fill
+    return result
