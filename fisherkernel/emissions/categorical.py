@@ -1,0 +1,146 @@
+"""Categorical emissions, optionally conditioned on earlier symbols."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, Theta, require_integer, require_number
+from ..data.alphabet import Alphabet
+from ..data.batch import Batch
+from ..data.collection import Items
+from ..recursions.counts import logit_gradient, outcome_counts, smoothed_logits, softmax
+from ..recursions.draws import draw_symbols
+from ..recursions.tables import LogTable, pad
+from .base import Emission
+
+_MAX_OUTCOMES = 1 << 20
+
+
+class Categorical(Emission):
+    """One symbol at each step, with the block "emissions" (logits).
+
+    The block is (K, V) without context, and (K, V^k + 1, V) with k symbols of it. The last row
+    serves steps whose context is incomplete: at the start, or after an ambiguous symbol.
+
+    Parameters
+    ----------
+    context : int or sequence of int
+        Condition on this many previous symbols, or on the symbols at these lags.
+    pseudocount : float
+        Added to every count in the M-step.
+    """
+
+    logit_blocks = ("emissions",)
+
+    def __init__(self, context: int | Sequence[int] = 0, *, pseudocount: float = 0.1) -> None:
+        self.context = context
+        self.pseudocount = pseudocount
+
+    @property
+    def lags(self) -> list[int]:
+        """The lags of the context, the earliest symbol first."""
+        if isinstance(self.context, Sequence):
+            return sorted(set(self.context), reverse=True)
+        return list(range(self.context, 0, -1))
+
+    @property
+    def n_contexts(self) -> int:
+        return len(self.alphabet_.symbols) ** len(self.lags) + bool(self.lags)
+
+    def learn_input(self, items: Items, alphabet: Any = "auto") -> None:
+        require_number("pseudocount", self.pseudocount, positive=True)
+        if isinstance(self.context, Sequence):
+            for lag in self.context:
+                require_integer("each lag in context", lag, 1)
+        else:
+            require_integer("context", self.context, 0)
+        self.alphabet_ = Alphabet.resolve(alphabet, items)
+        self.text_ = isinstance(items[0], str)
+        if self.lags and self.n_contexts * len(self.alphabet_.symbols) > _MAX_OUTCOMES:
+            raise ValueError(
+                f"A context of {len(self.lags)} out of {len(self.alphabet_.symbols)} symbols needs "
+                f"more than {_MAX_OUTCOMES:,} parameters in each state. Use a shorter context."
+            )
+
+    def pack(self, items: Items, dtype: Any = np.float64) -> Batch:
+        """Each row is an outcome: its context's index times the number of codes, plus its code."""
+        batch = self.alphabet_.pack(items)
+        if not self.lags:
+            return batch
+        codes, size = batch.values, len(self.alphabet_.symbols)
+        contexts = np.zeros_like(codes)
+        incomplete = batch.positions() < self.lags[0]
+        for lag in self.lags:
+            earlier = np.roll(codes, lag)
+            contexts = contexts * size + earlier
+            incomplete |= earlier >= size
+        contexts[incomplete] = self.n_contexts - 1
+        return batch.with_values(contexts * self.alphabet_.n_codes + codes)
+
+    def _shape(self, n_states: int) -> tuple[int, ...]:
+        return (n_states, *[self.n_contexts] * bool(self.lags), len(self.alphabet_.symbols))
+
+    def start(
+        self, values: Array, labels: Array | None, n_states: int, rng: np.random.Generator
+    ) -> Theta:
+        n_codes, shape = self.alphabet_.n_codes, self._shape(n_states)
+        n_outcomes = self.n_contexts * n_codes
+        cells = values if labels is None else labels * n_outcomes + values
+        counts = np.bincount(cells, minlength=n_states * n_outcomes)
+        counts = counts.reshape(n_states, -1, n_codes)[..., : shape[-1]]
+        if labels is None:
+            # Each state leans its own way from the overall frequencies, which breaks the symmetry.
+            counts = (counts[0] + self.pseudocount) * np.exp(rng.standard_normal(counts.shape))
+        return self.maximize({"emissions": np.zeros(shape)}, {"symbols": counts.reshape(shape)})
+
+    def _probabilities(self, theta: Theta) -> Array:
+        logits = theta["emissions"]
+        return softmax(logits).reshape(len(logits), -1, logits.shape[-1])
+
+    def log_probability(self, theta: Theta, batch: Batch) -> LogTable:
+        # An ambiguous code has the summed probability of the symbols that it may stand for.
+        plain = self._probabilities(theta)
+        codes = np.concatenate([plain, plain @ self.alphabet_.membership().T], axis=-1)
+        with np.errstate(divide="ignore"):
+            logs = np.log(codes).reshape(len(codes), -1)
+        return LogTable(pad(logs.T, -np.inf), batch.values)
+
+    def statistics(self, theta: Theta, batch: Batch, posteriors: Array) -> Theta:
+        n_states, size = len(theta["emissions"]), len(self.alphabet_.symbols)
+        n_codes = self.alphabet_.n_codes
+        counts = outcome_counts(batch.values, batch.bounds, posteriors, self.n_contexts * n_codes)
+        counts = counts[..., :n_states].mT.reshape(len(counts), n_states, -1, n_codes)
+        symbols, ambiguous = counts[..., :size], counts[..., size:]
+        if ambiguous.any():
+            # Share an ambiguous count among its symbols, in proportion to their probabilities.
+            plain, membership = self._probabilities(theta), self.alphabet_.membership()
+            mass = np.maximum(plain @ membership.T, np.finfo(float).tiny)
+            symbols = symbols + plain * (ambiguous / mass @ membership)
+        return {"symbols": symbols.reshape(len(counts), *theta["emissions"].shape)}
+
+    def gradient(self, theta: Theta, statistics: Theta) -> Theta:
+        return {"emissions": logit_gradient(statistics["symbols"], theta["emissions"])}
+
+    def maximize(self, theta: Theta, totals: Theta) -> Theta:
+        logits = smoothed_logits(totals["symbols"], theta["emissions"], self.pseudocount)
+        return {"emissions": logits}
+
+    def sample(
+        self, theta: Theta, states: Array, offsets: Array, rng: np.random.Generator
+    ) -> list[Any]:
+        lags = np.array(self.lags, dtype=np.int64)
+        codes = draw_symbols(self._probabilities(theta), lags, states, offsets, rng)
+        return [self.alphabet_.decode(part, self.text_) for part in np.split(codes, offsets[1:-1])]
+
+    def views(self, theta: Theta) -> Theta:
+        return {"emissionprob_": softmax(theta["emissions"])}
+
+    def axis_labels(self) -> dict[str, dict[int, list[str]]]:
+        symbols = [str(symbol) for symbol in self.alphabet_.symbols]
+        if not self.lags:
+            return {"emissions": {1: symbols}}
+        joiner = "" if all(len(symbol) == 1 for symbol in symbols) else " "
+        contexts = [joiner.join(context) for context in product(symbols, repeat=len(self.lags))]
+        return {"emissions": {1: [*contexts, "(none)"], 2: symbols}}

@@ -1,0 +1,231 @@
+"""The structures of a Gaussian covariance, each in its own unconstrained coordinates, "scales".
+
+Moments are about the state's mean: n = Σ γ, f = Σ γ r and S = Σ γ r rᵀ with r = x − μ. Where the
+covariance is diagonal, so is the S that is kept.
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from ..arrays import Array
+from ..recursions.moments import central_moments, quadratic_table, weighted_products
+from ..recursions.tables import aligned, padded
+
+Moments = tuple[Array, Array, Array]
+LOG_TWO_PI = float(np.log(2 * np.pi))
+
+
+class Covariance(ABC):
+    shared = False
+
+    @abstractmethod
+    def to_scales(self, covariances: Array) -> Array: ...
+
+    @abstractmethod
+    def to_covariances(self, scales: Array) -> Array:
+        """In scikit-learn's shapes: (K, D), (K,), (K, D, D) or (D, D)."""
+
+    @abstractmethod
+    def isotropic(self, variances: Array, n_states: int) -> Array:
+        """The covariances closest to diag(variances) in every state."""
+
+    @abstractmethod
+    def log_density(self, values: Array, means: Array, scales: Array) -> Array:
+        """A padded table."""
+
+    @abstractmethod
+    def moments(self, values: Array, bounds: Array, posteriors: Array, means: Array) -> Moments: ...
+
+    @abstractmethod
+    def gradient(self, scales: Array, moments: Moments) -> tuple[Array, Array]:
+        """With respect to the means and the scales."""
+
+    @abstractmethod
+    def scatter(self, moments: Moments, shift: Array) -> tuple[Array, Array]:
+        """S about the means moved by `shift`, and the n to divide it by, as covariances."""
+
+    @abstractmethod
+    def color(self, scales: Array, states: Array, noise: Array) -> Array:
+        """Standard normal rows, given the covariance of each row's state."""
+
+    @abstractmethod
+    def units(self, scales: Array) -> tuple[Array, Array]:
+        """The natural size of a change in the means and in the scales."""
+
+
+def _centred(values: Array, means: Array) -> tuple[Array, Array]:
+    """Rounding a large mean to float32 would lose the digits that matter, so move the origin."""
+    if values.dtype == np.float64:
+        return values, means
+    centre = np.sort(means, axis=0)[len(means) // 2].astype(values.dtype)
+    return values - centre, means - centre
+
+
+class Diagonal(Covariance):
+    """Scales are log σ, (K, D)."""
+
+    def log_deviations(self, scales: Array) -> Array:
+        """log σ, in a shape that broadcasts to (K, D)."""
+        return scales
+
+    def to_scales(self, covariances: Array) -> Array:
+        return 0.5 * np.log(covariances)
+
+    def to_covariances(self, scales: Array) -> Array:
+        return np.exp(2 * scales)
+
+    def isotropic(self, variances: Array, n_states: int) -> Array:
+        return np.tile(variances, (n_states, 1))
+
+    def log_density(self, values: Array, means: Array, scales: Array) -> Array:
+        # log p = −½ Σ_d ((x − μ)² / σ² + log 2πσ²)
+        logs = self.log_deviations(scales) + np.zeros(means.shape)
+        constants = -(logs + 0.5 * LOG_TWO_PI).sum(axis=1)
+        return quadratic_table(*_centred(values, means), np.exp(-2 * logs), constants)
+
+    def moments(self, values: Array, bounds: Array, posteriors: Array, means: Array) -> Moments:
+        values, means = _centred(values, means)
+        return central_moments(values, bounds, posteriors, means)
+
+    def gradient(self, scales: Array, moments: Moments) -> tuple[Array, Array]:
+        # ∂μ = f / σ²,  ∂ log σ = S / σ² − n
+        count, first, second = moments
+        precisions = np.exp(-2 * self.log_deviations(scales))
+        return first * precisions, second * precisions - count[..., None]
+
+    def scatter(self, moments: Moments, shift: Array) -> tuple[Array, Array]:
+        count, first, second = moments
+        return np.maximum(second - first * shift, 0), count[:, None]
+
+    def color(self, scales: Array, states: Array, noise: Array) -> Array:
+        return noise * np.exp(self.log_deviations(scales))[states]
+
+    def units(self, scales: Array) -> tuple[Array, Array]:
+        return np.exp(self.log_deviations(scales)), np.ones(scales.shape)
+
+
+class Spherical(Diagonal):
+    """Scales are log σ, (K,)."""
+
+    def log_deviations(self, scales: Array) -> Array:
+        return scales[:, None]
+
+    def isotropic(self, variances: Array, n_states: int) -> Array:
+        return np.full(n_states, variances.mean())
+
+    def gradient(self, scales: Array, moments: Moments) -> tuple[Array, Array]:
+        means, by_channel = super().gradient(scales, moments)
+        return means, by_channel.sum(axis=-1)
+
+    def scatter(self, moments: Moments, shift: Array) -> tuple[Array, Array]:
+        return super().scatter(moments, shift)[0].mean(axis=1), moments[0]
+
+
+def _triangle(scales: Array) -> tuple[Array, Array]:
+    """The row and column of each entry of a packed lower triangle."""
+    return np.tril_indices(int(np.sqrt(2 * scales.shape[-1])))
+
+
+def cholesky_factors(scales: Array) -> Array:
+    rows, columns = _triangle(scales)
+    factors = np.zeros((*scales.shape[:-1], rows[-1] + 1, rows[-1] + 1))
+    factors[..., rows, columns] = scales
+    diagonal = np.arange(rows[-1] + 1)
+    factors[..., diagonal, diagonal] = np.exp(scales[..., rows == columns])
+    return factors
+
+
+class Full(Covariance):
+    """Scales are the lower triangle of L, row by row, with a log diagonal: Σ = L Lᵀ."""
+
+    def to_scales(self, covariances: Array) -> Array:
+        rows, columns = np.tril_indices(covariances.shape[-1])
+        scales = np.linalg.cholesky(covariances)[..., rows, columns]
+        scales[..., rows == columns] = np.log(scales[..., rows == columns])
+        return scales
+
+    def to_covariances(self, scales: Array) -> Array:
+        factors = cholesky_factors(scales)
+        return factors @ factors.mT
+
+    def isotropic(self, variances: Array, n_states: int) -> Array:
+        return np.tile(np.diag(variances), (n_states, 1, 1))
+
+    def log_density(self, values: Array, means: Array, scales: Array) -> Array:
+        # log p = −½ (|L⁻¹ (x − μ)|² + D log 2π) − Σ_d log L_dd
+        n_states, n_channels = means.shape
+        inverses = np.linalg.inv(cholesky_factors(scales))
+        table = aligned((len(values), padded(n_states, values.dtype)), values.dtype)
+        table[:, n_states:] = -np.inf
+        for k, inverse in enumerate(np.broadcast_to(inverses, (n_states, n_channels, n_channels))):
+            z = (values - means[k]) @ inverse.T
+            constant = np.log(inverse.diagonal()).sum() - 0.5 * n_channels * LOG_TWO_PI
+            table[:, k] = constant - 0.5 * np.einsum("td,td->t", z, z)
+        return table
+
+    def moments(self, values: Array, bounds: Array, posteriors: Array, means: Array) -> Moments:
+        sums = np.empty((len(bounds) - 1, len(means), means.shape[1] + 1, means.shape[1] + 1))
+        # With a column of ones, one product gives n, f and S.
+        rows = np.ones((len(values), means.shape[1] + 1))
+        for k, mean in enumerate(means):
+            np.subtract(values, mean, out=rows[:, 1:])
+            sums[:, k] = weighted_products(rows, rows, posteriors[:, k].astype(np.float64), bounds)
+        return sums[..., 0, 0], sums[..., 0, 1:], sums[..., 1:, 1:]
+
+    def gradient(self, scales: Array, moments: Moments) -> tuple[Array, Array]:
+        # ∂μ = Σ⁻¹ f,  ∂L = L⁻ᵀ (L⁻¹ S L⁻ᵀ − n 1),  ∂ log L_dd = L_dd ∂L_dd
+        count, first, second = moments
+        factors = cholesky_factors(scales)
+        inverses = np.linalg.inv(factors)
+        by_mean = (inverses.mT @ (inverses @ first[..., None]))[..., 0]
+        second, count = self._pool(second), self._pool(count[..., None, None])
+        by_factor = inverses.mT @ (
+            inverses @ second @ inverses.mT - count * np.eye(first.shape[-1])
+        )
+        rows, columns = _triangle(scales)
+        chain = np.where(rows == columns, factors[..., rows, columns], 1)
+        return by_mean, by_factor[..., rows, columns] * chain
+
+    def scatter(self, moments: Moments, shift: Array) -> tuple[Array, Array]:
+        count, first, second = moments
+        scatter = second - first[:, :, None] * shift[:, None, :]
+        return self._pool(scatter), self._pool(count[:, None, None])
+
+    def color(self, scales: Array, states: Array, noise: Array) -> Array:
+        colored = np.empty_like(noise)
+        for k, factor in enumerate(cholesky_factors(scales)):
+            colored[states == k] = noise[states == k] @ factor.T
+        return colored
+
+    def units(self, scales: Array) -> tuple[Array, Array]:
+        # The deviation of each channel given all the others.
+        deviations = 1 / np.linalg.norm(np.linalg.inv(cholesky_factors(scales)), axis=-2)
+        rows, columns = _triangle(scales)
+        return deviations, np.where(rows == columns, 1, deviations[..., rows])
+
+    def _pool(self, matrices: Array) -> Array:
+        return matrices
+
+
+class Tied(Full):
+    """One full covariance for all states."""
+
+    shared = True
+
+    def isotropic(self, variances: Array, n_states: int) -> Array:
+        return np.diag(variances)
+
+    def color(self, scales: Array, states: Array, noise: Array) -> Array:
+        return noise @ cholesky_factors(scales).T
+
+    def _pool(self, matrices: Array) -> Array:
+        return matrices.sum(axis=-3)
+
+
+STRUCTURES: dict[str, Covariance] = {
+    "diag": Diagonal(),
+    "spherical": Spherical(),
+    "full": Full(),
+    "tied": Tied(),
+}

@@ -1,0 +1,119 @@
+"""Gaussian emissions."""
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, Theta, require_choice, require_number
+from ..data.batch import Batch
+from ..data.collection import Items
+from ..recursions.tables import LogTable
+from .base import NumericEmission
+from .covariance import STRUCTURES, Covariance, Diagonal, Moments
+
+
+def channel_scales(values: Array) -> tuple[Array, Array]:
+    """Each channel's mean and variance. A constant channel borrows the others' variance."""
+    # Taken about one of the rows, so that a constant channel's mean is exact.
+    offsets = values - values[0].astype(np.float64)
+    variances = offsets.var(axis=0)
+    borrowed = variances[variances > 0].mean() if variances.any() else 1.0
+    return values[0] + offsets.mean(axis=0), np.where(variances > 0, variances, borrowed)
+
+
+def _moments(statistics: Theta) -> Moments:
+    return statistics["count"], statistics["first"], statistics["second"]
+
+
+class Gaussian(NumericEmission):
+    """A Gaussian in each state, with blocks "means" and "scales".
+
+    Parameters
+    ----------
+    covariance_type : {"diag", "spherical", "full", "tied"}
+        "tied" is one full covariance for all states.
+    prior : float
+        The number of pseudo-observations that pull each variance toward its channel's.
+    variance_floor : float
+        The share of each channel's variance that is added to every state's.
+    """
+
+    def __init__(
+        self, covariance_type: str = "diag", *, prior: float = 0.01, variance_floor: float = 1e-6
+    ) -> None:
+        self.covariance_type = covariance_type
+        self.prior = prior
+        self.variance_floor = variance_floor
+
+    @property
+    def structure(self) -> Covariance:
+        return STRUCTURES[self.covariance_type]
+
+    def learn_input(self, items: Items, alphabet: Any = "auto") -> None:
+        require_choice("covariance_type", self.covariance_type, STRUCTURES)
+        require_number("prior", self.prior, positive=True)
+        require_number("variance_floor", self.variance_floor, positive=True)
+        super().learn_input(items, alphabet)
+
+    def _common_start(self, values: Array, n_states: int) -> Theta:
+        self.center_, self.variances_ = channel_scales(values)
+        scales = self.structure.to_scales(self.structure.isotropic(self.variances_, n_states))
+        return {"means": np.tile(self.center_, (n_states, 1)), "scales": scales}
+
+    def _cluster_space(self, values: Array) -> Array:
+        return ((values - self.center_) / np.sqrt(self.variances_)).astype(values.dtype)
+
+    def log_probability(self, theta: Theta, batch: Batch) -> LogTable:
+        table = self.structure.log_density(batch.values, theta["means"], theta["scales"])
+        return LogTable.by_step(table)
+
+    def statistics(self, theta: Theta, batch: Batch, posteriors: Array) -> Theta:
+        moments = self.structure.moments(batch.values, batch.bounds, posteriors, theta["means"])
+        return dict(zip(("count", "first", "second"), moments, strict=True))
+
+    def gradient(self, theta: Theta, statistics: Theta) -> Theta:
+        means, scales = self.structure.gradient(theta["scales"], _moments(statistics))
+        return {"means": means, "scales": scales}
+
+    def maximize(self, theta: Theta, totals: Theta) -> Theta:
+        shift = totals["first"] / (totals["count"][:, None] + 1e-12)
+        scatter, count = self.structure.scatter(_moments(totals), shift)
+        # Σ = (S + κ V) / (n + κ) + floor · V, where V holds the channels' variances
+        spread = self.structure.isotropic(self.variances_, len(shift))
+        covariances = (scatter + self.prior * spread) / (count + self.prior)
+        scales = self.structure.to_scales(covariances + self.variance_floor * spread)
+        return {"means": theta["means"] + shift, "scales": scales}
+
+    def draw(self, theta: Theta, states: Array, rng: np.random.Generator) -> Array:
+        noise = rng.standard_normal((len(states), self.n_channels_))
+        return theta["means"][states] + self.structure.color(theta["scales"], states, noise)
+
+    def sample(
+        self, theta: Theta, states: Array, offsets: Array, rng: np.random.Generator
+    ) -> list[Any]:
+        return np.split(self.draw(theta, states, rng), offsets[1:-1])
+
+    def views(self, theta: Theta) -> Theta:
+        covariances = self.structure.to_covariances(theta["scales"])
+        return {"means_": theta["means"], "covariances_": covariances}
+
+    def units(self, theta: Theta) -> Theta:
+        means, scales = self.structure.units(theta["scales"])
+        return {"means": np.broadcast_to(means, theta["means"].shape), "scales": scales}
+
+    def shared_blocks(self) -> tuple[str, ...]:
+        return ("scales",) if self.structure.shared else ()
+
+    def axis_labels(self) -> dict[str, dict[int, list[str]]]:
+        if isinstance(self.structure, Diagonal):
+            return {}
+        entries = zip(*np.tril_indices(self.n_channels_), strict=True)
+        return {"scales": {-1: [f"{row},{column}" for row, column in entries]}}
+
+    def unit_information(self, theta: Theta) -> Theta | None:
+        if not isinstance(self.structure, Diagonal):
+            return None
+        # 1 / σ² for a mean, and 2 for a log σ in each channel that shares it
+        sharing = theta["means"].size / theta["scales"].size
+        scales = np.full(theta["scales"].shape, 2 * sharing)
+        return {"means": self.units(theta)["means"] ** -2, "scales": scales}

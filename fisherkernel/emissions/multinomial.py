@@ -1,0 +1,61 @@
+"""Multinomial emissions."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln
+
+from ..arrays import Array, Theta
+from ..data.batch import Batch
+from ..recursions.counts import log_softmax, logit_gradient, smoothed_logits, softmax
+from ..recursions.tables import LogTable
+from .counting import CountEmission, linear_table
+
+
+class Multinomial(CountEmission):
+    """A vector of counts at each step, given its total, with the block "emissions" (logits).
+
+    Sampling draws each step's total from `trials_`, the totals seen in training.
+
+    Parameters
+    ----------
+    pseudocount : float
+        Added to every count in the M-step.
+    """
+
+    block = "emissions"
+    logit_blocks = ("emissions",)
+
+    def _common_start(self, values: Array, n_states: int) -> Theta:
+        self.learn_trials(values.sum(axis=1))
+        return {"emissions": np.zeros((n_states, self.n_channels_))}
+
+    def learn_trials(self, totals: Array) -> None:
+        self.trials_, counts = np.unique(totals.astype(np.int64), return_counts=True)
+        self.trial_shares_ = counts / counts.sum()
+
+    def _cluster_space(self, values: Array) -> Array:
+        return np.sqrt(values / np.maximum(values.sum(axis=1, keepdims=True), 1))
+
+    def log_probability(self, theta: Theta, batch: Batch) -> LogTable:
+        # log p = log n! + Σ_v (x log p − log x!)
+        counts = batch.values
+        orderings = gammaln(counts.sum(axis=1) + 1) - gammaln(counts + 1).sum(axis=1)
+        return linear_table(counts, log_softmax(theta["emissions"]), orderings[:, None])
+
+    def gradient(self, theta: Theta, statistics: Theta) -> Theta:
+        return {"emissions": logit_gradient(statistics["events"], theta["emissions"])}
+
+    def maximize(self, theta: Theta, totals: Theta) -> Theta:
+        return {
+            "emissions": smoothed_logits(totals["events"], theta["emissions"], self.pseudocount)
+        }
+
+    def sample(
+        self, theta: Theta, states: Array, offsets: Array, rng: np.random.Generator
+    ) -> list[Any]:
+        trials = rng.choice(self.trials_, len(states), p=self.trial_shares_)
+        return np.split(rng.multinomial(trials, softmax(theta["emissions"])[states]), offsets[1:-1])
+
+    def views(self, theta: Theta) -> Theta:
+        return {"emissionprob_": softmax(theta["emissions"])}

@@ -1,0 +1,6 @@
+"""Readers for the files that sequences, tables and pictures come in."""
+
+from .dataset import Dataset
+from .series import read_ts
+
+__all__ = ["Dataset", "read_ts"]

@@ -1,0 +1,155 @@
+"""Gaussian mixture models of sets of descriptors."""
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, Seed, Theta, require_integer
+from ..data.batch import Batch, running_total
+from ..data.chunks import ChunkSize
+from ..data.collection import Items, refuse_matrix, result_dtype
+from ..data.sampling import sample_rows
+from ..emissions import Gaussian
+from ..information import Diagonal, Information, Spectral
+from ..parallel import ordered_map
+from ..recursions.counts import log_softmax, logit_gradient
+from ..recursions.mixture import mixture_posteriors
+from ..recursions.tables import padded
+from .latent import LatentModel, add_up
+
+# The entries in one tile's table of posteriors.
+_TILE_CELLS = 1 << 19
+_START_ROWS = 1 << 15
+_WEIGHT_PSEUDOCOUNT = 0.1
+
+
+class GMM(LatentModel):
+    """A Gaussian mixture whose items are sets of independent descriptors.
+
+    The blocks are "weights" (logits against the last component), "means" and "scales". An empty
+    set, or None, has a score of zeros. float32 items are computed in float32.
+
+    Parameters
+    ----------
+    n_components : int
+    covariance_type : {"diag", "spherical", "full", "tied"}
+    max_iter, tol, n_init, random_state, n_jobs, verbose
+        As in `HMM`.
+    max_descriptors : int
+        Train on a random sample of at most this many descriptors.
+    variance_floor : float
+        The share of each channel's variance that is added to every component's.
+
+    Examples
+    --------
+    >>> sets = np.random.default_rng(0).normal(size=(10, 50, 3))
+    >>> GMM(4, random_state=0).fit(sets).fisher_score(sets).shape
+    (10, 27)
+    """
+
+    emission_: Gaussian
+
+    def __init__(
+        self,
+        n_components: int = 64,
+        covariance_type: str = "diag",
+        max_iter: int = 100,
+        tol: float = 1e-3,
+        n_init: int = 1,
+        random_state: Seed = None,
+        *,
+        max_descriptors: int = 256_000,
+        variance_floor: float = 1e-6,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.covariance_type = covariance_type
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_init = n_init
+        self.random_state = random_state
+        self.max_descriptors = max_descriptors
+        self.variance_floor = variance_floor
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _learn_input(self, items: Items) -> None:
+        require_integer("n_components", self.n_components, 1)
+        require_integer("max_descriptors", self.max_descriptors, 1)
+        self._check_collection(items)
+        self.emission_ = Gaussian(self.covariance_type, variance_floor=self.variance_floor)
+        self.emission_.learn_input(items)
+
+    def _check_collection(self, items: Items) -> None:
+        refuse_matrix(items, "an item of a GMM is a whole set of descriptors")
+
+    def _prepare(self, items: Items) -> Batch:
+        return self.emission_.pack(items, result_dtype(items))
+
+    def _chunk_size(self) -> ChunkSize:
+        return ChunkSize(self._tile_rows())
+
+    def _tile_rows(self) -> int:
+        return max(_TILE_CELLS // max(padded(self.n_components), self.emission_.n_channels_), 256)
+
+    def _training_batches(self, items: Items, rng: np.random.Generator) -> list[Batch]:
+        rows = sample_rows(items, self._prepare, self.max_descriptors, rng)
+        if not len(rows):
+            raise ValueError("There are no descriptors to train on.")
+        step = self._tile_rows()
+        return [Batch.of(rows[first : first + step]) for first in range(0, len(rows), step)]
+
+    def _start(self, batches: list[Batch], attempt: int, rng: np.random.Generator) -> Theta:
+        n_rows = sum(len(batch.values) for batch in batches)
+        share = max(_START_ROWS, 64 * self.n_components) / n_rows
+        values = np.concatenate([b.values[rng.random(len(b.values)) < share] for b in batches])
+        emission = self.emission_.start(values, None, self.n_components, rng)
+        return {"weights": np.zeros(self.n_components - 1), **emission}
+
+    def _expect(self, theta: Theta, batch: Batch) -> Theta:
+        log_weights, step = log_softmax(_logits(theta)), self._tile_rows()
+
+        def expect_tile(first: int) -> Theta:
+            values = batch.values[first : first + step]
+            bounds = np.clip(batch.bounds - first, 0, len(values))
+            tile = Batch(values, bounds, bounds)
+            table = self.emission_.log_probability(theta, tile).values
+            by_row = mixture_posteriors(table, log_weights)
+            owners = np.repeat(np.arange(tile.n_items), np.diff(bounds))
+            statistics = self.emission_.statistics(theta, tile, table)
+            return {"log_likelihood": np.bincount(owners, by_row, tile.n_items), **statistics}
+
+        return add_up(ordered_map(expect_tile, range(0, max(len(batch.values), 1), step)))
+
+    def _gradient(self, theta: Theta, statistics: Theta) -> Theta:
+        weights = logit_gradient(statistics["count"], _logits(theta))[:, :-1]
+        return {"weights": weights, **self.emission_.gradient(theta, statistics)}
+
+    def _maximize(self, theta: Theta, totals: Theta) -> Theta:
+        logs = np.log(totals["count"] + _WEIGHT_PSEUDOCOUNT)
+        return {"weights": logs[:-1] - logs[-1], **self.emission_.maximize(theta, totals)}
+
+    def _sample_batch(self, lengths: Array, rng: np.random.Generator) -> list[Any]:
+        components = rng.choice(len(self.weights_), lengths.sum(), p=self.weights_)
+        return self.emission_.sample(self.theta_, components, running_total(lengths), rng)
+
+    def _views(self) -> Theta:
+        return {"weights_": np.exp(log_softmax(_logits(self.theta_))), **super()._views()}
+
+    def _analytic_information(self) -> dict[str, Information] | None:
+        """The information if each descriptor's component were known."""
+        given_component = self.emission_.unit_information(self.theta_)
+        if given_component is None:
+            return None
+        weights = self.weights_
+        # The logits have the information diag(w) − w wᵀ, less its last row and column.
+        free = weights[:-1][weights[:-1] > 0]
+        eigenvalues, vectors = np.linalg.eigh(np.diag(free) - np.outer(free, free))
+        kept = eigenvalues > 1e-15
+        blocks = {name: Diagonal((b.T * weights).T.ravel()) for name, b in given_component.items()}
+        return {"weights": Spectral(vectors[:, kept], eigenvalues[kept]), **blocks}
+
+
+def _logits(theta: Theta) -> Array:
+    return np.append(theta["weights"], 0.0)

@@ -1,0 +1,253 @@
+"""Hidden Markov models."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from ..arrays import Array, Seed, Theta, require_choice, require_integer, require_number
+from ..data.batch import Batch, running_total, span_of
+from ..data.chunks import ChunkSize, map_chunks
+from ..data.collection import Items, item_length, load
+from ..data.frames import as_numbers, first_filled, is_symbolic
+from ..emissions import Categorical, Emission, Gaussian, Multinomial, Poisson
+from ..parallel import workers
+from ..recursions.chain import ChainPosterior, forward_backward
+from ..recursions.counts import log_softmax, logit_gradient, logits_of, smoothed_logits, softmax
+from ..recursions.draws import draw_states
+from ..recursions.simd import LANES
+from ..recursions.tables import padded
+from .hmmlearn_families import export
+from .latent import LatentModel, view
+
+_FAMILIES = {
+    "gaussian": Gaussian,
+    "categorical": Categorical,
+    "poisson": Poisson,
+    "multinomial": Multinomial,
+}
+_CHAIN_BLOCKS = ("start", "transitions")
+# The entries in one chunk's table of posteriors.
+_CHUNK_CELLS = 1 << 18
+_START_ROWS = 1 << 15
+# The extra weight on staying, by restart: most series are sticky, but some are not.
+_STICKINESS = (0.8, 0.0, 0.95)
+
+
+class HMM(LatentModel):
+    """A hidden Markov model, with blocks "start", "transitions" and those of its emission.
+
+    Parameters
+    ----------
+    n_states : int
+    emission : str or Emission
+        "gaussian" (diagonal), "categorical", "poisson", "multinomial", or an object from
+        `fisherkernel.emissions`. "auto" is categorical for strings and tokens and Gaussian for
+        numbers, and refuses one channel of integers.
+    topology : "ergodic", "left-right" or (n_states, n_states) array of bool
+        A left-right model starts in state 0, and stays or moves one state on. A mask marks the
+        transitions that are allowed, and may start anywhere.
+    alphabet : "auto", "dna", "rna", "protein" or list
+    max_iter : int
+    tol : float
+        Stop when the mean log-likelihood of an observation changes by less; 0 never stops early.
+    n_init : int
+        Train from this many starts, and keep the best.
+    random_state : int, optional
+    pseudocount : float
+        Added to every start and transition count in the M-step.
+    n_jobs : int, optional
+        Threads; -1 for all.
+    verbose : bool
+        Show progress bars.
+
+    Examples
+    --------
+    >>> model = HMM(2, random_state=0).fit(["ACGTTGCA", "GGGTAC", "acgtn"])
+    >>> model.alphabet_, model.fisher_score(["GATTACA"]).shape
+    ('dna', (1, 14))
+    """
+
+    startprob_ = view("startprob_")
+    transmat_ = view("transmat_")
+    emissionprob_ = view("emissionprob_")
+    lambdas_ = view("lambdas_")
+
+    def __init__(
+        self,
+        n_states: int = 8,
+        emission: str | Emission = "auto",
+        topology: Any = "ergodic",
+        alphabet: Any = "auto",
+        max_iter: int = 100,
+        tol: float = 1e-4,
+        n_init: int = 1,
+        random_state: Seed = None,
+        *,
+        pseudocount: float = 0.1,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_states = n_states
+        self.emission = emission
+        self.topology = topology
+        self.alphabet = alphabet
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_init = n_init
+        self.random_state = random_state
+        self.pseudocount = pseudocount
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @property
+    def alphabet_(self) -> Any:
+        """ "dna", "rna", "protein" or the list of symbols; None for a model of numbers."""
+        check_is_fitted(self)
+        alphabet = getattr(self.emission_, "alphabet_", None)
+        return alphabet and alphabet.setting
+
+    def state_posteriors(self, X: Any) -> list[Array]:
+        """P(state at each step | item), a (T, n_states) array for each item."""
+
+        def posteriors(chunk: Items) -> list[Array]:
+            batch = self._prepare(chunk)
+            states = self._infer(self.theta_, batch).states[:, : len(self.theta_["start"])]
+            return np.split(states.copy(), batch.bounds[1:-1])
+
+        found: dict[int, Array] = {}
+        with workers(self.n_jobs, self.verbose):
+            for indices, parts in self._map(posteriors, self._items(X), "posteriors"):
+                found.update(zip(indices.tolist(), parts, strict=True))
+        return [found[index] for index in range(len(found))]
+
+    def to_hmmlearn(self) -> Any:
+        """The same model as an hmmlearn estimator, where hmmlearn has the family."""
+        check_is_fitted(self)
+        return export(self.emission_, self._views())
+
+    def _learn_input(self, items: Items) -> None:
+        require_integer("n_states", self.n_states, 1)
+        require_number("pseudocount", self.pseudocount, positive=True)
+        if isinstance(self.emission, Emission):
+            self.emission_ = clone(self.emission)
+        else:
+            require_choice("emission", self.emission, ["auto", *_FAMILIES])
+            family = self._detect_family(items) if self.emission == "auto" else self.emission
+            self.emission_ = _FAMILIES[family]()
+        self.emission_.learn_input(items, self.alphabet)
+
+    def _detect_family(self, items: Items) -> str:
+        index, item = first_filled(items)
+        if is_symbolic(item) or not (isinstance(self.alphabet, str) and self.alphabet == "auto"):
+            return "categorical"
+        array = as_numbers(item, index)
+        if array.size == len(array) and all(
+            as_numbers(first_filled([other])[1], at).dtype.kind != "f"
+            for at, other in enumerate(items)
+            if item_length(other)
+        ):
+            raise ValueError(
+                "The items are one channel of integers, which could be symbols, counts or "
+                "samples. Say which with emission='categorical', 'poisson' or 'gaussian'."
+            )
+        return "gaussian"
+
+    def _prepare(self, items: Items) -> Batch:
+        batch = self.emission_.pack(items)
+        batch.refuse_empty()
+        return batch
+
+    def _chunk_size(self) -> ChunkSize:
+        return ChunkSize(_CHUNK_CELLS // padded(self.n_states), 4096, LANES)
+
+    def _training_batches(self, items: Items, rng: np.random.Generator) -> list[Batch]:
+        return [batch for _, batch in map_chunks(self._prepare, load(items), self._chunk_size())]
+
+    def _allowed(self) -> tuple[Array, Array]:
+        """Masks of the possible starts and transitions."""
+        size = self.n_states
+        if isinstance(self.topology, str):
+            require_choice("topology", self.topology, ["ergodic", "left-right"])
+            if self.topology == "left-right":
+                return np.arange(size) == 0, np.eye(size, dtype=bool) | np.eye(
+                    size, k=1, dtype=bool
+                )
+            return np.ones(size, bool), np.ones((size, size), bool)
+        mask = np.asarray(self.topology) != 0
+        if mask.shape != (size, size):
+            raise ValueError(f"A topology mask must be {size} by {size}, not {mask.shape}.")
+        if not mask.any(axis=1).all():
+            raise ValueError(f"The topology gives state {mask.any(axis=1).argmin()} nowhere to go.")
+        return np.ones(size, bool), mask
+
+    def _start(self, batches: list[Batch], attempt: int, rng: np.random.Generator) -> Theta:
+        starts, allowed = self._allowed()
+        values, times, length = _sample_steps(batches, rng)
+        if np.tril(allowed, -1).any() or not np.triu(allowed, 1).any():
+            labels, stay = None, _STICKINESS[attempt % len(_STICKINESS)]
+        else:
+            # States in a row start from equal spans of time, and from random spans on a restart.
+            cuts = np.arange(1, self.n_states) / self.n_states
+            labels = np.searchsorted(np.sort(rng.random(len(cuts))) if attempt else cuts, times)
+            stay = max(1 - 2 * self.n_states / length, 0)
+        weights = (1 - stay) * allowed / allowed.sum(axis=1, keepdims=True)
+        weights += stay * np.diag(allowed.diagonal())
+        emission = self.emission_.start(values, labels, self.n_states, rng)
+        return {"start": logits_of(starts * 1.0), "transitions": logits_of(weights), **emission}
+
+    def _infer(self, theta: Theta, batch: Batch, *, log_space: bool = False) -> ChainPosterior:
+        return forward_backward(
+            log_softmax(theta["start"]),
+            log_softmax(theta["transitions"]),
+            self.emission_.log_probability(theta, batch),
+            batch.offsets,
+            batch.bounds,
+            log_space=log_space,
+        )
+
+    def _expect(self, theta: Theta, batch: Batch) -> Theta:
+        chain = self._infer(theta, batch)
+        owners = span_of(batch.bounds, batch.offsets[:-1])
+        return {
+            "log_likelihood": np.bincount(owners, chain.log_likelihood, batch.n_items),
+            "start": chain.start_counts,
+            "transitions": chain.transition_counts,
+            **self.emission_.statistics(theta, batch, chain.states),
+        }
+
+    def _gradient(self, theta: Theta, statistics: Theta) -> Theta:
+        chain = {name: logit_gradient(statistics[name], theta[name]) for name in _CHAIN_BLOCKS}
+        return chain | self.emission_.gradient(theta, statistics)
+
+    def _maximize(self, theta: Theta, totals: Theta) -> Theta:
+        chain = {n: smoothed_logits(totals[n], theta[n], self.pseudocount) for n in _CHAIN_BLOCKS}
+        return chain | self.emission_.maximize(theta, totals)
+
+    def _sample_batch(self, lengths: Array, rng: np.random.Generator) -> list[Any]:
+        offsets = running_total(lengths)
+        states = draw_states(self.startprob_, self.transmat_, offsets, rng)
+        return self.emission_.sample(self.theta_, states, offsets, rng)
+
+    def _views(self) -> Theta:
+        start, transitions = (softmax(self.theta_[name]) for name in _CHAIN_BLOCKS)
+        return {"startprob_": start, "transmat_": transitions, **super()._views()}
+
+    def _logit_blocks(self) -> tuple[str, ...]:
+        return (*_CHAIN_BLOCKS, *super()._logit_blocks())
+
+
+def _sample_steps(batches: list[Batch], rng: np.random.Generator) -> tuple[Array, Array, float]:
+    """Random rows, how far through its sequence each is, and the mean length of a sequence."""
+    firsts = running_total([len(batch.values) for batch in batches])
+    chosen = np.sort(rng.choice(firsts[-1], min(firsts[-1], _START_ROWS), replace=False))
+    values, times = [], []
+    parts = np.split(chosen, np.searchsorted(chosen, firsts[1:-1]))
+    for batch, first, part in zip(batches, firsts, parts, strict=False):
+        rows = part - first
+        sequences = span_of(batch.offsets, rows)
+        values.append(batch.values[rows])
+        times.append((rows - batch.offsets[sequences] + 0.5) / np.diff(batch.offsets)[sequences])
+    n_sequences = sum(len(batch.offsets) - 1 for batch in batches)
+    return np.concatenate(values), np.concatenate(times), firsts[-1] / n_sequences

@@ -1,0 +1,123 @@
+"""What HMM and GMM share: hidden states over an emission family, and one E-step for everything."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from ..arrays import Array, Seed, Theta, as_generator, require_integer, require_number
+from ..data.batch import Batch
+from ..data.collection import ItemError, Items
+from ..emissions import Emission
+from ..parallel import ordered_map, single_threaded_blas
+from .base import GenerativeModel
+from .columns import by_first_axis
+from .em import best_run, climb
+
+
+def view(name: str) -> Any:
+    """A read-only attribute that shows `theta_` in the user's units."""
+
+    def read(model: "LatentModel") -> Array:
+        check_is_fitted(model)
+        views = model._views()
+        if name not in views:
+            raise AttributeError(
+                f"With {model.emission_!r} there is no {name}, only {list(views)}."
+            )
+        values = views[name].view()
+        values.flags.writeable = False
+        return values
+
+    return property(read)
+
+
+def add_up(parts: Iterable[Theta]) -> Theta:
+    total: Theta = {}
+    for part in parts:
+        total = {name: total[name] + value for name, value in part.items()} if total else part
+    return total
+
+
+class LatentModel(GenerativeModel):
+    """Expected statistics give an item's score (Fisher's identity), and their sum the M-step."""
+
+    max_iter: int
+    tol: float
+    n_init: int
+    random_state: Seed
+    emission_: Emission
+
+    means_ = view("means_")
+    covariances_ = view("covariances_")
+    weights_ = view("weights_")
+
+    def _expect(self, theta: Theta, batch: Batch) -> Theta:
+        """Each item's expected statistics, and its "log_likelihood"."""
+        raise NotImplementedError
+
+    def _gradient(self, theta: Theta, statistics: Theta) -> Theta:
+        raise NotImplementedError
+
+    def _maximize(self, theta: Theta, totals: Theta) -> Theta:
+        raise NotImplementedError
+
+    def _training_batches(self, items: Items, rng: np.random.Generator) -> list[Batch]:
+        raise NotImplementedError
+
+    def _start(self, batches: list[Batch], attempt: int, rng: np.random.Generator) -> Theta:
+        raise NotImplementedError
+
+    def _views(self) -> Theta:
+        return self.emission_.views(self.theta_)
+
+    def _train(self, items: Items, y: Any) -> None:
+        require_integer("max_iter", self.max_iter, 0)
+        require_integer("n_init", self.n_init, 1)
+        require_number("tol", self.tol)
+        rng = as_generator(self.random_state)
+        batches = self._training_batches(items, rng)
+
+        def expect(theta: Theta) -> tuple[float, Theta]:
+            totals = add_up(ordered_map(lambda batch: self._totals(theta, batch), batches))
+            return float(totals["log_likelihood"] / totals["n_steps"]), totals
+
+        with single_threaded_blas:
+            starts = (self._start(batches, attempt, rng) for attempt in range(self.n_init))
+            runs = [climb(s, expect, self._maximize, self.max_iter, self.tol) for s in starts]
+            best = best_run(runs, expect)
+        if not all((block < np.inf).all() for block in best.theta.values()):
+            raise ValueError("Training overflowed: rescale the data to a more ordinary range.")
+        self.theta_, self.history_, self.converged_ = best.theta, best.history, best.converged
+        self.n_iter_ = len(best.history)
+
+    def _totals(self, theta: Theta, batch: Batch) -> Theta:
+        totals = {name: value[0] for name, value in self._expect(theta, batch.pooled()).items()}
+        return totals | {"n_steps": np.array(len(batch.values))}
+
+    def _log_likelihood_batch(self, items: Batch) -> Array:
+        return self._expect(self.theta_, items)["log_likelihood"]
+
+    def _score_batch(self, items: Batch) -> Theta:
+        statistics = self._expect(self.theta_, items)
+        possible = np.isfinite(statistics["log_likelihood"])
+        if not possible.all():
+            raise ItemError(int(possible.argmin()), "has probability 0, so it has no score.")
+        return self._gradient(self.theta_, statistics)
+
+    def _check_collection(self, items: Items) -> None:
+        self.emission_.check_collection(items)
+
+    def _logit_blocks(self) -> tuple[str, ...]:
+        return self.emission_.logit_blocks
+
+    def _units(self) -> Theta:
+        return {name: np.array(1.0) for name in self.theta_} | self.emission_.units(self.theta_)
+
+    def _groups(self) -> Theta:
+        groups = {name: by_first_axis(block) for name, block in self.theta_.items()}
+        return groups | {name: np.array(-1) for name in self.emission_.shared_blocks()}
+
+    def _axis_labels(self) -> dict[str, dict[int, list[str]]]:
+        return self.emission_.axis_labels()
