@@ -1,0 +1,49 @@
+"""What the benchmarks share: arguments, timing and data."""
+
+import argparse
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+
+from fisherkernel import split_lengths
+from fisherkernel.io import read_ts
+
+
+def parser(description):
+    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        if name in os.environ:
+            raise SystemExit(f"Unset {name}: it slows the peers down.")
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument("--data", type=Path, required=True, help="see docs/benchmarks.md")
+    return arguments
+
+
+def seconds(function):
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start
+
+
+def race(contenders, rounds=5):
+    """The best time of each, after a warm-up. They take turns, so that drift hits all alike."""
+    for function in contenders.values():
+        function()
+    times = [{name: seconds(f) for name, f in contenders.items()} for _ in range(rounds)]
+    return {name: min(round_[name] for round_ in times) for name in contenders}
+
+
+def spoken_digits(data):
+    archive = np.load(data / "series" / "fsdd_mfcc" / "digits.npz")
+    return split_lengths(archive["X"].astype(np.float64), archive["lengths"]), archive["y"]
+
+
+def series_split(data, name):
+    """Training items and labels, then test items and labels."""
+    if name == "fsdd_mfcc":
+        items, labels = spoken_digits(data)
+        return items[::2], labels[::2], items[1::2], labels[1::2]
+    folder = data / "series" / name
+    train, test = (read_ts(next(folder.glob(f"*_{part}.ts*"))) for part in ("TRAIN", "TEST"))
+    return train.items, train.labels, test.items, test.labels

@@ -1,0 +1,156 @@
+"""Collections of items, and life inside scikit-learn."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import Lazy, series, strings
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.exceptions import NotFittedError
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+from sklearn.utils import estimator_checks
+
+from fisherkernel import GMM, HMM, FisherKernel, FisherVector, PerClass, split_lengths
+from fisherkernel.emissions import Gaussian
+
+ITEMS, LABELS = series(60)
+MODEL = HMM(3, random_state=0).fit(ITEMS)
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_no_attributes_set_in_init",
+        "check_parameters_default_constructible",
+        "check_get_params_invariance",
+        "check_set_params",
+        "check_estimator_cloneable",
+        "check_estimator_repr",
+        "check_estimator_tags_renamed",
+        "check_valid_tag_types",
+        "check_mixin_order",
+        "check_do_not_raise_errors_in_init_or_set_params",
+    ],
+)
+@pytest.mark.parametrize(
+    "estimator", [HMM(), GMM(), PerClass(HMM()), FisherVector(HMM()), FisherKernel(GMM())]
+)
+def test_the_checks_that_apply_to_ragged_input(estimator, check):
+    getattr(estimator_checks, check)(type(estimator).__name__, estimator)
+
+
+def test_nested_cross_validation():
+    kernel = FisherKernel(HMM(emission=Gaussian(), max_iter=5), random_state=0)
+    grid = {
+        "fisherkernel__model__n_states": [2, 3],
+        "fisherkernel__model__emission__covariance_type": ["diag", "full"],
+    }
+    search = GridSearchCV(make_pipeline(kernel, SVC(kernel="precomputed")), grid, cv=2)
+    assert cross_val_score(search, ITEMS, LABELS, cv=3).mean() > 0.85
+
+
+def test_kernel_ridge_and_pickle():
+    target = [item.mean() for item in ITEMS]
+    kernel = FisherKernel(HMM(3), length_norm=True, random_state=0)
+    fitted = make_pipeline(kernel, KernelRidge(0.1, kernel="precomputed"))
+    fitted.fit(ITEMS[:45], np.subtract(target[:45], 3))
+    assert fitted.score(ITEMS[45:], np.subtract(target[45:], 3)) > 0.7
+    restored = pickle.loads(pickle.dumps(fitted))
+    np.testing.assert_array_equal(restored.predict(ITEMS), fitted.predict(ITEMS))
+
+
+def test_features_are_named():
+    encoder = FisherVector(PerClass(GMM(2)), blocks=["weights"]).set_output(transform="pandas")
+    assert list(encoder.fit_transform(ITEMS, LABELS)) == ["0/weights[0]", "1/weights[0]"]
+    names = HMM(1, Gaussian("tied")).fit(ITEMS).get_feature_names_out().tolist()
+    assert names == ["means[0,0]", "means[0,1]", "scales[0,0]", "scales[1,0]", "scales[1,1]"]
+    assert len(FisherKernel(HMM(2)).fit(ITEMS).get_feature_names_out()) == len(ITEMS)
+
+
+@pytest.mark.parametrize(
+    "container",
+    [
+        tuple,
+        Lazy,
+        lambda items: pd.Series(items, index=range(len(items), 0, -1)),
+        lambda items: np.array(items, dtype=object),
+        lambda items: [pd.DataFrame(item) for item in items],
+        lambda items: [item.tolist() for item in items],
+        lambda items: [np.asfortranarray(item) for item in items],
+    ],
+)
+def test_every_container_gives_the_same_vectors(container):
+    encoder = FisherVector(HMM(3), random_state=0)
+    expected = encoder.fit_transform(ITEMS)
+    np.testing.assert_allclose(encoder.fit_transform(container(ITEMS)), expected, atol=1e-10)
+
+
+def test_arrays_count_items_along_axis_0(rng):
+    values = rng.normal(size=(6, 20))
+    model = HMM(2, random_state=0).fit(values)
+    for form in (list(values), values[:, :, None], pd.DataFrame(values)):
+        np.testing.assert_array_equal(model.fisher_score(form), model.fisher_score(values))
+
+
+def test_tokens_strings_and_integers_agree():
+    text = strings(letters="xyz", lengths=(9, 10))
+    codes = [["xyz".index(letter) for letter in item] for item in text]
+    words = [[f"word {letter}" for letter in item] for item in text]
+    forms = [codes, np.array(codes), np.array(codes, float), words, np.array(words), np.array(text)]
+    model = HMM(2, "categorical", random_state=0)
+    for form in forms:
+        expected = model.fit(text).fisher_score(text)
+        np.testing.assert_allclose(model.fit(form).fisher_score(form), expected)
+
+
+def test_english_is_not_protein():
+    words = ["the", "quick", "brown", "fox", "jumps", "over", "lazy", "dogs"]
+    assert HMM(1).fit(words).alphabet_ == list("abcdefghijklmnopqrstuvwxyz")
+
+
+@given(st.lists(st.integers(0, 59), min_size=1, max_size=40))
+def test_a_score_does_not_depend_on_its_batch(indices):
+    chosen = MODEL.fisher_score([ITEMS[index] for index in indices])
+    np.testing.assert_allclose(chosen, MODEL.fisher_score(ITEMS)[indices], atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        ("ACGT", r"\[X\]"),
+        ([], "no items"),
+        (np.arange(5.0), "single numbers"),
+        (iter(ITEMS), "__len__"),
+        ([[1, 2], [3, 4]], "symbols, counts or samples"),
+        ([[1.0, 2.0], "ACGT"], "item 1 holds text"),
+        ([[1.0, 2.0], [1j, 2]], "item 1 holds complex"),
+        ([[1.0], [[1.0], [2.0, 3.0]]], "item 1 is not a rectangular"),
+        ([np.zeros((2, 2, 2))], r"item 0 has shape \(2, 2, 2\)"),
+        ([np.ma.array([1.0, 2.0], mask=[0, 1])], "item 0 has NaN at position 1"),
+        (["ACGTACGTACGT", "ACGTAC!T"], "item 1 has the symbol '!' at position 6"),
+    ],
+)
+def test_bad_input_is_named(X, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        HMM(2).fit(X)
+
+
+def test_bad_counts_and_lengths():
+    with pytest.raises(ValueError, match=r"item 1 has 2\.5 at position 0"):
+        HMM(2, "poisson").fit([[1, 2], [2.5, 1]])
+    with pytest.raises(ValueError, match="add up to 3"):
+        split_lengths(np.zeros(4), [1, 2])
+    with pytest.raises(NotFittedError):
+        FisherVector(HMM()).transform(ITEMS)
+
+
+def test_progress_goes_to_standard_error(capsys):
+    FisherVector(HMM(2), verbose=True).fit(ITEMS)
+    shown = capsys.readouterr()
+    assert "EM" in shown.err
+    assert not shown.out
