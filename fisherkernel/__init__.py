@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that importing the package loads neither numba nor scikit-learn.
 _HOMES = {
+    "BagOfWords": "codebooks",
     "FisherKernel": "kernel",
     "FisherVector": "vector",
     "GMM": "models.gmm",
@@ -14,13 +15,18 @@ _HOMES = {
     "HMM": "models.hmm",
     "PerClass": "models.per_class",
     "Recordings": "data.batch",
+    "RowTransformer": "views.rows",
+    "VLAD": "codebooks",
     "as_model": "models.adapters",
     "split_lengths": "data.collection",
 }
-_SUBMODULES = ("emissions", "io", "testing")
+_SUBMODULES = ("emissions", "image", "io", "testing")
 __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
+    from .codebooks import VLAD as VLAD
+    from .codebooks import BagOfWords as BagOfWords
+    from .views.rows import RowTransformer as RowTransformer
     from .data.batch import Recordings as Recordings
     from .data.collection import split_lengths as split_lengths
     from .kernel import FisherKernel as FisherKernel

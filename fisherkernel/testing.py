@@ -1,6 +1,6 @@
 """Checks for people who write a model."""
 
-import pickle
+import copy
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,6 @@ from sklearn.base import clone
 from .arrays import Array, Theta
 from .data.batch import Recordings
 from .data.collection import as_items, take
-from .models.adapters import as_model
 from .models.base import GenerativeModel
 from .models.fitting import fit_model
 
@@ -24,7 +23,7 @@ def check_model(
 
     The score is compared with finite differences at the fitted parameters and at others near
     them, which catches hooks that read parameters from anywhere but `theta_`. Results must also
-    survive pickling, and must not depend on the rest of the batch.
+    survive copying, and must not depend on the rest of the batch.
 
     Parameters
     ----------
@@ -48,9 +47,8 @@ def check_model(
     scores = fitted.fisher_score(items)
     alone = np.vstack([fitted.fisher_score([item]) for item in items])
     _require(_close(alone, scores), "An item's score depends on the other items in its batch.")
-    if "<locals>" not in type(fitted).__qualname__:
-        restored = pickle.loads(pickle.dumps(as_model(fitted)))
-        _require(_close(restored.fisher_score(items), scores), "Pickling changes the scores.")
+    copied = copy.deepcopy(fitted).fisher_score(items)
+    _require(_close(copied, scores), "A copy of the model gives other scores.")
 
     rng = np.random.default_rng(0)
     chosen = np.sort(rng.permutation(scores.shape[1])[:max_columns])

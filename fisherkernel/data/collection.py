@@ -54,8 +54,10 @@ class LazyItems(Sequence[Any]):
         if isinstance(positions, range):
             return LazyItems(self.function, select(self.source, np.asarray(positions, dtype=int)))
         item = self.source[positions]
-        with numbered([positions]):
+        try:
             return self.function(item)
+        except ItemError as error:
+            raise ItemError(positions, error.problem) from error.__cause__
 
 
 def in_memory(items: Items) -> bool:

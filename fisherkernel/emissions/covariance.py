@@ -10,6 +10,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..recursions.moments import central_moments, quadratic_table, weighted_products
+from ..recursions.simd import lanes_of
+from ..recursions.sparse_moments import sparse_moments
 from ..recursions.tables import aligned, padded
 
 Moments = tuple[Array, Array, Array]
@@ -86,7 +88,8 @@ class Diagonal(Covariance):
 
     def moments(self, values: Array, bounds: Array, posteriors: Array, means: Array) -> Moments:
         values, means = _centred(values, means)
-        return central_moments(values, bounds, posteriors, means)
+        sparse = values.dtype == np.float32 and min(means.shape) > lanes_of(np.float32)
+        return (sparse_moments if sparse else central_moments)(values, bounds, posteriors, means)
 
     def gradient(self, scales: Array, moments: Moments) -> tuple[Array, Array]:
         # ∂μ = f / σ²,  ∂ log σ = S / σ² − n

@@ -232,6 +232,12 @@ def greater_bits(typing: Any, a: Any, b: Any) -> Any:
     return _lanewise(emit, a, b, result=types.int64)
 
 
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set."""
+    return bits(bits), lambda context, builder, _, args: builder.cttz(args[0], ir.IntType(1)(1))
+
+
 def _fold(builder: Any, value: Any, combine: Callable[..., Any]) -> Any:
     while (count := value.type.count) > 1:
         halves = range(count // 2), range(count // 2, count)
