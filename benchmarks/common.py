@@ -39,6 +39,12 @@ def spoken_digits(data):
     return split_lengths(archive["X"].astype(np.float64), archive["lengths"]), archive["y"]
 
 
+def pictures(data, name):
+    """Paths, and the names of their folders."""
+    paths = sorted((data / "images" / name).glob("*/*"))
+    return paths, np.array([path.parent.name for path in paths])
+
+
 def series_split(data, name):
     """Training items and labels, then test items and labels."""
     if name == "fsdd_mfcc":

@@ -4,6 +4,7 @@ import os
 from functools import partial
 
 import chain_workloads as chain
+import mixture_workloads as mixture
 from common import parser
 from threadpoolctl import threadpool_limits
 
@@ -14,6 +15,8 @@ def workloads(data):
     for size in (4, 16, 64):
         yield f"ragged scores, {size} states", partial(chain.ragged_scores, size)
     yield "Gaussian HMM training", partial(chain.gaussian_training, data)
+    yield "GMM encoding", partial(mixture.encoding, data)
+    yield "GMM training", partial(mixture.training, data)
 
 
 if __name__ == "__main__":

@@ -26,7 +26,6 @@ __all__ = sorted(_HOMES)
 if TYPE_CHECKING:
     from .codebooks import VLAD as VLAD
     from .codebooks import BagOfWords as BagOfWords
-    from .views.rows import RowTransformer as RowTransformer
     from .data.batch import Recordings as Recordings
     from .data.collection import split_lengths as split_lengths
     from .kernel import FisherKernel as FisherKernel
@@ -36,6 +35,7 @@ if TYPE_CHECKING:
     from .models.hmm import HMM as HMM
     from .models.per_class import PerClass as PerClass
     from .vector import FisherVector as FisherVector
+    from .views.rows import RowTransformer as RowTransformer
 
 
 def __getattr__(name: str) -> Any:

@@ -67,7 +67,9 @@ def test_the_root_is_the_documented_one(model, kind, n_items):
     standard = scores / deviations
     states = np.array([int(name.split("[")[1][0]) for name in model.get_feature_names_out()])
     full = 0.7 * (standard.T @ standard / n_items) + 0.3 * np.eye(24)
-    shrunk = {"diagonal": np.eye(24), "block": full * (states[:, None] == states), "full": full}[kind]
+    shrunk = {"diagonal": np.eye(24), "block": full * (states[:, None] == states), "full": full}[
+        kind
+    ]
     vectors = bare(model, FisherVector, information=kind, shrinkage=0.3).fit_transform(items)
     assert relative_error(vectors, standard @ fractional_matrix_power(shrunk, -0.5)) < 1e-9
     operator = model.fisher_information(items, kind, shrinkage=0.3)

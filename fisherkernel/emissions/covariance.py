@@ -56,14 +56,6 @@ class Covariance(ABC):
         """The natural size of a change in the means and in the scales."""
 
 
-def _centred(values: Array, means: Array) -> tuple[Array, Array]:
-    """Rounding a large mean to float32 would lose the digits that matter, so move the origin."""
-    if values.dtype == np.float64:
-        return values, means
-    centre = np.sort(means, axis=0)[len(means) // 2].astype(values.dtype)
-    return values - centre, means - centre
-
-
 class Diagonal(Covariance):
     """Scales are log σ, (K, D)."""
 
@@ -84,10 +76,9 @@ class Diagonal(Covariance):
         # log p = −½ Σ_d ((x − μ)² / σ² + log 2πσ²)
         logs = self.log_deviations(scales) + np.zeros(means.shape)
         constants = -(logs + 0.5 * LOG_TWO_PI).sum(axis=1)
-        return quadratic_table(*_centred(values, means), np.exp(-2 * logs), constants)
+        return quadratic_table(values, means, np.exp(-2 * logs), constants)
 
     def moments(self, values: Array, bounds: Array, posteriors: Array, means: Array) -> Moments:
-        values, means = _centred(values, means)
         sparse = values.dtype == np.float32 and min(means.shape) > lanes_of(np.float32)
         return (sparse_moments if sparse else central_moments)(values, bounds, posteriors, means)
 

@@ -34,6 +34,8 @@ def refuse_fitted(model: Any) -> None:
 
 def seeded(model: Any, random_state: Seed) -> Any:
     """A clone in which every seed that was left open is `random_state`."""
+    if is_frozen(model):
+        return model
     model = clone(model)
     if isinstance(random_state, np.random.Generator):
         random_state = int(random_state.integers(2**31 - 1))

@@ -14,11 +14,11 @@ from ..information import Diagonal, Information, Spectral
 from ..parallel import ordered_map
 from ..recursions.counts import log_softmax, logit_gradient
 from ..recursions.mixture import mixture_posteriors
-from ..recursions.tables import padded
+from ..recursions.tables import aligned, padded
 from .latent import LatentModel, add_up
 
 # The entries in one tile's table of posteriors.
-_TILE_CELLS = 1 << 19
+_TILE_CELLS = 1 << 20
 _START_ROWS = 1 << 15
 _WEIGHT_PSEUDOCOUNT = 0.1
 
@@ -109,9 +109,14 @@ class GMM(LatentModel):
 
     def _expect(self, theta: Theta, batch: Batch) -> Theta:
         log_weights, step = log_softmax(_logits(theta)), self._tile_rows()
+        # Rounding a large mean to float32 would lose the digits that matter, so move the origin.
+        some = theta["means"][:: max(len(log_weights) // 8, 1)]
+        centre = np.sort(some, axis=0)[len(some) // 2].astype(batch.values.dtype)
+        theta = theta | {"means": theta["means"] - centre}
 
         def expect_tile(first: int) -> Theta:
             values = batch.values[first : first + step]
+            values = np.subtract(values, centre, out=aligned(values.shape, values.dtype))
             bounds = np.clip(batch.bounds - first, 0, len(values))
             tile = Batch(values, bounds, bounds)
             table = self.emission_.log_probability(theta, tile).values

@@ -202,6 +202,11 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     return _lanewise(lambda builder, *operands: _call(builder, "fmuladd", *operands), a, b, c)
 
 
+@intrinsic
+def square_root(typing: Any, a: Any) -> Any:
+    return _lanewise(lambda builder, operand: _call(builder, "sqrt", operand), a)
+
+
 def _larger(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 

@@ -1,0 +1,7 @@
+"""From pictures to descriptor sets, and the spatial layout of their encodings."""
+
+from .layout import SpatialPyramid, grid_descriptors
+from .pictures import load_grey
+from .sift import DenseSIFT
+
+__all__ = ["DenseSIFT", "SpatialPyramid", "grid_descriptors", "load_grey"]

@@ -1,0 +1,123 @@
+"""SIFT descriptors on a dense grid."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from ..arrays import Array, require_integer, require_number
+from ..data.collection import LazyItems, as_items
+from ..extras import require
+from ..recursions.histograms import CELLS, ORIENTATIONS, gather_descriptors, orientation_planes
+from .layout import relative_coordinates
+from .pictures import load_grey
+
+_LENGTH = CELLS * CELLS * ORIENTATIONS
+# The cells' centres in units of a cell, and a Gaussian window half as wide as the patch.
+_CENTRES = np.arange(CELLS) - (CELLS - 1) / 2
+_WINDOW = np.exp(-0.5 * (_CENTRES / (CELLS / 2)) ** 2).astype(np.float32)
+
+
+class DenseSIFT(TransformerMixin, BaseEstimator):
+    """Turn each picture into a set of upright SIFT descriptors, (T, 128) float32.
+
+    A picture is a path, a Pillow image or an array (see `load_grey`). `transform` returns a lazy
+    collection, which reads a picture each time its descriptors are asked for. The grid is
+    centred, and a picture smaller than a patch gives one descriptor at that scale.
+
+    Parameters
+    ----------
+    bin_sizes : sequence of int
+        The side of a cell in pixels, for each scale. A patch is four cells across.
+    step : int
+        The grid's spacing in pixels.
+    root : bool
+        Give RootSIFT: the square root of the L1-normalised descriptor.
+    coordinates : bool
+        Append each patch's x and y, from −0.5 to 0.5.
+    min_contrast : float
+        A patch whose gradients are weaker, as a share of the picture's range, gives zeros.
+    max_side : int or None
+        Shrink a picture whose longer side exceeds this.
+    """
+
+    def __init__(
+        self,
+        bin_sizes: Sequence[int] = (4, 6, 8),
+        step: int = 4,
+        *,
+        root: bool = True,
+        coordinates: bool = False,
+        min_contrast: float = 1e-4,
+        max_side: int | None = 640,
+    ) -> None:
+        self.bin_sizes = bin_sizes
+        self.step = step
+        self.root = root
+        self.coordinates = coordinates
+        self.min_contrast = min_contrast
+        self.max_side = max_side
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """There is nothing to learn."""
+        return self
+
+    def transform(self, X: Any) -> LazyItems:
+        require("cv2", "image")
+        require_integer("step", self.step, 1)
+        require_number("min_contrast", self.min_contrast)
+        for size in np.ravel(self.bin_sizes).tolist() or [None]:
+            require_integer("each of bin_sizes", size, 1)
+        if self.max_side is not None:
+            require_integer("max_side", self.max_side, 1)
+        pictures = as_items(X)
+        shape = getattr(pictures, "shape", ())
+        if len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4):
+            raise ValueError(f"X has shape {shape}, which is one picture: pass [X].")
+        return LazyItems(copy.copy(self)._describe, pictures)
+
+    def _describe(self, picture: Any) -> Array:
+        cv2, grey = require("cv2", "image"), load_grey(picture)
+        if self.max_side is not None and max(grey.shape) > self.max_side:
+            sides = [max(round(side * self.max_side / max(grey.shape)), 1) for side in grey.shape]
+            grey = cv2.resize(grey, sides[::-1], interpolation=cv2.INTER_AREA)
+        sizes = np.ravel(self.bin_sizes).tolist()
+        grids = [[self._cells(side, size) for side in grey.shape] for size in sizes]
+        ends = np.cumsum([len(ys) * len(xs) for ys, xs in grids])
+        descriptors = np.empty((ends[-1], _LENGTH + 2 * bool(self.coordinates)), np.float32)
+        for size, (ys, xs), out in zip(sizes, grids, np.split(descriptors, ends[:-1]), strict=True):
+            planes = _cell_histograms(cv2, grey, size)
+            gather_descriptors(
+                planes, ys, xs, _WINDOW, float(self.min_contrast), bool(self.root), out
+            )
+            if self.coordinates:
+                out[:, _LENGTH:] = relative_coordinates(ys.mean(1), xs.mean(1), grey.shape)
+        return descriptors
+
+    def _cells(self, side: int, size: int) -> Array:
+        """Along one axis, the centres of each patch's cells: (patches, 4)."""
+        room = side - 1 - (CELLS - 1) * size
+        firsts = np.arange(room % self.step // 2, room + 1, self.step) if room >= 0 else [room // 2]
+        return np.clip(np.add.outer(firsts, size * np.arange(CELLS)), 0, side - 1)
+
+
+def _cell_histograms(cv2: Any, grey: Array, size: int) -> Array:
+    """(H, W, 8): the histogram of gradient orientations of a cell centred at each pixel.
+
+    A triangular filter does SIFT's bilinear sharing between cells once for the whole picture.
+    """
+    edge = cv2.BORDER_REPLICATE
+    smooth = cv2.GaussianBlur(grey, (0, 0), size / 6, borderType=edge)
+    across, down = (
+        cv2.Sobel(smooth, -1, dx, 1 - dx, ksize=1, scale=0.5, borderType=edge) for dx in (1, 0)
+    )
+    planes = orientation_planes(*cv2.cartToPolar(across, down))
+    triangle = (size - np.abs(np.arange(1 - size, size))) / size**2
+    return cv2.sepFilter2D(planes, -1, triangle, triangle, borderType=edge)

@@ -1,0 +1,5 @@
+"""Transformers from items to items, for use ahead of a model in a Pipeline."""
+
+from .rows import RowTransformer
+
+__all__ = ["RowTransformer"]
