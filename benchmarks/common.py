@@ -1,6 +1,7 @@
 """What the benchmarks share: arguments, timing and data."""
 
 import argparse
+import gzip
 import os
 import time
 from pathlib import Path
@@ -53,3 +54,16 @@ def series_split(data, name):
     folder = data / "series" / name
     train, test = (read_ts(next(folder.glob(f"*_{part}.ts*"))) for part in ("TRAIN", "TEST"))
     return train.items, train.labels, test.items, test.labels
+
+
+def binding_sites(data, name, part):
+    with gzip.open(data / "dna" / "binding" / f"{name}.{part}.fasta.gz", "rt") as lines:
+        words = lines.read().split()
+    return words[1::2], np.array([int(header[1:]) for header in words[::2]])
+
+
+def splice_junctions(data):
+    """Distinct windows, and their classes."""
+    rows = [line.split(",") for line in (data / "dna" / "splice" / "splice.data").open()]
+    labels = {window.strip(): label for label, _, window in rows}
+    return list(labels), np.array(list(labels.values()))

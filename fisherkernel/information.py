@@ -26,6 +26,10 @@ class Information(ABC):
     def whiten(self, scores: Array) -> Array:
         """φ = W U for each row U."""
 
+    def pull_back(self, weights: Array) -> Array:
+        """Wᵀ w: the weights on the score that equal the weights w on φ."""
+        return self.whiten(weights)
+
     @abstractmethod
     def to_dense(self) -> Array:
         """I as a (P, P) array, after flooring and shrinkage."""
@@ -71,10 +75,15 @@ class Shrunk(Information):
     shrinkage: float
 
     def whiten(self, scores: Array) -> Array:
+        return self._decorrelate(self.scale.whiten(scores))
+
+    def pull_back(self, weights: Array) -> Array:
+        return self.scale.whiten(self._decorrelate(weights))
+
+    def _decorrelate(self, standard: Array) -> Array:
         vectors, weight = self.correlation.vectors, self.shrinkage
         # R^(-1/2) = λ^(-1/2) 1 + V diag(((1 − λ) e + λ)^(-1/2) − λ^(-1/2)) Vᵀ
         gain = ((1 - weight) * self.correlation.eigenvalues + weight) ** -0.5 - weight**-0.5
-        standard = self.scale.whiten(scores)
         return standard * weight**-0.5 + (standard @ vectors * gain) @ vectors.T
 
     def to_dense(self) -> Array:
@@ -100,6 +109,12 @@ class BlockDiagonal(Information):
             where = _as_slice(columns)
             white[..., where] = block.whiten(scores[..., where])
         return white
+
+    def pull_back(self, weights: Array) -> Array:
+        pulled = np.empty(len(weights))
+        for columns, block in zip(self.columns, self.blocks, strict=True):
+            pulled[columns] = block.pull_back(weights[columns])
+        return pulled
 
     def to_dense(self) -> Array:
         size = sum(map(len, self.columns))

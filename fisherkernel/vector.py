@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .arrays import Array, Seed, require_choice, require_number
+from .arrays import Array, Seed, Theta, require_choice, require_number
 from .data.chunks import collect
 from .data.collection import Items, as_items, result_dtype
 from .information import check_settings
@@ -77,7 +77,10 @@ class FisherTransformer(TransformerMixin, BaseEstimator):
         return items
 
     def _scores(self, items: Items) -> Iterator[tuple[Array, Array]]:
-        return self.model_._score_chunks(items, self.columns_, self.length_norm)
+        return self.model_._map(self._measure, items, "scores")
+
+    def _measure(self, chunk: Items) -> Array:
+        return self.model_._score_rows(chunk, self.columns_, self.length_norm)
 
     def _fit_information(self, items: Items, scores: Callable[[], Iterator[Array]]) -> None:
         if self.information in ("identity", "analytic"):
@@ -89,8 +92,12 @@ class FisherTransformer(TransformerMixin, BaseEstimator):
             draws = self.model_._draws_like(items, self.n_draws, self.random_state)
             chunks = (rows for _, rows in self._scores(draws))
         self.information_ = self.model_._estimate_information(
-            self.information, chunks, self.columns_, self.shrinkage
+            self.information, chunks, self.columns_, self.shrinkage, self._units()
         )
+
+    def _units(self) -> Theta:
+        """What makes each entry of `_measure` free of units."""
+        return self.model_._units()
 
     def _fit_scale(self, vectors: Iterator[Array], n_items: int) -> None:
         total = 0.0
@@ -135,7 +142,7 @@ class FisherTransformer(TransformerMixin, BaseEstimator):
         return vectors.astype(dtype, copy=False)
 
     def _vector_rows(self, chunk: Items) -> Array:
-        vectors = self._shaped(self.model_._score_rows(chunk, self.columns_, self.length_norm))
+        vectors = self._shaped(self._measure(chunk))
         vectors /= self.scale_
         return vectors
 

@@ -18,7 +18,7 @@ from scipy import stats
 from scipy.special import logsumexp
 
 from fisherkernel import GMM, HMM, PerClass, Recordings
-from fisherkernel.emissions import Categorical, Gaussian, GaussianMixture
+from fisherkernel.emissions import Autoregressive, Categorical, Gaussian, GaussianMixture
 
 MASK = np.array([[1, 1, 0], [0, 0, 1], [1, 0, 1]], dtype=bool)
 TOPOLOGIES = {"ergodic": "ergodic", "left-right": "left-right", "mask": MASK}
@@ -91,6 +91,40 @@ def test_gmm_is_exact(kind, size):
     assert model.log_likelihood(items)[0] == pytest.approx(expected, rel=1e-9)
 
 
+@pytest.mark.parametrize("order", [1, 2])
+@pytest.mark.parametrize("kind", COVARIANCES)
+def test_autoregression_is_exact(kind, order):
+    items = series(40)[0]
+    model = HMM(2, Autoregressive(order, kind), max_iter=4, random_state=0).fit(items)
+    assert_exact_scores(model, [*items[:2], items[2][:1]])
+    item = items[0][:7]
+    centred = np.r_[np.zeros((order, 2)), item - model.emission_.center_]
+    past = np.array([centred[t : t + order][::-1].ravel() for t in range(len(item))])
+    covariances = [model.covariances_] * 2 if kind == "tied" else model.covariances_
+    table = [
+        stats.multivariate_normal(mean, covariance).logpdf(item - past @ matrix.T)
+        for mean, matrix, covariance in zip(
+            model.means_, model.coefficients_, covariances, strict=True
+        )
+    ]
+    expected = enumerate_paths(model.startprob_, model.transmat_, np.transpose(table))
+    assert model.log_likelihood([item])[0] == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("kind", COVARIANCES)
+@pytest.mark.parametrize("family", [Gaussian, GaussianMixture])
+def test_missing_values_are_marginalised(family, kind, rng):
+    items = [np.where(rng.random(x.shape) < 0.3, np.nan, x) for x in series(60)[0]]
+    emission = family(covariance_type=kind, allow_nan=True)
+    model = HMM(2, emission, max_iter=8, tol=0, random_state=0).fit(items)
+    assert np.diff(model.history_).min() > 0
+    assert_exact_scores(model, items[:3])
+    grid = np.linspace(-25, 30, 1101)
+    filled = [[[1.0, 2.0], [value, 0.5], [np.nan, np.nan], [3.0, 4.0]] for value in [np.nan, *grid]]
+    gap, *densities = np.exp(model.log_likelihood(filled))
+    assert np.trapezoid(densities, grid) == pytest.approx(gap, rel=1e-9)
+
+
 def test_per_class_is_exact_and_side_by_side():
     items, y = series()
     model = PerClass(HMM(2, max_iter=3, random_state=0)).fit(items, np.array(["b", "a"])[y])
@@ -123,6 +157,7 @@ def test_no_transition_crosses_a_join(emission, items):
         (HMM(2, "poisson"), counts()),
         (HMM(2, "multinomial"), counts()),
         (HMM(2, Categorical(1)), strings(letters="ab")),
+        (HMM(2, Autoregressive(2)), series(channels=1)[0]),
         (GMM(2), series()[0]),
     ],
 )

@@ -92,8 +92,8 @@ def test_what_is_transparent_does_not_show(rng):
 
 
 def test_tiny_flat_and_huge_pictures():
-    assert describe(GREY[:5, :3]).shape == (3, 128)
-    assert describe(GREY[:1, :1]).shape == (3, 128)
+    assert describe(GREY[:5, :3]).shape == (4, 128)
+    assert describe(GREY[:1, :1]).shape == (4, 128)
     assert not describe(np.full((40, 40), 7)).any()
     assert len(describe(np.kron(GREY, np.ones((10, 10))), max_side=90)) == len(describe(GREY))
 

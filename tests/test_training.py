@@ -4,7 +4,7 @@ from helpers import COVARIANCES, counts, gaussian_hmm, series, strings
 from hmmlearn.hmm import CategoricalHMM
 
 from fisherkernel import GMM, HMM, PerClass, as_model
-from fisherkernel.emissions import Categorical, Gaussian, GaussianMixture
+from fisherkernel.emissions import Autoregressive, Categorical, Gaussian, GaussianMixture
 
 STICKY = 0.85 * np.eye(3) + 0.05
 
@@ -35,6 +35,7 @@ def test_finds_a_sticky_categorical_model(seed):
         *[(HMM(3, Gaussian(kind)), series(40)[0]) for kind in COVARIANCES],
         *[(HMM(2, GaussianMixture(2, kind)), series(40)[0]) for kind in COVARIANCES],
         *[(GMM(3, kind), series(40)[0]) for kind in COVARIANCES],
+        *[(HMM(2, Autoregressive(2, kind)), series(40)[0]) for kind in COVARIANCES],
         (HMM(3, "poisson"), counts(40)),
         (HMM(2, "multinomial"), counts(40)),
         (HMM(2, Categorical(1), "left-right"), strings(60)),

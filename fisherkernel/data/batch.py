@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from .collection import ItemError, Items, item_length
+from .collection import Columnar, ItemError, Items, item_length
 
 EMPTY = "is empty; a sequence needs at least one observation."
 
@@ -96,6 +96,19 @@ class Batch:
     def with_values(self, values: Array) -> "Batch":
         return replace(self, values=values)
 
+    def spans(self, starts: Array, stops: Array) -> "Batch":
+        """Runs of rows, each a sequence and an item of its own."""
+        offsets = running_total(stops - starts)
+        rows = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], stops - starts)
+        return Batch(self.values.take(rows, axis=0), offsets, offsets)
+
+    def shifted(self, lag: int) -> Array:
+        """Each row's value `lag` steps earlier, or that at the nearer end of its sequence."""
+        lengths = np.diff(self.offsets)
+        edges = np.repeat(self.offsets[:-1] if lag > 0 else self.offsets[1:] - 1, lengths)
+        rows = (np.maximum if lag > 0 else np.minimum)(np.arange(len(edges)) - lag, edges)
+        return self.values.take(rows, axis=0)
+
     def positions(self) -> Array:
         """Each row's position in its own sequence."""
         return np.arange(len(self.values)) - np.repeat(self.offsets[:-1], np.diff(self.offsets))
@@ -110,3 +123,38 @@ class Batch:
         empty = np.flatnonzero(self.bounds[1:] == self.bounds[:-1])
         if len(empty):
             raise ItemError(empty[0], EMPTY)
+
+
+class Packed(Columnar):
+    """A batch of numbers that reads as a list of (T, D) arrays. Views return these."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch = batch
+        self.dtype = batch.values.dtype
+
+    def __len__(self) -> int:
+        return self.batch.n_items
+
+    def __getitem__(self, index: Any) -> Any:
+        position = range(len(self))[index]
+        if isinstance(position, range):
+            return self.take(np.asarray(position, dtype=int))
+        offsets = self.batch.offsets
+        start, stop = self.batch.bounds[position : position + 2]
+        joins = offsets[offsets.searchsorted(start, "right") : offsets.searchsorted(stop)]
+        rows = self.batch.values[start:stop]
+        return Recordings(np.split(rows, joins - start)) if len(joins) else rows
+
+    def lengths(self) -> Array:
+        return np.diff(self.batch.bounds)
+
+    def take(self, indices: Array) -> "Packed":
+        whole = self.batch
+        if len(indices) == len(self) and (indices == np.arange(len(self))).all():
+            return self
+        chosen = whole.spans(whole.bounds[indices], whole.bounds[indices + 1])
+        if len(whole.offsets) > len(whole.bounds):
+            begins = whole.with_values(whole.positions() == 0)
+            marks = begins.spans(whole.bounds[indices], whole.bounds[indices + 1]).values
+            chosen = replace(chosen, offsets=np.append(np.flatnonzero(marks), len(marks)))
+        return Packed(chosen)

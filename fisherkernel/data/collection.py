@@ -1,5 +1,6 @@
 """What counts as a collection of items, and how a faulty item is reported."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from numbers import Number
@@ -60,14 +61,28 @@ class LazyItems(Sequence[Any]):
             raise ItemError(positions, error.problem) from error.__cause__
 
 
+class Columnar(Sequence[Any]):
+    """Items in one block of memory, which can be measured and selected without a loop."""
+
+    dtype: Any
+
+    @abstractmethod
+    def lengths(self) -> Array: ...
+
+    @abstractmethod
+    def take(self, indices: Array) -> "Columnar": ...
+
+
 def in_memory(items: Items) -> bool:
-    return isinstance(items, list | np.ndarray)
+    return isinstance(items, list | np.ndarray | Columnar)
 
 
 def take(items: Items, indices: Array) -> Items:
     """The chosen items, in memory."""
     if isinstance(items, np.ndarray):
         return items[indices]
+    if isinstance(items, Columnar):
+        return items.take(indices)
     return [items[index] for index in indices.tolist()]
 
 
@@ -139,12 +154,14 @@ def item_length(item: Any) -> int:
 def item_lengths(items: Items) -> Array:
     if isinstance(items, np.ndarray):
         return np.full(len(items), items.shape[1])
+    if isinstance(items, Columnar):
+        return items.lengths()
     return np.fromiter(map(item_length, load(items)), dtype=np.int64, count=len(items))
 
 
 def result_dtype(items: Items) -> type[np.floating[Any]]:
     """float32 if every item is, else float64. A lazy collection goes by its first item."""
-    if isinstance(items, np.ndarray):
+    if isinstance(items, np.ndarray | Columnar):
         return np.float32 if items.dtype == np.float32 else np.float64
     single = False
     for index in range(len(items)):

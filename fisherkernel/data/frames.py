@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from .batch import Batch, parts_of, running_total, sequences_of, span_of
+from .batch import Batch, Packed, parts_of, running_total, sequences_of, span_of
 from .collection import ItemError, Items, item_length, numbered
 
 
@@ -70,15 +70,18 @@ def as_frames(item: Any, n_channels: int, index: int = 0) -> Array:
 def pack_frames(
     items: Items, n_channels: int, dtype: Any = np.float64, *, allow_nan: bool = False
 ) -> Batch:
-    """Pack numeric items into a new array of `dtype`, refusing values that are not finite."""
-    sequences, firsts = sequences_of(items)
-    with numbered(span_of(firsts, np.arange(len(sequences)))):
-        arrays = [as_frames(item, n_channels, index) for index, item in enumerate(sequences)]
-    offsets = running_total([len(array) for array in arrays])
-    values = np.concatenate(arrays, out=np.empty((offsets[-1], n_channels), dtype))
-    batch = Batch(values, offsets, offsets[firsts])
-    if not np.isfinite(values).all():
-        refuse_values(batch, np.isinf(values) if allow_nan else ~np.isfinite(values))
+    """Pack numeric items as `dtype`, refusing values that are not finite."""
+    if isinstance(items, Packed) and items.batch.values.shape[1] == n_channels:
+        batch = items.batch.with_values(items.batch.values.astype(dtype, copy=False))
+    else:
+        sequences, firsts = sequences_of(items)
+        with numbered(span_of(firsts, np.arange(len(sequences)))):
+            arrays = [as_frames(item, n_channels, index) for index, item in enumerate(sequences)]
+        offsets = running_total([len(array) for array in arrays])
+        values = np.concatenate(arrays, out=np.empty((offsets[-1], n_channels), dtype))
+        batch = Batch(values, offsets, offsets[firsts])
+    if not np.isfinite(batch.values).all():
+        refuse_values(batch, np.isinf(batch.values) if allow_nan else ~np.isfinite(batch.values))
     return batch
 
 

@@ -1,5 +1,6 @@
 """What a state or component emits. `HMM(emission=...)` takes any of these."""
 
+from .autoregressive import Autoregressive
 from .base import Emission
 from .categorical import Categorical
 from .gaussian import Gaussian
@@ -7,4 +8,12 @@ from .gaussian_mixture import GaussianMixture
 from .multinomial import Multinomial
 from .poisson import Poisson
 
-__all__ = ["Categorical", "Emission", "Gaussian", "GaussianMixture", "Multinomial", "Poisson"]
+__all__ = [
+    "Autoregressive",
+    "Categorical",
+    "Emission",
+    "Gaussian",
+    "GaussianMixture",
+    "Multinomial",
+    "Poisson",
+]

@@ -64,6 +64,9 @@ class Emission(BaseEstimator, ABC):
     def views(self, theta: Theta) -> Theta:
         """The parameters in the user's units, by attribute name."""
 
+    def learn_priors(self, values: Array) -> None:
+        """Take the scale of the M-step's priors from a sample of rows."""
+
     def check_collection(self, items: Items) -> None:
         """Refuse a collection whose shape cannot be meant."""
 
@@ -103,7 +106,8 @@ class NumericEmission(Emission):
     def start(
         self, values: Array, labels: Array | None, n_states: int, rng: np.random.Generator
     ) -> Theta:
-        theta = self._common_start(values, n_states)
+        self.learn_priors(values)
+        theta = self._common_start(n_states)
         if labels is None:
             labels = cluster(self._cluster_space(values), n_states, rng)
         posteriors = aligned((len(values), padded(n_states, values.dtype)), values.dtype)
@@ -112,8 +116,8 @@ class NumericEmission(Emission):
         statistics = self.statistics(theta, Batch.of(values), posteriors)
         return self.maximize(theta, {name: value[0] for name, value in statistics.items()})
 
-    def _common_start(self, values: Array, n_states: int) -> Theta:
-        """Every state fitted to all the rows. This is also where priors take their scale."""
+    def _common_start(self, n_states: int) -> Theta:
+        """Parameters in which every state is the prior."""
         raise NotImplementedError
 
     def _cluster_space(self, values: Array) -> Array:

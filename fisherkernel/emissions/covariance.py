@@ -9,10 +9,11 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from ..arrays import Array
-from ..recursions.moments import central_moments, quadratic_table, weighted_products
+from ..recursions.full_moments import full_moments, whitened_table
+from ..recursions.moments import central_moments, quadratic_table
 from ..recursions.simd import lanes_of
 from ..recursions.sparse_moments import sparse_moments
-from ..recursions.tables import aligned, padded
+from ..recursions.tables import pad
 
 Moments = tuple[Array, Array, Array]
 LOG_TWO_PI = float(np.log(2 * np.pi))
@@ -20,6 +21,14 @@ LOG_TWO_PI = float(np.log(2 * np.pi))
 
 class Covariance(ABC):
     shared = False
+
+    def estimate(
+        self, moments: Moments, shift: Array, variances: Array, prior: float, floor: float
+    ) -> Array:
+        """The M-step for the scales: Σ = (S + κ V) / (n + κ) + floor · V, with V = diag(variances)."""
+        scatter, count = self.scatter(moments, shift)
+        spread = self.isotropic(variances, len(shift))
+        return self.to_scales((scatter + prior * spread) / (count + prior) + floor * spread)
 
     @abstractmethod
     def to_scales(self, covariances: Array) -> Array: ...
@@ -31,6 +40,10 @@ class Covariance(ABC):
     @abstractmethod
     def isotropic(self, variances: Array, n_states: int) -> Array:
         """The covariances closest to diag(variances) in every state."""
+
+    @abstractmethod
+    def factors(self, scales: Array, shape: tuple[int, ...]) -> Array:
+        """Each state's Cholesky factor, (K, D, D), where `shape` is (K, D)."""
 
     @abstractmethod
     def log_density(self, values: Array, means: Array, scales: Array) -> Array:
@@ -71,6 +84,9 @@ class Diagonal(Covariance):
 
     def isotropic(self, variances: Array, n_states: int) -> Array:
         return np.tile(variances, (n_states, 1))
+
+    def factors(self, scales: Array, shape: tuple[int, ...]) -> Array:
+        return np.exp(self.log_deviations(scales))[..., None] * np.eye(shape[1])
 
     def log_density(self, values: Array, means: Array, scales: Array) -> Array:
         # log p = −½ Σ_d ((x − μ)² / σ² + log 2πσ²)
@@ -130,6 +146,12 @@ def cholesky_factors(scales: Array) -> Array:
     return factors
 
 
+def whiteners(factors: Array) -> tuple[Array, Array]:
+    """Each L⁻¹, and the log of each density's constant."""
+    logs = np.log(np.diagonal(factors, axis1=1, axis2=2))
+    return np.linalg.inv(factors), -(logs + 0.5 * LOG_TWO_PI).sum(axis=1)
+
+
 class Full(Covariance):
     """Scales are the lower triangle of L, row by row, with a log diagonal: Σ = L Lᵀ."""
 
@@ -148,23 +170,15 @@ class Full(Covariance):
 
     def log_density(self, values: Array, means: Array, scales: Array) -> Array:
         # log p = −½ (|L⁻¹ (x − μ)|² + D log 2π) − Σ_d log L_dd
-        n_states, n_channels = means.shape
-        inverses = np.linalg.inv(cholesky_factors(scales))
-        table = aligned((len(values), padded(n_states, values.dtype)), values.dtype)
-        table[:, n_states:] = -np.inf
-        for k, inverse in enumerate(np.broadcast_to(inverses, (n_states, n_channels, n_channels))):
-            z = (values - means[k]) @ inverse.T
-            constant = np.log(inverse.diagonal()).sum() - 0.5 * n_channels * LOG_TWO_PI
-            table[:, k] = constant - 0.5 * np.einsum("td,td->t", z, z)
-        return table
+        inverses, constants = whiteners(self.factors(scales, means.shape))
+        table = whitened_table(values, means, inverses, constants)
+        return table if values.dtype == table.dtype else pad(table, -np.inf, values.dtype)
+
+    def factors(self, scales: Array, shape: tuple[int, ...]) -> Array:
+        return np.broadcast_to(cholesky_factors(scales), (*shape, shape[1]))
 
     def moments(self, values: Array, bounds: Array, posteriors: Array, means: Array) -> Moments:
-        sums = np.empty((len(bounds) - 1, len(means), means.shape[1] + 1, means.shape[1] + 1))
-        # With a column of ones, one product gives n, f and S.
-        rows = np.ones((len(values), means.shape[1] + 1))
-        for k, mean in enumerate(means):
-            np.subtract(values, mean, out=rows[:, 1:])
-            sums[:, k] = weighted_products(rows, rows, posteriors[:, k].astype(np.float64), bounds)
+        sums = full_moments(values, bounds, posteriors, means)
         return sums[..., 0, 0], sums[..., 0, 1:], sums[..., 1:, 1:]
 
     def gradient(self, scales: Array, moments: Moments) -> tuple[Array, Array]:

@@ -7,18 +7,24 @@ import numpy as np
 from ..arrays import Array, Theta, require_choice, require_number
 from ..data.batch import Batch
 from ..data.collection import Items
+from ..data.frames import pack_frames
 from ..recursions.tables import LogTable
 from .base import NumericEmission
 from .covariance import STRUCTURES, Covariance, Diagonal, Moments
+from .missing import WithMissing
 
 
 def channel_scales(values: Array) -> tuple[Array, Array]:
     """Each channel's mean and variance. A constant channel borrows the others' variance."""
-    # Taken about one of the rows, so that a constant channel's mean is exact.
-    offsets = values - values[0].astype(np.float64)
-    variances = offsets.var(axis=0)
+    # Taken about one of the values, so that a constant channel's mean is exact.
+    known = ~np.isnan(values)
+    origin = np.nan_to_num(values[known.argmax(axis=0), np.arange(values.shape[1])].astype(float))
+    offsets, counts = np.where(known, values - origin, 0), np.maximum(known.sum(axis=0), 1)
+    means = offsets.sum(axis=0) / counts
+    offsets -= known * means
+    variances = np.einsum("td,td->d", offsets, offsets) / counts
     borrowed = variances[variances > 0].mean() if variances.any() else 1.0
-    return values[0] + offsets.mean(axis=0), np.where(variances > 0, variances, borrowed)
+    return origin + means, np.where(variances > 0, variances, borrowed)
 
 
 def _moments(statistics: Theta) -> Moments:
@@ -36,14 +42,22 @@ class Gaussian(NumericEmission):
         The number of pseudo-observations that pull each variance toward its channel's.
     variance_floor : float
         The share of each channel's variance that is added to every state's.
+    allow_nan : bool
+        Treat NaN as a missing value, and marginalise it.
     """
 
     def __init__(
-        self, covariance_type: str = "diag", *, prior: float = 0.01, variance_floor: float = 1e-6
+        self,
+        covariance_type: str = "diag",
+        *,
+        prior: float = 0.01,
+        variance_floor: float = 1e-6,
+        allow_nan: bool = False,
     ) -> None:
         self.covariance_type = covariance_type
         self.prior = prior
         self.variance_floor = variance_floor
+        self.allow_nan = allow_nan
 
     @property
     def structure(self) -> Covariance:
@@ -55,20 +69,33 @@ class Gaussian(NumericEmission):
         require_number("variance_floor", self.variance_floor, positive=True)
         super().learn_input(items, alphabet)
 
-    def _common_start(self, values: Array, n_states: int) -> Theta:
+    def pack(self, items: Items, dtype: Any = np.float64) -> Batch:
+        return pack_frames(items, self.n_channels_, dtype, allow_nan=self.allow_nan)
+
+    def learn_priors(self, values: Array) -> None:
         self.center_, self.variances_ = channel_scales(values)
+
+    def _common_start(self, n_states: int) -> Theta:
         scales = self.structure.to_scales(self.structure.isotropic(self.variances_, n_states))
         return {"means": np.tile(self.center_, (n_states, 1)), "scales": scales}
 
     def _cluster_space(self, values: Array) -> Array:
-        return ((values - self.center_) / np.sqrt(self.variances_)).astype(values.dtype)
+        standard = ((values - self.center_) / np.sqrt(self.variances_)).astype(values.dtype)
+        return np.nan_to_num(standard) if self.allow_nan else standard
+
+    def _has_gaps(self, batch: Batch) -> bool:
+        return self.allow_nan and bool(np.isnan(batch.values).any())
 
     def log_probability(self, theta: Theta, batch: Batch) -> LogTable:
-        table = self.structure.log_density(batch.values, theta["means"], theta["scales"])
-        return LogTable.by_step(table)
+        density = WithMissing(self.structure) if self._has_gaps(batch) else self.structure
+        return LogTable.by_step(density.log_density(batch.values, theta["means"], theta["scales"]))
 
     def statistics(self, theta: Theta, batch: Batch, posteriors: Array) -> Theta:
-        moments = self.structure.moments(batch.values, batch.bounds, posteriors, theta["means"])
+        given = batch.values, batch.bounds, posteriors, theta["means"]
+        if self._has_gaps(batch):
+            moments = WithMissing(self.structure).moments(*given, theta["scales"])
+        else:
+            moments = self.structure.moments(*given)
         return dict(zip(("count", "first", "second"), moments, strict=True))
 
     def gradient(self, theta: Theta, statistics: Theta) -> Theta:
@@ -77,11 +104,9 @@ class Gaussian(NumericEmission):
 
     def maximize(self, theta: Theta, totals: Theta) -> Theta:
         shift = totals["first"] / (totals["count"][:, None] + 1e-12)
-        scatter, count = self.structure.scatter(_moments(totals), shift)
-        # Σ = (S + κ V) / (n + κ) + floor · V, where V holds the channels' variances
-        spread = self.structure.isotropic(self.variances_, len(shift))
-        covariances = (scatter + self.prior * spread) / (count + self.prior)
-        scales = self.structure.to_scales(covariances + self.variance_floor * spread)
+        scales = self.structure.estimate(
+            _moments(totals), shift, self.variances_, self.prior, self.variance_floor
+        )
         return {"means": theta["means"] + shift, "scales": scales}
 
     def draw(self, theta: Theta, states: Array, rng: np.random.Generator) -> Array:

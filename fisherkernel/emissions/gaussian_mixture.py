@@ -51,8 +51,11 @@ class GaussianMixture(Gaussian):
         *,
         prior: float = 0.01,
         variance_floor: float = 1e-6,
+        allow_nan: bool = False,
     ) -> None:
-        super().__init__(covariance_type, prior=prior, variance_floor=variance_floor)
+        super().__init__(
+            covariance_type, prior=prior, variance_floor=variance_floor, allow_nan=allow_nan
+        )
         self.n_mix = n_mix
 
     def learn_input(self, items: Items, alphabet: Any = "auto") -> None:
@@ -62,7 +65,8 @@ class GaussianMixture(Gaussian):
     def start(
         self, values: Array, labels: Array | None, n_states: int, rng: np.random.Generator
     ) -> Theta:
-        common = self._common_start(values, self.n_mix)
+        self.learn_priors(values)
+        common = self._common_start(self.n_mix)
         points = self._cluster_space(values)
         labels = cluster(points, n_states, rng) if labels is None else labels
         states = []

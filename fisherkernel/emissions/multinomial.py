@@ -26,8 +26,10 @@ class Multinomial(CountEmission):
     block = "emissions"
     logit_blocks = ("emissions",)
 
-    def _common_start(self, values: Array, n_states: int) -> Theta:
+    def learn_priors(self, values: Array) -> None:
         self.learn_trials(values.sum(axis=1))
+
+    def _common_start(self, n_states: int) -> Theta:
         return {"emissions": np.zeros((n_states, self.n_channels_))}
 
     def learn_trials(self, totals: Array) -> None:

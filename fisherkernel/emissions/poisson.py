@@ -22,9 +22,11 @@ class Poisson(CountEmission):
 
     block = "rates"
 
-    def _common_start(self, values: Array, n_states: int) -> Theta:
+    def learn_priors(self, values: Array) -> None:
         # Half an event keeps the rate of a silent channel above zero.
         self.mean_rates_ = (values.sum(axis=0) + 0.5) / len(values)
+
+    def _common_start(self, n_states: int) -> Theta:
         return {"rates": np.tile(np.log(self.mean_rates_), (n_states, 1))}
 
     def _cluster_space(self, values: Array) -> Array:

@@ -45,12 +45,12 @@ class DenseSIFT(TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        bin_sizes: Sequence[int] = (4, 6, 8),
+        bin_sizes: Sequence[int] = (2, 4, 8, 16),
         step: int = 4,
         *,
         root: bool = True,
         coordinates: bool = False,
-        min_contrast: float = 1e-4,
+        min_contrast: float = 1e-3,
         max_side: int | None = 640,
     ) -> None:
         self.bin_sizes = bin_sizes
@@ -78,7 +78,7 @@ class DenseSIFT(TransformerMixin, BaseEstimator):
         if self.max_side is not None:
             require_integer("max_side", self.max_side, 1)
         pictures = as_items(X)
-        shape = getattr(pictures, "shape", ())
+        shape: Any = getattr(pictures, "shape", ())
         if len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4):
             raise ValueError(f"X has shape {shape}, which is one picture: pass [X].")
         return LazyItems(copy.copy(self)._describe, pictures)

@@ -123,7 +123,7 @@ class GenerativeModel(BaseEstimator):
             shrinkage = 0 if len(items) > len(columns) else "auto"
         with workers(self.n_jobs, self.verbose):
             chunks = (scores for _, scores in self._score_chunks(items, columns))
-            return self._estimate_information(kind, chunks, columns, shrinkage)
+            return self._estimate_information(kind, chunks, columns, shrinkage, self._units())
 
     def sample(self, lengths: Any, random_state: Seed = None) -> list[Any]:
         """Draw one item of each length."""
@@ -230,6 +230,10 @@ class GenerativeModel(BaseEstimator):
         """The closed-form information of one observation, as an operator for each block."""
         return None
 
+    def _step_contributions(self, item: Any, direction: Theta) -> Array | None:
+        """direction · score, split over the item's steps, if the model can split it."""
+        return None
+
     # What the transformers build on.
 
     def _items(self, X: Any) -> Items:
@@ -270,10 +274,8 @@ class GenerativeModel(BaseEstimator):
             scores /= np.maximum(item_lengths(chunk), 1)[:, None]
         return scores
 
-    def _score_chunks(
-        self, items: Items, columns: Columns, length_norm: bool = False
-    ) -> Iterator[tuple[Array, Array]]:
-        return self._map(lambda c: self._score_rows(c, columns, length_norm), items, "scores")
+    def _score_chunks(self, items: Items, columns: Columns) -> Iterator[tuple[Array, Array]]:
+        return self._map(lambda chunk: self._score_rows(chunk, columns), items, "scores")
 
     def _draws_like(self, items: Items, n_draws: int, random_state: Seed) -> list[Any]:
         require_integer("n_draws", n_draws, 1)
@@ -297,11 +299,16 @@ class GenerativeModel(BaseEstimator):
         return information.BlockDiagonal.in_order(operators, columns.sizes)
 
     def _estimate_information(
-        self, kind: str, chunks: Iterator[Array], columns: Columns, shrinkage: float | str
+        self,
+        kind: str,
+        chunks: Iterator[Array],
+        columns: Columns,
+        shrinkage: float | str,
+        known: Theta,
     ) -> information.Information:
         # A negative unit marks a block whose unit is to be estimated.
         unknown = {name: np.array(-1.0 - index) for index, name in enumerate(self.theta_)}
-        units, groups = columns.flatten(unknown | self._units()), columns.flatten(self._groups())
+        units, groups = columns.flatten(unknown | known), columns.flatten(self._groups())
         return information.estimate(kind, chunks, units, groups, shrinkage)
 
 

@@ -1,5 +1,6 @@
 """Gaussian mixture models of sets of descriptors."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -126,6 +127,10 @@ class GMM(LatentModel):
             return {"log_likelihood": np.bincount(owners, by_row, tile.n_items), **statistics}
 
         return add_up(ordered_map(expect_tile, range(0, max(len(batch.values), 1), step)))
+
+    def _step_statistics(self, batch: Batch) -> Callable[[slice], Theta]:
+        values = batch.values.astype(np.float64)
+        return lambda rows: self._expect(self.theta_, Batch.of(values[rows]).stepwise())
 
     def _gradient(self, theta: Theta, statistics: Theta) -> Theta:
         weights = logit_gradient(statistics["count"], _logits(theta))[:, :-1]

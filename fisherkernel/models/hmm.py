@@ -1,5 +1,6 @@
 """Hidden Markov models."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 from ..arrays import Array, Seed, Theta, require_choice, require_integer, require_number
 from ..data.batch import Batch, running_total, span_of
 from ..data.chunks import ChunkSize, map_chunks
-from ..data.collection import Items, item_length, load
+from ..data.collection import Items, item_length, numbered, take
 from ..data.frames import as_numbers, first_filled, is_symbolic
+from ..data.sampling import sample_items, sample_steps, windows
 from ..emissions import Categorical, Emission, Gaussian, Multinomial, Poisson
 from ..parallel import workers
 from ..recursions.chain import ChainPosterior, forward_backward
@@ -31,6 +33,7 @@ _CHAIN_BLOCKS = ("start", "transitions")
 # The entries in one chunk's table of posteriors.
 _CHUNK_CELLS = 1 << 18
 _START_ROWS = 1 << 15
+_FEWEST_ITEMS = 32
 # The extra weight on staying, by restart: most series are sticky, but some are not.
 _STICKINESS = (0.8, 0.0, 0.95)
 
@@ -45,9 +48,10 @@ class HMM(LatentModel):
         "gaussian" (diagonal), "categorical", "poisson", "multinomial", or an object from
         `fisherkernel.emissions`. "auto" is categorical for strings and tokens and Gaussian for
         numbers, and refuses one channel of integers.
-    topology : "ergodic", "left-right" or (n_states, n_states) array of bool
-        A left-right model starts in state 0, and stays or moves one state on. A mask marks the
-        transitions that are allowed, and may start anywhere.
+    topology : "ergodic", "left-right", "positional" or (n_states, n_states) array of bool
+        A left-right model starts in state 0, and stays or moves one state on. A positional one
+        always moves on, until the last state. A mask marks the transitions that are allowed, and
+        may start anywhere.
     alphabet : "auto", "dna", "rna", "protein" or list
     max_iter : int
     tol : float
@@ -57,6 +61,8 @@ class HMM(LatentModel):
     random_state : int, optional
     pseudocount : float
         Added to every start and transition count in the M-step.
+    max_steps : int, optional
+        Train on a random sample of about this many observations.
     n_jobs : int, optional
         Threads; -1 for all.
     verbose : bool
@@ -73,6 +79,7 @@ class HMM(LatentModel):
     transmat_ = view("transmat_")
     emissionprob_ = view("emissionprob_")
     lambdas_ = view("lambdas_")
+    coefficients_ = view("coefficients_")
 
     def __init__(
         self,
@@ -86,6 +93,7 @@ class HMM(LatentModel):
         random_state: Seed = None,
         *,
         pseudocount: float = 0.1,
+        max_steps: int | None = None,
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
@@ -98,6 +106,7 @@ class HMM(LatentModel):
         self.n_init = n_init
         self.random_state = random_state
         self.pseudocount = pseudocount
+        self.max_steps = max_steps
         self.n_jobs = n_jobs
         self.verbose = verbose
 
@@ -163,17 +172,33 @@ class HMM(LatentModel):
         return ChunkSize(_CHUNK_CELLS // padded(self.n_states), 4096, LANES)
 
     def _training_batches(self, items: Items, rng: np.random.Generator) -> list[Batch]:
-        return [batch for _, batch in map_chunks(self._prepare, load(items), self._chunk_size())]
+        chosen, longest = np.arange(len(items)), None
+        if self.max_steps is not None:
+            require_integer("max_steps", self.max_steps, 1)
+            chosen = sample_items(items, self.max_steps, _FEWEST_ITEMS, rng)
+            # A window of a long item can stand for it, unless the states follow its course.
+            longest = (
+                None
+                if self._in_a_row()
+                else max(self.max_steps // min(len(items), _FEWEST_ITEMS), 2)
+            )
+        sample = take(items, chosen)
+        with numbered(chosen):
+            batches = [batch for _, batch in map_chunks(self._prepare, sample, self._chunk_size())]
+        return batches if longest is None else [windows(b, longest, rng) for b in batches]
+
+    def _in_a_row(self) -> bool:
+        allowed = self._allowed()[1]
+        return bool(np.triu(allowed, 1).any() and not np.tril(allowed, -1).any())
 
     def _allowed(self) -> tuple[Array, Array]:
         """Masks of the possible starts and transitions."""
         size = self.n_states
         if isinstance(self.topology, str):
-            require_choice("topology", self.topology, ["ergodic", "left-right"])
-            if self.topology == "left-right":
-                return np.arange(size) == 0, np.eye(size, dtype=bool) | np.eye(
-                    size, k=1, dtype=bool
-                )
+            require_choice("topology", self.topology, ["ergodic", "left-right", "positional"])
+            if self.topology != "ergodic":
+                stays = np.arange(size) >= (size - 1 if self.topology == "positional" else 0)
+                return np.arange(size) == 0, np.diag(stays) | np.eye(size, k=1, dtype=bool)
             return np.ones(size, bool), np.ones((size, size), bool)
         mask = np.asarray(self.topology) != 0
         if mask.shape != (size, size):
@@ -184,8 +209,8 @@ class HMM(LatentModel):
 
     def _start(self, batches: list[Batch], attempt: int, rng: np.random.Generator) -> Theta:
         starts, allowed = self._allowed()
-        values, times, length = _sample_steps(batches, rng)
-        if np.tril(allowed, -1).any() or not np.triu(allowed, 1).any():
+        values, times, length = sample_steps(batches, _START_ROWS, rng)
+        if not self._in_a_row():
             labels, stay = None, _STICKINESS[attempt % len(_STICKINESS)]
         else:
             # States in a row start from equal spans of time, and from random spans on a restart.
@@ -217,6 +242,20 @@ class HMM(LatentModel):
             **self.emission_.statistics(theta, batch, chain.states),
         }
 
+    def _step_statistics(self, batch: Batch) -> Callable[[slice], Theta]:
+        chain = self._infer(self.theta_, batch.stepwise(), log_space=True)
+
+        def statistics(rows: slice) -> Theta:
+            steps = Batch.of(batch.values[rows]).stepwise()
+            emitted = self.emission_.statistics(self.theta_, steps, chain.states[rows])
+            moves = {
+                "start": chain.start_counts[rows],
+                "transitions": chain.transition_counts[rows],
+            }
+            return moves | emitted
+
+        return statistics
+
     def _gradient(self, theta: Theta, statistics: Theta) -> Theta:
         chain = {name: logit_gradient(statistics[name], theta[name]) for name in _CHAIN_BLOCKS}
         return chain | self.emission_.gradient(theta, statistics)
@@ -236,18 +275,3 @@ class HMM(LatentModel):
 
     def _logit_blocks(self) -> tuple[str, ...]:
         return (*_CHAIN_BLOCKS, *super()._logit_blocks())
-
-
-def _sample_steps(batches: list[Batch], rng: np.random.Generator) -> tuple[Array, Array, float]:
-    """Random rows, how far through its sequence each is, and the mean length of a sequence."""
-    firsts = running_total([len(batch.values) for batch in batches])
-    chosen = np.sort(rng.choice(firsts[-1], min(firsts[-1], _START_ROWS), replace=False))
-    values, times = [], []
-    parts = np.split(chosen, np.searchsorted(chosen, firsts[1:-1]))
-    for batch, first, part in zip(batches, firsts, parts, strict=False):
-        rows = part - first
-        sequences = span_of(batch.offsets, rows)
-        values.append(batch.values[rows])
-        times.append((rows - batch.offsets[sequences] + 0.5) / np.diff(batch.offsets)[sequences])
-    n_sequences = sum(len(batch.offsets) - 1 for batch in batches)
-    return np.concatenate(values), np.concatenate(times), firsts[-1] / n_sequences

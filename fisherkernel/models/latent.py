@@ -1,6 +1,6 @@
 """What HMM and GMM share: hidden states over an emission family, and one E-step for everything."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from ..parallel import ordered_map, single_threaded_blas
 from .base import GenerativeModel
 from .columns import by_first_axis
 from .em import best_run, climb
+
+_STEP_VALUES = 1 << 20
 
 
 def view(name: str) -> Any:
@@ -105,6 +107,22 @@ class LatentModel(GenerativeModel):
         if not possible.all():
             raise ItemError(int(possible.argmin()), "has probability 0, so it has no score.")
         return self._gradient(self.theta_, statistics)
+
+    def _step_statistics(self, batch: Batch) -> Callable[[slice], Theta]:
+        """A function from a run of rows to the expected statistics of each of those rows."""
+        raise NotImplementedError
+
+    def _step_contributions(self, item: Any, direction: Theta) -> Array:
+        batch = self._prepare([item])
+        statistics_of = self._step_statistics(batch)
+        step = max(_STEP_VALUES // sum(block.size for block in self.theta_.values()), 1)
+        contributions = np.zeros(len(batch.values))
+        for first in range(0, len(contributions), step):
+            rows = slice(first, first + step)
+            scores = self._gradient(self.theta_, statistics_of(rows))
+            for name, weights in direction.items():
+                contributions[rows] += np.tensordot(scores[name], weights, weights.ndim)
+        return contributions
 
     def _check_collection(self, items: Items) -> None:
         self.emission_.check_collection(items)

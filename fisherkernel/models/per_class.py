@@ -95,6 +95,16 @@ class PerClass(GenerativeModel):
     def _score_batch(self, items: Items) -> Theta:
         return self._merged(lambda model: model._score_batch(model._prepare(items)))
 
+    def _step_contributions(self, item: Any, direction: Theta) -> Array | None:
+        total: Any = 0
+        for label, model in zip(self.classes_, self.models_, strict=True):
+            names = [name for name in model.theta_ if f"{label}/{name}" in direction]
+            part = model._step_contributions(item, {n: direction[f"{label}/{n}"] for n in names})
+            if part is None:
+                return None
+            total = total + part
+        return total
+
     def _logit_blocks(self) -> tuple[str, ...]:
         return tuple(self._merged(lambda model: dict.fromkeys(model._logit_blocks())))
 

@@ -8,23 +8,17 @@ import numpy as np
 
 from ..arrays import Array
 from .jit import compiled
-from .simd import add_to, element, fma, lanes_of, load, splat, store, width
-from .tables import aligned, pad, padded
+from .simd import add_to, element, fma, load, splat, store, width
+from .tables import aligned, by_vector, pad, padded
 
 _ROWS = 64
-
-
-def _by_vector(table: Array, dtype: np.dtype) -> Array:
-    """(K, D) as (K / lanes, D, lanes), so that a pass over the channels reads memory in order."""
-    vectors = pad(table.T, 0.0, dtype).reshape(table.shape[1], -1, lanes_of(dtype))
-    return pad(vectors.transpose(1, 0, 2), 0.0, dtype)
 
 
 def quadratic_table(values: Array, means: Array, precisions: Array, constants: Array) -> Array:
     """The padded table of constants_k − ½ Σ_d precisions_kd (x_td − μ_kd)²."""
     dtype = values.dtype
     table = aligned((len(values), padded(len(means), dtype)), dtype)
-    means, weights = _by_vector(means, dtype), _by_vector(-0.5 * precisions, dtype)
+    means, weights = by_vector(means, dtype), by_vector(-0.5 * precisions, dtype)
     _quadratic(values, means, weights, pad(constants, -np.inf, dtype), table)
     return table
 
@@ -68,7 +62,7 @@ def central_moments(
     # Channels go in pairs, so an odd count leaves a spare row.
     even = n_channels + n_channels % 2
     sums = np.zeros((len(bounds) - 1, 1 + 2 * even, posteriors.shape[1]))
-    _moments(values, bounds, posteriors, _by_vector(means, values.dtype), sums)
+    _moments(values, bounds, posteriors, by_vector(means, values.dtype), sums)
     sums = sums[:, : 1 + 2 * n_channels, :n_states].transpose(0, 2, 1)
     return sums[..., 0], sums[..., 1::2], sums[..., 2::2]
 
@@ -101,20 +95,3 @@ def _moments(x: Array, bounds: Array, posteriors: Array, means: Array, sums: Arr
                     add_to(sums, out + (2 * d + 2) * size, second_d)
                     add_to(sums, out + (2 * d + 3) * size, first_e)
                     add_to(sums, out + (2 * d + 4) * size, second_e)
-
-
-@compiled
-def weighted_products(left: Array, right: Array, weights: Array, bounds: Array) -> Array:
-    """Σ_t w_t left_t right_tᵀ for each item."""
-    sums = np.zeros((len(bounds) - 1, left.shape[1], right.shape[1]))
-    weighted = np.empty_like(left)
-    for t in range(len(left)):
-        # Tiny weights would make denormal products, which slow BLAS down.
-        weight = weights[t] if weights[t] > 1e-90 else 0.0
-        for d in range(left.shape[1]):
-            weighted[t, d] = weight * left[t, d]
-    for item in range(len(sums)):
-        begin, end = bounds[item], bounds[item + 1]
-        if end > begin:
-            np.dot(weighted[begin:end].T, right[begin:end], sums[item])
-    return sums

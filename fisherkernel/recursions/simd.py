@@ -42,6 +42,8 @@ class _VectorModel(models.PrimitiveModel):
 
 def _address(context: Any, builder: Any, array_type: Any, args: Any, to: Any) -> Any:
     """Where `args`, an array and an index, point."""
+    if array_type.layout != "C":
+        raise TypeError("Flat indices need a C-contiguous array.")
     data = context.make_array(array_type)(context, builder, args[0]).data
     return builder.bitcast(builder.gep(data, [args[1]]), to.as_pointer())
 

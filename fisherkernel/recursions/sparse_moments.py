@@ -44,11 +44,12 @@ def _select(
             for k in range(word, min(word + 64, size), lanes):
                 bits |= greater_bits(load(posteriors, t * size + k), load(cutoffs, k)) << (k - word)
             while bits:
-                k = np.uint64(word + lowest_bit(bits))
+                # Unsigned indices spare numba its test for negative ones.
+                found = np.uint64(word + lowest_bit(bits))
                 bits &= bits - 1
-                at = ends[k]
-                rows[k, at], shares[k, at] = t, posteriors[np.uint64(t), k]
-                ends[k] = at + np.uint64(1)
+                at = ends[found]
+                rows[found, at], shares[found, at] = t, posteriors[np.uint64(t), found]
+                ends[found] = at + np.uint64(1)
 
 
 @compiled

@@ -40,3 +40,9 @@ def pad(table: Array, fill: float, dtype: Any = np.float64) -> Array:
     result[..., :n_states] = table
     result[..., n_states:] = fill
     return result
+
+
+def by_vector(table: Array, dtype: Any = np.float64) -> Array:
+    """(K, D) as (K / lanes, D, lanes), so that a pass over the channels reads memory in order."""
+    vectors = pad(table.T, 0.0, dtype).reshape(table.shape[1], -1, lanes_of(dtype))
+    return pad(vectors.transpose(1, 0, 2), 0.0, dtype)

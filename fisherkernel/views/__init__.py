@@ -1,5 +1,15 @@
 """Transformers from items to items, for use ahead of a model in a Pipeline."""
 
 from .rows import RowTransformer
+from .series import ChannelSubset, DelayEmbedding, Differences, RankNormalizer, TimeChannel
+from .symbols import BothStrands
 
-__all__ = ["RowTransformer"]
+__all__ = [
+    "BothStrands",
+    "ChannelSubset",
+    "DelayEmbedding",
+    "Differences",
+    "RankNormalizer",
+    "RowTransformer",
+    "TimeChannel",
+]

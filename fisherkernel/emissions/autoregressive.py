@@ -1,0 +1,167 @@
+"""Autoregressive Gaussian emissions."""
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, Theta, require_choice, require_integer, require_number
+from ..data.batch import Batch
+from ..data.collection import Items
+from ..recursions.full_moments import full_moments, whitened_table
+from ..recursions.tables import LogTable
+from .base import NumericEmission
+from .covariance import STRUCTURES, Covariance, Diagonal, Moments, whiteners
+from .gaussian import channel_scales
+
+
+class Autoregressive(NumericEmission):
+    """In state k, x_t = μ_k + Σ_l A_kl (x_{t-l} − c) + noise, where c is the training mean.
+
+    The blocks are "means", "coefficients" (K, D, order · D; the latest step first) and "scales".
+    Before a sequence begins, its past is taken to be c.
+
+    Parameters
+    ----------
+    order : int
+        The number of earlier steps.
+    covariance_type, prior, variance_floor
+        As in `Gaussian`, for the noise. `prior` also pulls the coefficients toward 0.
+    """
+
+    def __init__(
+        self,
+        order: int = 1,
+        covariance_type: str = "diag",
+        *,
+        prior: float = 0.01,
+        variance_floor: float = 1e-6,
+    ) -> None:
+        self.order = order
+        self.covariance_type = covariance_type
+        self.prior = prior
+        self.variance_floor = variance_floor
+
+    @property
+    def structure(self) -> Covariance:
+        return STRUCTURES[self.covariance_type]
+
+    def learn_input(self, items: Items, alphabet: Any = "auto") -> None:
+        require_integer("order", self.order, 1)
+        require_choice("covariance_type", self.covariance_type, STRUCTURES)
+        require_number("prior", self.prior, positive=True)
+        require_number("variance_floor", self.variance_floor, positive=True)
+        super().learn_input(items, alphabet)
+
+    def pack(self, items: Items, dtype: Any = np.float64) -> Batch:
+        """Each row is the past, with NaN for steps before the sequence, and then x_t."""
+        batch = super().pack(items)
+        positions = batch.positions()[:, None]
+        lags = range(1, self.order + 1)
+        past = [np.where(positions < lag, np.nan, batch.shifted(lag)) for lag in lags]
+        return batch.with_values(np.hstack([*past, batch.values]))
+
+    def learn_priors(self, values: Array) -> None:
+        # c is part of the density, so it is learned once and a restart leaves it.
+        if not hasattr(self, "center_"):
+            self.center_, self.variances_ = channel_scales(values[:, -self.n_channels_ :])
+
+    def _common_start(self, n_states: int) -> Theta:
+        size = self.n_channels_
+        return {
+            "means": np.tile(self.center_, (n_states, 1)),
+            "coefficients": np.zeros((n_states, size, self.order * size)),
+            "scales": self.structure.to_scales(self.structure.isotropic(self.variances_, n_states)),
+        }
+
+    def _cluster_space(self, values: Array) -> Array:
+        return (values[:, -self.n_channels_ :] - self.center_) / np.sqrt(self.variances_)
+
+    def _joint(self, theta: Theta, batch: Batch) -> tuple[Array, Array, Array]:
+        """Rows v, and each state's m and B such that its residual is r = B (v − m)."""
+        n_states, size = theta["means"].shape
+        centres = np.tile(self.center_, (n_states, self.order + 1))
+        rows = np.where(np.isnan(batch.values), centres[0], batch.values)
+        centres[:, -size:] = theta["means"]
+        identities = np.broadcast_to(np.eye(size), (n_states, size, size))
+        return rows, centres, np.concatenate([-theta["coefficients"], identities], axis=-1)
+
+    def _factors(self, theta: Theta) -> Array:
+        return self.structure.factors(theta["scales"], theta["means"].shape)
+
+    def log_probability(self, theta: Theta, batch: Batch) -> LogTable:
+        rows, centres, residual = self._joint(theta, batch)
+        inverses, constants = whiteners(self._factors(theta))
+        return LogTable.by_step(whitened_table(rows, centres, inverses @ residual, constants))
+
+    def statistics(self, theta: Theta, batch: Batch, posteriors: Array) -> Theta:
+        """With residuals r and regressors h = [1, past − c]: Σ γ h hᵀ, Σ γ r hᵀ and Σ γ r rᵀ."""
+        rows, centres, residual = self._joint(theta, batch)
+        sums, cut = full_moments(rows, batch.bounds, posteriors, centres), -self.n_channels_
+        crossed = residual @ sums[..., 1:, :]
+        squares = crossed[..., 1:] @ residual.mT
+        return {"hh": sums[..., :cut, :cut], "rh": crossed[..., :cut], "rr": squares}
+
+    def _moments(self, statistics: Theta, scatter: Array) -> Moments:
+        if isinstance(self.structure, Diagonal):
+            scatter = np.diagonal(scatter, axis1=-2, axis2=-1)
+        return statistics["hh"][..., 0, 0], statistics["rh"][..., 0], scatter
+
+    def gradient(self, theta: Theta, statistics: Theta) -> Theta:
+        moments = self._moments(statistics, statistics["rr"])
+        means, scales = self.structure.gradient(theta["scales"], moments)
+        # ∂A = Σ⁻¹ Σ γ r hᵀ
+        inverses = np.linalg.inv(self._factors(theta))
+        coefficients = inverses.mT @ (inverses @ statistics["rh"][..., 1:])
+        return {"means": means, "coefficients": coefficients, "scales": scales}
+
+    def maximize(self, theta: Theta, totals: Theta) -> Theta:
+        # Ridge regression of the residuals: Δ (Σ γ h hᵀ + Λ) = Σ γ r hᵀ − [0, A] Λ
+        penalty = np.r_[1e-12, self.prior * np.tile(self.variances_, self.order)]
+        pull = np.pad(theta["coefficients"], [(0, 0), (0, 0), (1, 0)]) * penalty
+        change = np.linalg.solve(totals["hh"] + np.diag(penalty), (totals["rh"] - pull).mT).mT
+        explained = change @ totals["rh"].mT
+        left = totals["rr"] - explained - explained.mT + change @ totals["hh"] @ change.mT
+        moments, unmoved = self._moments(totals, left), np.zeros(theta["means"].shape)
+        return {
+            "means": theta["means"] + change[..., 0],
+            "coefficients": theta["coefficients"] + change[..., 1:],
+            "scales": self.structure.estimate(
+                moments, unmoved, self.variances_, self.prior, self.variance_floor
+            ),
+        }
+
+    def sample(
+        self, theta: Theta, states: Array, offsets: Array, rng: np.random.Generator
+    ) -> list[Any]:
+        noise = rng.standard_normal((len(states), self.n_channels_))
+        values = theta["means"][states] + self.structure.color(theta["scales"], states, noise)
+        lengths = np.diff(offsets)
+        for position in range(1, lengths.max()):
+            rows = offsets[:-1][lengths > position] + position
+            past = np.hstack(
+                [
+                    values[rows - lag] - self.center_
+                    for lag in range(1, min(position, self.order) + 1)
+                ]
+            )
+            coefficients = theta["coefficients"][states[rows], :, : past.shape[1]]
+            values[rows] += np.einsum("ndl,nl->nd", coefficients, past)
+        return np.split(values, offsets[1:-1])
+
+    def views(self, theta: Theta) -> Theta:
+        covariances = self.structure.to_covariances(theta["scales"])
+        coefficients = theta["coefficients"]
+        return {
+            "means_": theta["means"],
+            "coefficients_": coefficients,
+            "covariances_": covariances,
+        }
+
+    def units(self, theta: Theta) -> Theta:
+        means, scales = self.structure.units(theta["scales"])
+        means = np.broadcast_to(means, theta["means"].shape)
+        coefficients = means[..., None] / np.sqrt(np.tile(self.variances_, self.order))
+        return {"means": means, "coefficients": coefficients, "scales": scales}
+
+    def shared_blocks(self) -> tuple[str, ...]:
+        return ("scales",) if self.structure.shared else ()

@@ -1,0 +1,137 @@
+"""A motif-shaped HMM for symbol sequences."""
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, Seed, Theta, require_integer
+from ..data.batch import Batch, span_of
+from ..data.collection import Items
+from ..emissions import Categorical
+from ..recursions.counts import logits_of, softmax
+from .hmm import HMM
+
+_MOST_WORDS = 8192
+_LONGEST_WORD = 6
+# At the start, how much of a column's probability goes to the seed's symbol.
+_SEED_SHARE = 0.7
+
+
+class MotifHMM(HMM):
+    """A background state 0, from which a sequence may pass through states 1 to `width` in a row.
+
+    EM rarely finds a motif from a random start. This starts from an over-represented word, which
+    is chosen without labels.
+
+    Parameters
+    ----------
+    width : int
+    rank : int
+        Start from the most over-represented word (0), the next that is unlike it (1), and so on.
+    context : int
+        As in `Categorical`.
+    alphabet, max_iter, tol, random_state, max_steps, n_jobs, verbose
+        As in `HMM`.
+    """
+
+    emission_: Categorical
+
+    def __init__(
+        self,
+        width: int = 15,
+        rank: int = 0,
+        context: int = 0,
+        *,
+        alphabet: Any = "auto",
+        max_iter: int = 20,
+        tol: float = 1e-6,
+        random_state: Seed = None,
+        max_steps: int | None = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.width = width
+        self.rank = rank
+        self.context = context
+        self.alphabet = alphabet
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.max_steps = max_steps
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    n_init = 1
+    pseudocount = 0.1
+
+    def _learn_input(self, items: Items) -> None:
+        require_integer("width", self.width, 1)
+        require_integer("rank", self.rank, 0)
+        self.n_states = self.width + 1
+        self.emission_ = Categorical(self.context, pseudocount=1.0)
+        self.emission_.learn_input(items, self.alphabet)
+
+    def _allowed(self) -> tuple[Array, Array]:
+        allowed = np.roll(np.eye(self.n_states, dtype=bool), 1, axis=1)
+        allowed[0, 0] = True
+        return allowed[0].copy(), allowed
+
+    def _start(self, batches: list[Batch], attempt: int, rng: np.random.Generator) -> Theta:
+        values = np.concatenate([batch.values for batch in batches])
+        background = softmax(
+            self.emission_.start(values, np.zeros_like(values), 1, rng)["emissions"]
+        )
+        emissions = np.repeat(background, self.n_states, axis=0)
+        alphabet = self.emission_.alphabet_
+        size = len(alphabet.symbols)
+        length = int(
+            np.clip(np.log(_MOST_WORDS) / np.log(max(size, 2)), 1, min(_LONGEST_WORD, self.width))
+        )
+        coded = [batch.with_values(batch.values % alphabet.n_codes) for batch in batches]
+        word = _enriched_word(coded, size, length, self.rank)
+        for state, symbol in enumerate(word, 1 + (self.width - length) // 2):
+            emissions[state] *= 1 - _SEED_SHARE
+            emissions[state, ..., symbol] += _SEED_SHARE
+        weights = self._allowed()[1] * 1.0
+        # A motif in about every fourth sequence.
+        weights[0, 1] = 0.25 * sum(len(b.offsets) - 1 for b in batches) / len(values)
+        transitions = logits_of(weights)
+        return {"start": transitions[0], "transitions": transitions, "emissions": np.log(emissions)}
+
+
+def _enriched_word(batches: list[Batch], size: int, length: int, rank: int) -> tuple[int, ...]:
+    """A word that is in more sequences than its adjacent pairs of symbols would suggest."""
+    present, overall = np.zeros((2, size**length))
+    for batch in batches:
+        symbols = np.stack([batch.shifted(lag) for lag in range(length - 1, -1, -1)])
+        rows = np.flatnonzero((batch.positions() >= length - 1) & (symbols < size).all(axis=0))
+        words = size ** np.arange(length - 1, -1, -1) @ symbols[:, rows]
+        overall += np.bincount(words, minlength=len(overall))
+        # Once a sequence, so that a long repeat does not count many times.
+        distinct = np.unique(span_of(batch.offsets, rows) * len(overall) + words) % len(overall)
+        present += np.bincount(distinct, minlength=len(overall))
+    expected = _markov_expectation(overall.reshape([size] * length) + 1e-9).ravel()
+    n_sequences = sum(len(batch.offsets) - 1 for batch in batches)
+    expected = -n_sequences * np.expm1(-expected / n_sequences)
+    surprise = (present - expected) / np.sqrt(expected + 1)
+    taken: set[tuple[int, ...]] = set()
+    piece = max(length - 2, min(length, 2))
+    for index in np.argsort(-surprise, kind="stable"):
+        word = tuple(np.array(np.unravel_index(index, [size] * length)).tolist())
+        pieces = {word[at : at + piece] for at in range(length - piece + 1)}
+        if not pieces & taken:
+            taken |= pieces
+            rank -= 1
+            if rank < 0:
+                break
+    return word
+
+
+def _markov_expectation(counts: Array) -> Array:
+    """Word counts under a first-order chain; words of one or two symbols under independence."""
+    pairs = counts.reshape(len(counts), len(counts) if counts.ndim > 1 else 1, -1).sum(axis=2)
+    expected = pairs.sum(axis=1)
+    step = pairs / expected[:, None] if counts.ndim > 2 else expected / expected.sum()
+    for _ in range(counts.ndim - 1):
+        expected = expected[..., None] * step
+    return expected
