@@ -7,6 +7,12 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that importing the package loads neither numba nor scikit-learn.
 _HOMES = {
+    "AdaptedVector": "measures",
+    "FisherClassifier": "predictors.classifier",
+    "FisherEnsemble": "predictors.ensemble",
+    "FisherRegressor": "predictors.regressor",
+    "LikelihoodRatios": "measures",
+    "MotifHMM": "models.motif",
     "BagOfWords": "codebooks",
     "FisherKernel": "kernel",
     "FisherVector": "vector",
@@ -20,7 +26,7 @@ _HOMES = {
     "as_model": "models.adapters",
     "split_lengths": "data.collection",
 }
-_SUBMODULES = ("emissions", "image", "io", "testing")
+_SUBMODULES = ("emissions", "image", "io", "plotting", "testing", "views")
 __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
@@ -29,11 +35,17 @@ if TYPE_CHECKING:
     from .data.batch import Recordings as Recordings
     from .data.collection import split_lengths as split_lengths
     from .kernel import FisherKernel as FisherKernel
+    from .measures import AdaptedVector as AdaptedVector
+    from .measures import LikelihoodRatios as LikelihoodRatios
     from .models.adapters import as_model as as_model
     from .models.base import GenerativeModel as GenerativeModel
     from .models.gmm import GMM as GMM
     from .models.hmm import HMM as HMM
+    from .models.motif import MotifHMM as MotifHMM
     from .models.per_class import PerClass as PerClass
+    from .predictors.classifier import FisherClassifier as FisherClassifier
+    from .predictors.ensemble import FisherEnsemble as FisherEnsemble
+    from .predictors.regressor import FisherRegressor as FisherRegressor
     from .vector import FisherVector as FisherVector
     from .views.rows import RowTransformer as RowTransformer
 

@@ -13,6 +13,7 @@ from .data.collection import Items, as_items, result_dtype
 from .information import check_settings
 from .models.fitting import fit_model, refuse_fitted
 from .parallel import ordered_map, workers
+from .recursions.elementwise import signed_root
 
 _NORMS = ("mean", "l2", "intra", None)
 _BLOCK_VALUES = 1 << 18
@@ -153,6 +154,8 @@ class FisherTransformer(TransformerMixin, BaseEstimator):
 
 def signed_power(vectors: Array, power: float) -> Array:
     """sign(φ) |φ|^power"""
+    if power == 0.5:
+        return signed_root(vectors.ravel()).reshape(vectors.shape)
     return vectors if power == 1 else np.copysign(np.abs(vectors) ** power, vectors)
 
 

@@ -93,6 +93,14 @@ def select(items: Items, indices: Array) -> Items:
     return LazyItems(items.__getitem__, indices.tolist())
 
 
+def concatenate(first: Items, second: Items) -> Items:
+    """One collection after the other, still unread if either is lazy."""
+    if in_memory(first) and in_memory(second):
+        return [*first, *second]
+    cut = len(first)
+    return LazyItems(lambda i: first[i] if i < cut else second[i - cut], range(cut + len(second)))
+
+
 def load(items: Items) -> Items:
     """The whole collection, in memory."""
     return items if in_memory(items) else take(items, np.arange(len(items)))

@@ -25,7 +25,7 @@ class Covariance(ABC):
     def estimate(
         self, moments: Moments, shift: Array, variances: Array, prior: float, floor: float
     ) -> Array:
-        """The M-step for the scales: Σ = (S + κ V) / (n + κ) + floor · V, with V = diag(variances)."""
+        """The M-step: Σ = (S + κ V) / (n + κ) + floor · V, with V = diag(variances)."""
         scatter, count = self.scatter(moments, shift)
         spread = self.isotropic(variances, len(shift))
         return self.to_scales((scatter + prior * spread) / (count + prior) + floor * spread)
@@ -182,18 +182,16 @@ class Full(Covariance):
         return sums[..., 0, 0], sums[..., 0, 1:], sums[..., 1:, 1:]
 
     def gradient(self, scales: Array, moments: Moments) -> tuple[Array, Array]:
-        # ∂μ = Σ⁻¹ f,  ∂L = L⁻ᵀ (L⁻¹ S L⁻ᵀ − n 1),  ∂ log L_dd = L_dd ∂L_dd
+        # ∂μ = Σ⁻¹ f,  ∂L = (Σ⁻¹ S − n 1) L⁻ᵀ,  ∂ log L_dd = L_dd ∂L_dd
         count, first, second = moments
         factors = cholesky_factors(scales)
-        inverses = np.linalg.inv(factors)
-        by_mean = (inverses.mT @ (inverses @ first[..., None]))[..., 0]
-        second, count = self._pool(second), self._pool(count[..., None, None])
-        by_factor = inverses.mT @ (
-            inverses @ second @ inverses.mT - count * np.eye(first.shape[-1])
-        )
+        upper = np.linalg.inv(factors).mT.copy()
+        precisions = upper @ upper.mT
         rows, columns = _triangle(scales)
-        chain = np.where(rows == columns, factors[..., rows, columns], 1)
-        return by_mean, by_factor[..., rows, columns] * chain
+        by_factor = (precisions @ self._pool(second) @ upper)[..., rows, columns]
+        by_factor -= self._pool(count[..., None, None])[..., 0] * upper[..., rows, columns]
+        by_factor *= np.where(rows == columns, factors[..., rows, columns], 1)
+        return (precisions @ first[..., None])[..., 0], by_factor
 
     def scatter(self, moments: Moments, shift: Array) -> tuple[Array, Array]:
         count, first, second = moments

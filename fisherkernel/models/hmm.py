@@ -244,15 +244,17 @@ class HMM(LatentModel):
 
     def _step_statistics(self, batch: Batch) -> Callable[[slice], Theta]:
         chain = self._infer(self.theta_, batch.stepwise(), log_space=True)
+        moves = chain.transition_counts
+        if not np.tril(self.transmat_, -1).any():
+            # Where no state recurs, the transitions say only how long each lasted. Their terms
+            # are large and cancel, so each row's total goes to the steps spent in its state.
+            states = chain.states[:, : len(self.transmat_)]
+            moves = (states / np.maximum(states.sum(axis=0), 1e-300))[..., None] * moves.sum(axis=0)
 
         def statistics(rows: slice) -> Theta:
             steps = Batch.of(batch.values[rows]).stepwise()
             emitted = self.emission_.statistics(self.theta_, steps, chain.states[rows])
-            moves = {
-                "start": chain.start_counts[rows],
-                "transitions": chain.transition_counts[rows],
-            }
-            return moves | emitted
+            return {"start": chain.start_counts[rows], "transitions": moves[rows], **emitted}
 
         return statistics
 

@@ -1,7 +1,14 @@
 """Transformers from items to items, for use ahead of a model in a Pipeline."""
 
 from .rows import RowTransformer
-from .series import ChannelSubset, DelayEmbedding, Differences, RankNormalizer, TimeChannel
+from .series import (
+    ChannelSubset,
+    DelayEmbedding,
+    Differences,
+    RankNormalizer,
+    Standardizer,
+    TimeChannel,
+)
 from .symbols import BothStrands
 
 __all__ = [
@@ -11,5 +18,6 @@ __all__ = [
     "Differences",
     "RankNormalizer",
     "RowTransformer",
+    "Standardizer",
     "TimeChannel",
 ]

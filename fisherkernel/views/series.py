@@ -11,8 +11,9 @@ from ..arrays import Array, require_integer
 from ..data.batch import Batch, Packed
 from ..data.collection import Items, as_items, load, refuse_matrix, result_dtype
 from ..data.frames import count_channels, pack_frames
+from ..recursions.elementwise import interpolate
 
-_RANK_ROWS = 1 << 15
+_RANK_ROWS = 1 << 14
 
 
 class SeriesView(TransformerMixin, BaseEstimator):
@@ -49,7 +50,8 @@ class SeriesView(TransformerMixin, BaseEstimator):
 class Differences(SeriesView):
     """Append the first `order` differences of each channel, between steps `dilation` apart.
 
-    They are centred on the step, and a sequence is extended by repeating its ends.
+    They are centred on the step, and a sequence is extended by repeating its ends. Two lists, of
+    orders and of dilations, append one difference for each pair.
 
     Examples
     --------
@@ -57,23 +59,53 @@ class Differences(SeriesView):
     [[1.0, 1.0], [2.0, 3.0], [4.0, 6.0], [8.0, 4.0]]
     """
 
-    def __init__(self, order: int = 1, dilation: int = 1, *, keep_values: bool = True) -> None:
+    def __init__(self, order: Any = 1, dilation: Any = 1, *, keep_values: bool = True) -> None:
         self.order = order
         self.dilation = dilation
         self.keep_values = keep_values
 
     def _learn(self, items: Items) -> None:
-        require_integer("order", self.order, 1)
-        require_integer("dilation", self.dilation, 1)
+        for name, values in (("order", self.order), ("dilation", self.dilation)):
+            for value in np.ravel(values).tolist() or [None]:
+                require_integer(name, value, 1)
+        orders = self.order if np.ndim(self.order) else range(1, self.order + 1)
+        dilations = self.dilation if np.ndim(self.dilation) else [self.dilation] * len(orders)
+        if len(orders) != len(dilations):
+            raise ValueError(f"There are {len(orders)} orders but {len(dilations)} dilations.")
+        self.pairs_ = [(int(o), int(d)) for o, d in zip(orders, dilations, strict=True)]
 
     def _apply(self, batch: Batch) -> Array:
-        levels = [batch.values]
-        for level in range(self.order):
-            # An odd dilation cannot be split evenly, so the longer side alternates.
-            ahead = (self.dilation + level % 2) // 2
-            last = batch.with_values(levels[-1])
-            levels.append(last.shifted(-ahead) - last.shifted(self.dilation - ahead))
-        return np.hstack(levels if self.keep_values else levels[1:])
+        levels: dict[int, list[Array]] = {}
+        columns = [batch.values] if self.keep_values else []
+        for order, dilation in self.pairs_:
+            known = levels.setdefault(dilation, [batch.values])
+            while len(known) <= order:
+                # An odd dilation cannot be split evenly, so the longer side alternates.
+                ahead = (dilation + (len(known) - 1) % 2) // 2
+                last = batch.with_values(known[-1])
+                known.append(last.shifted(-ahead) - last.shifted(dilation - ahead))
+            columns.append(known[order])
+        return np.hstack(columns)
+
+
+class Standardizer(SeriesView):
+    """Give each channel of each sequence its own mean of 0 and standard deviation of 1."""
+
+    def _apply(self, batch: Batch) -> Array:
+        firsts, lengths = batch.offsets[:-1], np.diff(batch.offsets)
+        known = ~np.isnan(batch.values)
+        counts = np.maximum(np.add.reduceat(known, firsts, dtype=np.int64), 1)
+
+        def mean(values: Array) -> Array:
+            return np.repeat(
+                np.add.reduceat(np.where(known, values, 0), firsts) / counts, lengths, 0
+            )
+
+        # From the smallest value, so that a constant channel becomes exactly 0.
+        centred = batch.values - np.repeat(np.fmin.reduceat(batch.values, firsts), lengths, 0)
+        centred = centred - mean(centred)
+        deviations = np.sqrt(mean(centred**2))
+        return centred / np.where(deviations > 0, deviations, 1)
 
 
 class DelayEmbedding(SeriesView):
@@ -134,14 +166,14 @@ class RankNormalizer(SeriesView):
         # Knots are even on the Gaussian's axis, so that the tails are followed too.
         reach = -ndtri(0.5 / max(len(values), 2))
         scores = np.linspace(-reach, reach, self.n_quantiles)
-        self.knots_ = []
-        for channel in np.sort(values.T.astype(np.float64)):
+        shape = (self.n_channels_, 1 + 2 ** (self.n_quantiles - 1).bit_length())
+        self.knots_, self.heights_ = np.full(shape, np.inf), np.zeros(shape)
+        for d, channel in enumerate(np.sort(values.T.astype(np.float64, order="C"))):
             known = channel[~np.isnan(channel)] if not np.isnan(channel[0]) else np.zeros(1)
             ranks = np.minimum(ndtr(scores) * len(known), len(known) - 1).astype(int)
             quantiles, ties = np.unique(known[ranks], return_inverse=True)
-            self.knots_.append((quantiles, np.bincount(ties, scores) / np.bincount(ties)))
+            self.knots_[d, : len(quantiles)] = quantiles
+            self.heights_[d, : len(quantiles)] = np.bincount(ties, scores) / np.bincount(ties)
 
     def _apply(self, batch: Batch) -> Array:
-        columns = zip(batch.values.T, self.knots_, strict=True)
-        ranked = np.column_stack([np.interp(column, *knots) for column, knots in columns])
-        return np.where(np.isnan(batch.values), np.nan, ranked)
+        return interpolate(batch.values, self.knots_, self.heights_)

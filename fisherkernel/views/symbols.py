@@ -2,8 +2,10 @@
 
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from ..arrays import Array
 from ..data.alphabet import Alphabet
 from ..data.batch import Recordings, parts_of
 from ..data.collection import as_items, load
@@ -38,3 +40,8 @@ class BothStrands(TransformerMixin, BaseEstimator):
             backward = [part.translate(_COMPLEMENT)[::-1] for part in reversed(forward)]
             paired.append(Recordings(forward + backward))
         return paired
+
+    def fold_steps(self, values: Array) -> Array:
+        """Values for the steps of both strands, added up at each position of the original."""
+        forward, backward = np.split(values, 2)
+        return forward + backward[::-1]

@@ -1,0 +1,104 @@
+"""Plots of explanations and of Gram matrices. They need the `plot` extra.
+
+Each function draws on `ax`, or on a new figure, and returns the axes.
+"""
+
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import KernelPCA
+
+from .arrays import Array
+from .data.batch import parts_of
+from .data.frames import as_numbers, is_symbolic
+from .extras import require
+from .predictors.explanation import Explanation
+
+_DIVERGING = "RdBu_r"
+_LETTERS_IN_A_ROW = 60
+_MOST_LETTERS = 3000
+_MOST_NAMED_CLASSES = 30
+
+
+def _axes(ax: Any, size: tuple[float, float]) -> Any:
+    if ax is None:
+        ax = require("matplotlib.pyplot", "plot").subplots(figsize=size, layout="constrained")[1]
+    return ax
+
+
+def _literal(label: Any) -> str:
+    """Keep matplotlib from reading a label as a formula."""
+    return str(label).replace("$", r"\$")
+
+
+def plot_contributions(item: Any, explanation: Explanation, ax: Any = None) -> Any:
+    """A sequence, coloured by what each step adds to the decision (red) or takes from it (blue)."""
+    steps, parts = explanation.steps, parts_of(item)
+    if sum(map(len, parts)) != len(steps):
+        raise ValueError(f"The item has {len(item)} steps, but the explanation has {len(steps)}.")
+    reach = np.abs(steps).max() or 1.0
+    colours = {"cmap": _DIVERGING, "vmin": -reach, "vmax": reach, "aspect": "auto"}
+    if is_symbolic(item):
+        width = min(len(steps), max(_LETTERS_IN_A_ROW, len(steps) // 50))
+        grid = np.pad(steps, (0, -len(steps) % width), constant_values=np.nan).reshape(-1, width)
+        ax = _axes(ax, (9, 1.3 + 0.25 * len(grid)))
+        image = ax.imshow(grid, **colours)
+        symbols = [symbol for part in parts for symbol in part]
+        for position, symbol in enumerate(symbols if len(symbols) <= _MOST_LETTERS else []):
+            row, column = divmod(position, width)
+            ink = "white" if abs(steps[position]) > 0.6 * reach else "black"
+            ax.text(column, row, _literal(symbol), ha="center", va="center", size=8, color=ink)
+        ax.set_yticks(range(len(grid)), range(0, len(steps), width))
+    else:
+        values = np.concatenate([as_numbers(part) for part in parts]).astype(float)
+        ax = _axes(ax, (9, 3))
+        ax.plot(values, color="black", linewidth=0.8)
+        extent = (-0.5, len(steps) - 0.5, *ax.get_ylim())
+        image = ax.imshow(steps[None], extent=extent, interpolation="nearest", alpha=0.8, **colours)
+    ax.set(xlabel="step", title=f"{_literal(explanation.target)}: {explanation.decision:.2f}")
+    ax.figure.colorbar(image, ax=ax, label="contribution")
+    return ax
+
+
+def _checked(gram: Any, labels: Any) -> tuple[Array, Array]:
+    gram, labels = np.asarray(gram), np.asarray(labels)
+    if gram.shape != (len(labels), len(labels)):
+        raise ValueError(f"The Gram matrix is {gram.shape}, but there are {len(labels)} labels.")
+    return gram, labels
+
+
+def plot_gram(gram: Any, labels: Any, ax: Any = None) -> Any:
+    """A square Gram matrix, with its items sorted by class."""
+    gram, labels = _checked(gram, labels)
+    order = np.argsort(labels, kind="stable")
+    reach = np.quantile(np.abs(gram), 0.99) or 1.0
+    ax = _axes(ax, (6, 5))
+    image = ax.imshow(gram[np.ix_(order, order)], cmap=_DIVERGING, vmin=-reach, vmax=reach)
+    classes, counts = np.unique(labels, return_counts=True)
+    if len(classes) <= _MOST_NAMED_CLASSES:
+        middles, names = counts.cumsum() - (counts + 1) / 2, list(map(_literal, classes))
+        ax.set_xticks(middles, names, rotation=90 * (max(map(len, names)) > 3))
+        ax.set_yticks(middles, names)
+    ax.set_title("Gram matrix")
+    ax.figure.colorbar(image, ax=ax, label="kernel")
+    return ax
+
+
+def plot_kernel_map(gram: Any, labels: Any, ax: Any = None) -> Any:
+    """The items on the first two kernel principal components, by class or by a float target."""
+    gram, labels = _checked(gram, labels)
+    points = KernelPCA(2, kernel="precomputed", random_state=0).fit_transform(gram)
+    ax = _axes(ax, (6, 5))
+    if labels.dtype.kind == "f":
+        ax.figure.colorbar(ax.scatter(*points.T, c=labels, s=14), ax=ax, label="target")
+    else:
+        classes = np.unique(labels)
+        marks = [
+            ax.scatter(*points[labels == label].T, s=14, marker="o^sD"[index // 10 % 4])
+            for index, label in enumerate(classes)
+        ]
+        if len(classes) <= _MOST_NAMED_CLASSES:
+            names = list(map(_literal, classes))
+            ax.legend(marks, names, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
+    ax.set(xlabel="component 1", ylabel="component 2", title="Kernel PCA")
+    return ax

@@ -1,0 +1,1 @@
+"""Classifiers and regressors that need no settings."""

@@ -1,0 +1,48 @@
+"""Maps of single values that take several passes, or many mispredicted branches, in numpy."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Array
+from .jit import compiled
+from .simd import element
+
+_BLOCK = 128
+
+
+@compiled
+def interpolate(values: Array, knots: Array, heights: Array) -> Array:
+    """`np.interp` for each column of `values`, keeping NaN.
+
+    Each row of `knots` rises, and is padded with +inf to one more than a power of two.
+    """
+    result = np.empty_like(values)
+    lows, block = np.empty(_BLOCK, np.int64), np.empty(_BLOCK)
+    for first in range(0, len(values), _BLOCK):
+        count = min(_BLOCK, len(values) - first)
+        for d in range(values.shape[1]):
+            own_knots, own_heights = knots[d], heights[d]
+            for t in range(count):
+                lows[t], block[t] = 0, values[first + t, d]
+            # Many binary searches advance together, so that none waits for its last comparison.
+            step = knots.shape[1] // 2
+            while step:
+                for t in range(count):
+                    lows[t] += step * (element(own_knots, lows[t] + step) <= block[t])
+                step //= 2
+            for t in range(count):
+                left, right = element(own_knots, lows[t]), element(own_knots, lows[t] + 1)
+                base, top = element(own_heights, lows[t]), element(own_heights, lows[t] + 1)
+                share = (block[t] - left) / (right - left)
+                result[first + t, d] = base + (0.0 if share < 0 else share) * (top - base)
+    return result
+
+
+@compiled
+def signed_root(values: Array) -> Array:
+    """sign(x) √|x| for a flat array."""
+    result = np.empty_like(values)
+    for index in range(len(values)):
+        result[index] = math.copysign(math.sqrt(abs(values[index])), values[index])
+    return result
