@@ -67,3 +67,17 @@ def splice_junctions(data):
     rows = [line.split(",") for line in (data / "dna" / "splice" / "splice.data").open()]
     labels = {window.strip(): label for label, _, window in rows}
     return list(labels), np.array(list(labels.values()))
+
+
+def scop(data):
+    """The domains, and for each family their roles: 1 and 2 train, 3 and 4 test, odd positive."""
+    folder = data / "protein" / "scop153"
+    records = (folder / "scop.1.53.1e-25.fasta").read_text().split("\n>")
+    domains = np.array(["".join(record.splitlines()[1:]).upper() for record in records], object)
+    header, *rows = (line.split() for line in (folder / "all_seq_fam_membership.txt").open())
+    return domains, dict(zip(header[1:], np.array([row[1:] for row in rows], int).T, strict=True))
+
+
+def tuning_superfamilies(families):
+    """Every third, in sorted order. The defaults were chosen on these and on no others."""
+    return sorted({family.rpartition(".")[0] for family in families})[2::3]

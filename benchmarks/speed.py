@@ -5,6 +5,7 @@ from functools import partial
 
 import chain_workloads as chain
 import mixture_workloads as mixture
+import profile_workloads as profile
 from common import parser
 from threadpoolctl import threadpool_limits
 
@@ -17,6 +18,7 @@ def workloads(data):
     yield "Gaussian HMM training", partial(chain.gaussian_training, data)
     yield "GMM encoding", partial(mixture.encoding, data)
     yield "GMM training", partial(mixture.training, data)
+    yield "Pkinase scores", partial(profile.pkinase_scores, data)
 
 
 if __name__ == "__main__":

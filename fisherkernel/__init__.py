@@ -20,13 +20,16 @@ _HOMES = {
     "GenerativeModel": "models.base",
     "HMM": "models.hmm",
     "PerClass": "models.per_class",
+    "ProfileHMM": "models.profile",
+    "roc50": "metrics",
+    "roc50_scorer": "metrics",
     "Recordings": "data.batch",
     "RowTransformer": "views.rows",
     "VLAD": "codebooks",
     "as_model": "models.adapters",
     "split_lengths": "data.collection",
 }
-_SUBMODULES = ("emissions", "image", "io", "plotting", "testing", "views")
+_SUBMODULES = ("emissions", "image", "io", "metrics", "plotting", "testing", "views")
 __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
@@ -37,12 +40,15 @@ if TYPE_CHECKING:
     from .kernel import FisherKernel as FisherKernel
     from .measures import AdaptedVector as AdaptedVector
     from .measures import LikelihoodRatios as LikelihoodRatios
+    from .metrics import roc50 as roc50
+    from .metrics import roc50_scorer as roc50_scorer
     from .models.adapters import as_model as as_model
     from .models.base import GenerativeModel as GenerativeModel
     from .models.gmm import GMM as GMM
     from .models.hmm import HMM as HMM
     from .models.motif import MotifHMM as MotifHMM
     from .models.per_class import PerClass as PerClass
+    from .models.profile import ProfileHMM as ProfileHMM
     from .predictors.classifier import FisherClassifier as FisherClassifier
     from .predictors.ensemble import FisherEnsemble as FisherEnsemble
     from .predictors.regressor import FisherRegressor as FisherRegressor

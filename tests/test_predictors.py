@@ -153,13 +153,11 @@ def test_weights(rng):
 
 
 def test_groups_keep_near_copies_from_flattering_the_fit(rng):
-    items = np.repeat(rng.normal(size=(30, 40)), 4, axis=0) + 0.01 * rng.normal(size=(120, 40))
-    subjects, new = np.repeat(np.arange(30), 4), rng.normal(size=(50, 40))
+    subjects, new = np.repeat(np.arange(100), 4), rng.normal(size=(50, 40))
+    items = rng.normal(size=(100, 40))[subjects] + 0.01 * rng.normal(size=(400, 40))
     naive, grouped = (small().fit(items, subjects % 2, groups=g) for g in (None, subjects))
-    assert (
-        np.abs(grouped.decision_function(new)).mean()
-        < 0.5 * np.abs(naive.decision_function(new)).mean()
-    )
+    confidence = [one.predict_proba(new).max(axis=1).mean() for one in (grouped, naive)]
+    assert confidence[0] < 0.6 < 0.7 < confidence[1]
 
 
 def test_unlabeled_items_train_the_models():

@@ -31,5 +31,5 @@ def test_held_out_predictions_equal_refits(rng, n_features, n_groups):
 def test_calibration_recovers_known_log_odds(rng):
     decisions = rng.normal(size=(20000, 3))
     classes = (2 * decisions + [1, 0, -1] + rng.gumbel(size=decisions.shape)).argmax(axis=1)
-    slope, offsets = fit_temperature(decisions, classes, np.ones(len(classes)))
+    slope, offsets = fit_temperature(decisions, classes, np.ones(len(classes)), len(classes))
     np.testing.assert_allclose([slope, *offsets], [2, 1, 0, -1], atol=0.07)

@@ -203,6 +203,10 @@ class GenerativeModel(BaseEstimator):
                 raise ItemError(index, f"got {given} from _score, but theta_ has {expected}.")
         return {name: np.array([score[name] for score in scores]) for name in expected}
 
+    def _score_blocks(self, items: Any, columns: Columns) -> Theta:
+        """At least the blocks in `columns`, for a model that saves time by leaving others out."""
+        return self._score_batch(items)
+
     def _sample_batch(self, lengths: Array, rng: np.random.Generator) -> list[Any]:
         return [self._sample(length, rng) for length in lengths.tolist()]
 
@@ -265,7 +269,7 @@ class GenerativeModel(BaseEstimator):
         return values
 
     def _score_rows(self, chunk: Items, columns: Columns, length_norm: bool = False) -> Array:
-        scores = columns.gather(self._score_batch(self._prepare(chunk)), len(chunk))
+        scores = columns.gather(self._score_blocks(self._prepare(chunk), columns), len(chunk))
         if not np.isfinite(scores).all():
             row, column = np.argwhere(~np.isfinite(scores))[0]
             name = columns.names(self._axis_labels())[column]

@@ -15,8 +15,9 @@ def member_gains(
 ) -> Array:
     """A factor for each member's kernel, with a mean of 1.
 
-    Over pairs of items from different groups, z = ⟨K, Y Yᵀ⟩ / (‖K‖ √(2 mean (Y Yᵀ)²)) is about
-    standard normal if the kernel K says nothing about the centred targets Y.
+    Let S_gh be the sum of K ⊙ Y Yᵀ between the items of groups g and h, for a kernel K and centred
+    targets Y. If K says nothing about Y, z = Σ S_gh / √(2 Σ S_gh²) over g ≠ h is about standard
+    normal.
     """
     if len(columns) == 1:
         return np.ones(1)
@@ -26,17 +27,17 @@ def member_gains(
     keys = np.random.default_rng(0).exponential(size=len(features))
     rows = np.sort(np.argsort(keys / (np.linalg.norm(centred, axis=1) + 1e-12))[:_MOST_ITEMS])
     labels = rows if groups is None else groups[rows]
-    apart = labels[:, None] != labels
+    rows = rows[np.argsort(labels, kind="stable")]
+    firsts = np.unique(np.sort(labels), return_index=True)[1]
     centred = centred[rows] - centred[rows].mean(axis=0)
-    ideal = (centred @ centred.T)[apart]
-    if not ideal.any():
-        return np.ones(len(columns))
-    ideal -= ideal.mean()
-    scores = []
+    ideal, scores = centred @ centred.T, []
     for own in columns:
         block = features[rows, own]
         block -= block.mean(axis=0)
-        kernel = (block @ block.T)[apart].astype(np.float64)
-        scores.append(kernel @ ideal / (np.sqrt(2 * (kernel @ kernel) * np.mean(ideal**2)) or 1))
+        agreement = (block @ block.T) * ideal
+        if len(firsts) < len(rows):
+            agreement = np.add.reduceat(np.add.reduceat(agreement, firsts), firsts, axis=1)
+        np.fill_diagonal(agreement, 0)
+        scores.append(agreement.sum() / (np.sqrt(2) * np.linalg.norm(agreement) or 1))
     gains = 1 + np.maximum(np.array(scores) - _CHANCE_LEVEL, 0)
     return gains / gains.mean()

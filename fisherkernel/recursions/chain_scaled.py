@@ -33,7 +33,7 @@ from .simd import (
     store_columns,
     where_greater,
 )
-from .tables import LogTable, aligned
+from .tables import LogTable, aligned, copy, fill
 
 _EPSILON = 1e-100
 _LOG_EPSILON = math.log(_EPSILON)
@@ -233,18 +233,6 @@ def _count(
 
 
 @compiled
-def _fill(array: Array, value: float) -> None:
-    for at in range(0, array.size, LANES):
-        store(array, at, splat(value, array))
-
-
-@compiled
-def _copy(source: Array, target: Array) -> None:
-    for at in range(0, source.size, LANES):
-        store(target, at, load(source, at))
-
-
-@compiled
 def _run(
     matrix: Array, transposed: Array, values: Array, rows: Array, offsets: Array, owners: Array,
     order: Array, forward: Array, emitted: Array, checkpoints: Array, work: Array,
@@ -264,16 +252,16 @@ def _run(
             logs[lane] = leak[lane] = 0
         longest = int(lengths[0])
         last = (longest - 1) // span
-        _fill(sums, 0.0)
-        _fill(beta, 1.0)
-        _fill(checkpoints[0], 1.0)
+        fill(sums, 0.0)
+        fill(beta, 1.0)
+        fill(checkpoints[0], 1.0)
         # Spans are visited 0, 1, ..., last, ..., 1, 0. Only the way back adds to `logs`.
         for visit in range(2 * last + 1):
             part, going_back = last - abs(last - visit), visit >= last
             begin = part * span
             steps = min(span, longest - begin)
             target = logs if going_back else work[-1, 0]
-            _copy(checkpoints[part], forward[0])
+            copy(checkpoints[part], forward[0])
             _emit(values, rows, firsts, lengths, begin, steps, emitted, where, target)
             _forward(matrix, into, begin, steps, forward, emitted, target, spare)
             if going_back:
@@ -283,7 +271,7 @@ def _run(
                 )  # fmt: skip
                 _count(out_of, int(part == 0), steps, forward, emitted, sums)
             else:
-                _copy(forward[steps], checkpoints[part + 1])
+                copy(forward[steps], checkpoints[part + 1])
         for lane, sequence in enumerate(members):
             if leak[lane] * _EPSILON < _TOLERATED_SHARE:
                 log_likelihood[sequence] = logs[lane]

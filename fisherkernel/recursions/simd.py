@@ -185,17 +185,25 @@ def load_columns(typing: Any, array: Any, starts: Any, column: Any) -> Any:
     return types.UniTuple(Vector(types.float64), 4)(array, starts, types.intp), generate
 
 
-@intrinsic
-def store_columns(typing: Any, array: Any, starts: Any, column: Any, vectors: Any) -> Any:
-    """The inverse of `load_columns`."""
+def _column_writer(*, add: bool) -> Any:
+    @intrinsic
+    def write(typing: Any, array: Any, starts: Any, column: Any, vectors: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            columns = [builder.extract_value(args[3], j) for j in range(4)]
+            joined = _transpose_fours(builder, columns)
+            for lane, row in enumerate(_rows(context, builder, signature, args)):
+                half, source = range(lane // 4 * 4, lane // 4 * 4 + 4), joined[lane % 4]
+                values = _shuffle(builder, source, source, half)
+                values = builder.fadd(values, builder.load(row, align=8)) if add else values
+                builder.store(values, row, align=8)
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        joined = _transpose_fours(builder, [builder.extract_value(args[3], j) for j in range(4)])
-        for lane, row in enumerate(_rows(context, builder, signature, args)):
-            half, source = range(lane // 4 * 4, lane // 4 * 4 + 4), joined[lane % 4]
-            builder.store(_shuffle(builder, source, source, half), row, align=8)
+        return types.none(array, starts, types.intp, vectors), generate
 
-    return types.none(array, starts, types.intp, vectors), generate
+    return write
+
+
+# The inverse of `load_columns`, and the same but adding to what is there.
+store_columns, add_columns = _column_writer(add=False), _column_writer(add=True)
 
 
 @intrinsic

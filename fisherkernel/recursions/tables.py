@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from .simd import BYTES, lanes_of
+from .jit import compiled
+from .simd import BYTES, LANES, lanes_of, load, splat, store
 
 
 class LogTable(NamedTuple):
@@ -46,3 +47,16 @@ def by_vector(table: Array, dtype: Any = np.float64) -> Array:
     """(K, D) as (K / lanes, D, lanes), so that a pass over the channels reads memory in order."""
     vectors = pad(table.T, 0.0, dtype).reshape(table.shape[1], -1, lanes_of(dtype))
     return pad(vectors.transpose(1, 0, 2), 0.0, dtype)
+
+
+@compiled
+def fill(array: Array, value: float) -> None:
+    """For float64 arrays of whole vectors. These compile much faster than slice assignment."""
+    for at in range(0, array.size, LANES):
+        store(array, at, splat(value, array))
+
+
+@compiled
+def copy(source: Array, target: Array) -> None:
+    for at in range(0, source.size, LANES):
+        store(target, at, load(source, at))
