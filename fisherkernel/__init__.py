@@ -27,6 +27,8 @@ _HOMES = {
     "RowTransformer": "views.rows",
     "VLAD": "codebooks",
     "as_model": "models.adapters",
+    "load": "io.saving",
+    "save": "io.saving",
     "split_lengths": "data.collection",
 }
 _SUBMODULES = ("emissions", "image", "io", "metrics", "plotting", "testing", "views")
@@ -37,6 +39,8 @@ if TYPE_CHECKING:
     from .codebooks import BagOfWords as BagOfWords
     from .data.batch import Recordings as Recordings
     from .data.collection import split_lengths as split_lengths
+    from .io.saving import load as load
+    from .io.saving import save as save
     from .kernel import FisherKernel as FisherKernel
     from .measures import AdaptedVector as AdaptedVector
     from .measures import LikelihoodRatios as LikelihoodRatios

@@ -7,9 +7,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from .arrays import Array
 from .data.chunks import collect
-from .data.collection import result_dtype
+from .data.collection import as_items, result_dtype
+from .memory import gram_array
 from .parallel import workers
 from .vector import FisherTransformer
+
+_BLOCK = 2048
 
 
 class FisherKernel(FisherTransformer):
@@ -36,21 +39,30 @@ class FisherKernel(FisherTransformer):
         self.vectors_ = self._fit_vectors(X, y)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Array:
-        """The training Gram matrix."""
-        vectors = self.fit(X, y).vectors_
-        return vectors @ vectors.T
+    def fit_transform(self, X: Any, y: Any = None, *, out: Any = None) -> Array:
+        """The training Gram matrix. `out` is as in `encode`."""
+        items = as_items(X, y)
+        out = gram_array((len(items), len(items)), result_dtype(items), out)
+        vectors = self.fit(items, y).vectors_
+        for first in range(0, len(vectors), _BLOCK):
+            rows = slice(first, first + _BLOCK)
+            out[rows, rows] = vectors[rows] @ vectors[rows].T
+            for start in range(0, first, _BLOCK):
+                columns = slice(start, start + _BLOCK)
+                out[rows, columns] = block = vectors[rows] @ vectors[columns].T
+                out[columns, rows] = block.T
+        return out
 
-    def transform(self, X: Any) -> Array:
-        """The kernel between each item and each training item, shape (n, n_train)."""
+    def transform(self, X: Any, *, out: Any = None) -> Array:
+        """The kernel against each training item, (n, n_train). `out` is as in `encode`."""
         items, training = self._checked(X), self.vectors_
 
         def rows(chunk: Any) -> Array:
             return self._vector_rows(chunk).astype(training.dtype, copy=False) @ training.T
 
         with workers(self.n_jobs, self.verbose):
-            out = np.empty((len(items), len(training)), result_dtype(items))
-            return collect(self.model_._map(rows, items, "kernel"), out)
+            out = gram_array((len(items), len(training)), result_dtype(items), out)
+            return collect(self.model_._map(rows, items, "kernel", len(training)), out)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)

@@ -11,6 +11,7 @@ from .arrays import Array, Seed, Theta, require_choice, require_number
 from .data.chunks import collect
 from .data.collection import Items, as_items, result_dtype
 from .information import check_settings
+from .memory import vector_array
 from .models.fitting import fit_model, refuse_fitted
 from .parallel import ordered_map, workers
 from .recursions.elementwise import signed_root
@@ -131,7 +132,7 @@ class FisherTransformer(TransformerMixin, BaseEstimator):
             precise = self.information in ("block", "full")
             shape = (len(items), len(self.columns_))
             vectors = collect(
-                self._scores(items), np.empty(shape, np.float64 if precise else dtype)
+                self._scores(items), vector_array(shape, np.float64 if precise else dtype)
             )
             step = max(_BLOCK_VALUES // shape[1], 64 if precise else 1)
             blocks = [vectors[first : first + step] for first in range(0, len(items), step)]
@@ -150,6 +151,16 @@ class FisherTransformer(TransformerMixin, BaseEstimator):
     def _checked(self, X: Any) -> Items:
         check_is_fitted(self)
         return self.model_._items(X)
+
+    def encode(self, X: Any, *, out: Any = None) -> Array:
+        """φ for each item, shape (n, P).
+
+        `out` is an array to fill, or the path of a `.npy` file to make as a memory map.
+        """
+        items = self._checked(X)
+        with workers(self.n_jobs, self.verbose):
+            out = vector_array((len(items), len(self.columns_)), result_dtype(items), out)
+            return collect(self.model_._map(self._vector_rows, items, "encoding"), out)
 
 
 def signed_power(vectors: Array, power: float) -> Array:
@@ -222,12 +233,9 @@ class FisherVector(FisherTransformer):
     def fit_transform(self, X: Any, y: Any = None) -> Array:
         return self._fit_vectors(X, y)
 
-    def transform(self, X: Any) -> Array:
-        """φ for each item, shape (n, P)."""
-        items = self._checked(X)
-        with workers(self.n_jobs, self.verbose):
-            out = np.empty((len(items), len(self.columns_)), result_dtype(items))
-            return collect(self.model_._map(self._vector_rows, items, "encoding"), out)
+    def transform(self, X: Any, *, out: Any = None) -> Array:
+        """As `encode`."""
+        return self.encode(X, out=out)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)

@@ -254,11 +254,12 @@ class GenerativeModel(BaseEstimator):
         return Columns(masks)
 
     def _map(
-        self, function: Callable[[Items], Any], items: Items, label: str
+        self, function: Callable[[Items], Any], items: Items, label: str, width: int = 0
     ) -> Iterator[tuple[Array, Any]]:
+        """`function` on chunks that suit the model, and results with rows of this `width`."""
         size = self._chunk_size()
         n_parameters = sum(block.size for block in self.theta_.values())
-        most = max(_CHUNK_SCORES // max(n_parameters, 1) // size.group, 1) * size.group
+        most = max(_CHUNK_SCORES // max(n_parameters, width // 16, 1) // size.group, 1) * size.group
         size = ChunkSize(size.steps, min(size.items, most), size.group)
         return map_chunks(function, items, size, label)
 

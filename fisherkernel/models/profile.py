@@ -16,6 +16,7 @@ from ..recursions.counts import logit_gradient, logits_of, softmax
 from ..recursions.profile import DM, ENTRY, MI, MM, ProfileCounts, local_counts
 from ..recursions.profile_log import log_space_counts
 from ..recursions.simd import LANES
+from ..recursions.tables import require_fit
 from . import hmmer
 from .base import GenerativeModel
 from .columns import Columns, by_first_axis
@@ -75,14 +76,14 @@ class ProfileHMM(GenerativeModel):
         cls, path: str | os.PathLike[str], name: str | None = None, *, mode: str = "local"
     ) -> Self:
         """A frozen model from a HMMER3 file. `name` picks one of several, by name or accession."""
-        found, names = [], []
+        names: list[str] = []
         for profile in hmmer.read_profiles(path):
             accession = profile.accession or profile.name
             if name in (profile.name, accession, accession.partition(".")[0]):
                 return cls._frozen(profile, mode)
-            found, names = [profile], [*names[:10], profile.name]
+            names = [*names[:10], profile.name]
         if name is None and len(names) == 1:
-            return cls._frozen(found[0], mode)
+            return cls._frozen(profile, mode)
         wanted = "Pick one with name=" if name is None else f"None is {name!r}"
         listed = ", ".join(names[:10] + ["..."] * (len(names) > 10))
         raise ValueError(f"{path} holds the profiles [{listed}]. {wanted}.")
@@ -190,6 +191,7 @@ class ProfileHMM(GenerativeModel):
         self, odds: Array, batch: Batch, *, matches: bool = False, transitions: bool = False
     ) -> ProfileCounts:
         given = odds, self._moves(), batch.values, batch.offsets
+        require_fit(len(given[1]) == odds.shape[1] + 1 > 1)
         if self.mode == "local":
             counts = local_counts(*given, matches=matches, transitions=transitions)
         else:

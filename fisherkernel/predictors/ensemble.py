@@ -21,12 +21,13 @@ from ..data.collection import (
     select,
 )
 from ..data.frames import count_channels, pack_frames
+from ..memory import gram_array, vector_array
 from ..models.fitting import seeded
 from ..parallel import ordered_map, workers
 from . import series_members, symbol_members
 from .kinds import KINDS, detect_kind
 from .members import Member
-from .set_members import mixture_member, picture_views
+from .set_members import descriptor_members, picture_members
 
 # The most features, over all members, that are held at once for new items.
 _BLOCK_VALUES = 1 << 25
@@ -92,23 +93,37 @@ class FisherEnsemble(TransformerMixin, BaseEstimator):
         return self
 
     def fit_transform(self, X: Any, y: Any = None, *, unlabeled: Any = None) -> Array:
-        features = self._fit(X, y, unlabeled)
-        return features @ features.T if self.output == "gram" else features
+        if self.output != "gram":
+            return self._fit(X, y, unlabeled)
+        items = as_items(X, y)
+        gram = gram_array((len(items), len(items)), result_dtype(items))
+        features = self._fit(items, y, unlabeled)
+        return np.matmul(features, features.T, out=gram)
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: Any, *, out: Any = None) -> Array:
+        """Features or a Gram matrix, by `output`. `out` is as in `FisherVector.transform`."""
+        if self.output != "gram":
+            return self.encode(X, out=out)
         check_is_fitted(self)
         items = as_items(X)
-        gram = self.output == "gram"
-        width = len(self.vectors_) if gram else len(self.mean_)
-        out = np.empty((len(items), width), result_dtype(items))
-        for rows, columns, features in self._parts(items):
-            features = (features - self.mean_[columns]) * self.scale_[columns]
-            if gram:
-                earlier = out[rows] if columns.start else 0
-                out[rows] = earlier + features @ self.vectors_[:, columns].T
-            else:
-                out[rows, columns] = features
+        out = gram_array((len(items), len(self.vectors_)), result_dtype(items), out)
+        for rows, columns, features in self._scaled_parts(items):
+            earlier = out[rows] if columns.start else 0
+            out[rows] = earlier + features @ self.vectors_[:, columns].T
         return out
+
+    def encode(self, X: Any, *, out: Any = None) -> Array:
+        """The features, whatever `output` is."""
+        check_is_fitted(self)
+        items = as_items(X)
+        out = vector_array((len(items), len(self.mean_)), result_dtype(items), out)
+        for rows, columns, features in self._scaled_parts(items):
+            out[rows, columns] = features
+        return out
+
+    def _scaled_parts(self, items: Items) -> Iterator[tuple[slice, slice, Array]]:
+        for rows, columns, features in self._parts(items):
+            yield rows, columns, (features - self.mean_[columns]) * self.scale_[columns]
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)
@@ -179,9 +194,9 @@ class FisherEnsemble(TransformerMixin, BaseEstimator):
             size = self.n_members or series_members.N_MEMBERS
             return series_members.series_members(items.batch, size, self.allow_nan, rng)
         if self.kind_ == "images":
-            return [mixture_member(picture_views(seed), 64, seed)]
+            return picture_members(items, seed)
         if self.kind_ == "descriptors":
-            return [mixture_member([], size, seed) for size in (4, 16, 64)]
+            return descriptor_members(items, seed)
         return symbol_members.symbol_members(items, self.n_members or symbol_members.N_MEMBERS, rng)
 
     def _read(self, items: Items) -> Items:

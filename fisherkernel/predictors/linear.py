@@ -72,7 +72,7 @@ class FisherPredictor(BaseEstimator):
         elif self.model is not None:
             pictures = self.kind == "images" or (self.kind == "auto" and holds_pictures(items))
             encoder = FisherVector(self.model, length_norm=True, power=0.5)
-            members = [make_pipeline(*picture_views(None) if pictures else [], encoder)]
+            members = [make_pipeline(*picture_views(items, None)[0] if pictures else [], encoder)]
         return FisherEnsemble(
             members,
             kind=self.kind,

@@ -8,7 +8,7 @@ from ..arrays import Array
 from ..data.batch import span_of
 from .chain_log import log_space_pass
 from .chain_scaled import scaled_pass
-from .tables import LogTable, aligned
+from .tables import LogTable, aligned, padded, require_fit
 
 
 class ChainPosterior(NamedTuple):
@@ -35,6 +35,10 @@ def forward_backward(
     in log space. `log_space` sends them all there, which bounds inside a sequence need.
     """
     n_states, n_items = len(log_start), len(bounds) - 1
+    require_fit(
+        log_transitions.shape == (n_states, n_states) and table.values.shape[1] == padded(n_states)
+    )
+    require_fit(table.rows.min() >= 0 and table.rows.max() < len(table.values))
     log_likelihood = np.full(len(offsets) - 1, np.nan)
     # Idle lanes write to one spare row.
     states = aligned((len(table.rows) + 1, table.values.shape[1]))

@@ -5,10 +5,12 @@ import numpy as np
 from ..arrays import Array
 from .jit import compiled
 from .simd import LANES, add_to, element, load
+from .tables import require_fit
 
 
 def outcome_counts(outcomes: Array, bounds: Array, posteriors: Array, n_outcomes: int) -> Array:
     """Σ_t γ_t(k) [outcome_t = v] for each item: (n, outcomes, padded states)."""
+    require_fit(outcomes.max() < n_outcomes)
     counts = np.zeros((len(bounds) - 1, n_outcomes, posteriors.shape[1]))
     _scatter(outcomes, bounds, posteriors, counts)
     return counts
@@ -48,6 +50,7 @@ def smoothed_logits(counts: Array, logits: Array, pseudocount: float) -> Array:
 def logit_gradient(counts: Array, logits: Array) -> Array:
     """∂/∂logit_v Σ_u n_u log p_u = n_v − p_v Σ_u n_u, for each item's counts."""
     size = logits.shape[-1]
+    require_fit(counts.shape[1:] == logits.shape)
     gradient = np.array(counts, order="C")
     _subtract_expected(gradient.reshape(len(counts), -1, size), softmax(logits).reshape(-1, size))
     return gradient

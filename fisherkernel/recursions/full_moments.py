@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Array
 from .jit import compiled
 from .simd import LANES, add_to, element, fma, load, splat, store
-from .tables import aligned, by_vector, pad, padded
+from .tables import aligned, by_vector, pad, padded, require_fit
 
 _ROWS = 32
 
@@ -15,6 +15,8 @@ def whitened_table(values: Array, means: Array, whiteners: Array, constants: Arr
 
     Each M_k is (D, J) with D ≤ J, and is zero above the diagonal that ends in its last corner.
     """
+    require_fit(values.shape[1:] == means.shape[1:] == whiteners.shape[2:])
+    require_fit(len(means) == len(whiteners) == len(constants))
     table = aligned((len(values), padded(len(means))))
     _whiten(
         np.ascontiguousarray(values, np.float64), by_vector(means),

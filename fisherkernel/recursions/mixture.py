@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array
 from .jit import compiled
 from .simd import exp_above, lane_max, lane_sum, load, maximum, splat, store, width
-from .tables import pad
+from .tables import pad, require_fit
 
 # Just above where posteriors, or their products with the data, would turn denormal.
 _LOG_SMALLEST = {np.dtype(np.float64): -600.0, np.dtype(np.float32): -60.0}
@@ -16,6 +16,7 @@ _LOG_SMALLEST = {np.dtype(np.float64): -600.0, np.dtype(np.float32): -60.0}
 def mixture_posteriors(table: Array, log_weights: Array) -> Array:
     """Turn a padded table of log p(x_t | k) into γ_t(k) in place, and return each log p(x_t)."""
     padded_weights = pad(log_weights, -np.inf, table.dtype)
+    require_fit(padded_weights.shape == table.shape[1:])
     return _softmax(table, padded_weights, _LOG_SMALLEST[table.dtype])
 
 

@@ -9,13 +9,15 @@ import numpy as np
 from ..arrays import Array
 from .jit import compiled
 from .simd import add_to, element, fma, load, splat, store, width
-from .tables import aligned, by_vector, pad, padded
+from .tables import aligned, by_vector, pad, padded, require_fit
 
 _ROWS = 64
 
 
 def quadratic_table(values: Array, means: Array, precisions: Array, constants: Array) -> Array:
     """The padded table of constants_k − ½ Σ_d precisions_kd (x_td − μ_kd)²."""
+    require_fit(values.shape[1:] == means.shape[1:] and means.shape == precisions.shape)
+    require_fit(constants.shape == means.shape[:1])
     dtype = values.dtype
     table = aligned((len(values), padded(len(means), dtype)), dtype)
     means, weights = by_vector(means, dtype), by_vector(-0.5 * precisions, dtype)
@@ -59,6 +61,9 @@ def central_moments(
 ) -> tuple[Array, Array, Array]:
     """Σ γ, Σ γ (x − μ) and Σ γ (x − μ)² for each item: (n, K), (n, K, D) and (n, K, D)."""
     n_states, n_channels = means.shape
+    require_fit(
+        values.shape[1] == n_channels and posteriors.shape[1] == padded(n_states, values.dtype)
+    )
     # Channels go in pairs, so an odd count leaves a spare row.
     even = n_channels + n_channels % 2
     sums = np.zeros((len(bounds) - 1, 1 + 2 * even, posteriors.shape[1]))

@@ -73,7 +73,8 @@ def local_counts(
     move_counts = np.zeros((n_items * transitions, n_columns + 1, 8))
     _run(
         table, inner, codes, offsets, order, span,
-        aligned((1 + span * backward, size, LANES)), aligned((1 + span * transitions, size, 2, LANES)),
+        aligned((1 + span * backward, size, LANES)),
+        aligned((1 + span * transitions, size, 2, LANES)),
         aligned((span + 1, 3, LANES)), aligned((-(-longest // span), 3 * size + 3, LANES)),
         aligned((4, size, LANES)), aligned((size * transitions, 8, LANES)),
         log_odds, match_counts, move_counts,

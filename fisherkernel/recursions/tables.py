@@ -20,6 +20,12 @@ class LogTable(NamedTuple):
         return cls(values, np.arange(len(values)))
 
 
+def require_fit(holds: Any) -> None:
+    """The loops do not check their indices, so arrays that do not match must not reach them."""
+    if not holds:
+        raise ValueError("The model's parameters do not match each other or the data.")
+
+
 def padded(n_states: int, dtype: Any = np.float64) -> int:
     lanes = lanes_of(dtype)
     return -(-n_states // lanes) * lanes

@@ -12,6 +12,7 @@ from ..data.batch import Batch, Packed
 from ..data.collection import Items, as_items, load, refuse_matrix, result_dtype
 from ..data.frames import count_channels, pack_frames
 from ..recursions.elementwise import interpolate
+from ..recursions.tables import require_fit
 
 _RANK_ROWS = 1 << 14
 
@@ -176,4 +177,8 @@ class RankNormalizer(SeriesView):
             self.heights_[d, : len(quantiles)] = np.bincount(ties, scores) / np.bincount(ties)
 
     def _apply(self, batch: Batch) -> Array:
+        require_fit(
+            self.knots_.shape == self.heights_.shape and len(self.knots_) == self.n_channels_
+        )
+        require_fit((self.knots_.shape[1] - 1).bit_count() == 1)
         return interpolate(batch.values, self.knots_, self.heights_)

@@ -1,0 +1,1 @@
+"""The command line. `app` stays light, so that help needs neither numba nor scikit-learn."""

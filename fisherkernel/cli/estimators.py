@@ -1,0 +1,72 @@
+"""Estimators from options, and the Fisher vectors inside a saved one."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from sklearn.pipeline import Pipeline, make_pipeline
+
+from ..arrays import Array
+from ..data.collection import Items
+from ..io import Dataset
+from ..io.files import suffix_of
+from ..io.registry import plugin, plugin_names
+from ..kernel import FisherKernel
+from ..models.gmm import GMM
+from ..models.hmm import HMM
+from ..models.motif import MotifHMM
+from ..models.profile import ProfileHMM
+from ..predictors.classifier import FisherClassifier
+from ..predictors.ensemble import FisherEnsemble
+from ..predictors.regressor import FisherRegressor
+from ..vector import FisherVector
+from .options import Task, Training
+
+_MODELS = {"hmm": HMM, "gmm": GMM, "motif": MotifHMM, "profile": ProfileHMM}
+
+
+def _settings(pairs: list[str] | None) -> dict[str, Any]:
+    settings = {}
+    for pair in pairs or []:
+        name, equals, text = pair.partition("=")
+        if not equals:
+            raise ValueError(f"--set takes KEY=VALUE, not {pair!r}.")
+        try:
+            settings[name] = json.loads(text)
+        except ValueError:
+            settings[name] = {"True": True, "False": False, "None": None}.get(text, text)
+    return settings
+
+
+def _model(name: str, settings: dict[str, Any]) -> Any:
+    if suffix_of(name) == ".hmm":
+        return ProfileHMM.from_hmmer(Path(name), **settings)
+    if name not in (known := [*_MODELS, *plugin_names()]):
+        raise ValueError(f"--model must be a .hmm file or one of {', '.join(known)}, not {name!r}.")
+    return (_MODELS.get(name) or plugin(name))(**settings)
+
+
+def build(training: Training, task: Task, data: Dataset) -> Any:
+    settings = _settings(training.settings)
+    kind = data.kind if training.kind == "auto" else training.kind
+    model = training.model and _model(training.model, settings)
+    common: Any = {"kind": kind, "allow_nan": training.allow_nan, "random_state": training.seed}
+    predictor = (FisherRegressor if task is Task.regression else FisherClassifier)(model, **common)
+    predictor.set_params(**{} if model else settings)
+    return predictor._ensemble(data.items) if task is Task.encoding else predictor
+
+
+def vectors_of(estimator: Any) -> Callable[[Items], Array]:
+    """The function from items to Fisher vectors that a saved estimator holds."""
+    steps = (
+        [step for _, step in estimator.steps] if isinstance(estimator, Pipeline) else [estimator]
+    )
+    for count in range(len(steps), 0, -1):
+        last = getattr(steps[count - 1], "ensemble_", steps[count - 1])
+        if isinstance(last, FisherVector | FisherKernel | FisherEnsemble):
+            views = make_pipeline(*steps[: count - 1]).transform if count > 1 else lambda X: X
+            return lambda items: last.encode(views(items))
+    if hasattr(estimator, "transform"):
+        return estimator.transform
+    raise ValueError(f"The model is a {type(estimator).__name__}, which gives no Fisher vectors.")

@@ -1,0 +1,125 @@
+"""Held-out predictions, and the figures made from them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+from sklearn.base import clone, is_classifier
+from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+
+from ..arrays import Array
+from ..data.collection import numbered, select
+from ..io import Dataset
+from ..io.tables import natural_order
+from ..parallel import progress
+
+
+@dataclass
+class Outcome:
+    """Predictions for `data`, and the last estimator with the items that it had not seen."""
+
+    data: Dataset
+    truth: Array
+    predicted: Array
+    probabilities: Array | None
+    estimator: Any
+    unseen: Array
+    method: str
+
+
+def _predict(estimator: Any, items: Any) -> tuple[Array, Array | None]:
+    """Labels or targets and, for two classes, the probability of the second."""
+    if not is_classifier(estimator):
+        return estimator.predict(items), None
+    probabilities = estimator.predict_proba(items)
+    second = probabilities[:, 1] if probabilities.shape[1] == 2 else None
+    return estimator.classes_[probabilities.argmax(axis=1)], second
+
+
+def on_test_set(estimator: Any, test: Dataset, truth: Array) -> Outcome:
+    everything = np.arange(len(truth))
+    return Outcome(test, truth, *_predict(estimator, test.items), estimator, everything, "test set")
+
+
+def cross_validate(estimator: Any, data: Dataset, truth: Array, n_folds: int, seed: int) -> Outcome:
+    groups, method = data.groups, "grouped"
+    if groups is None and isinstance(data.items[0], str) and len(set(data.items)) < len(truth):
+        # A copy of a test sequence in the training set would flatter the result.
+        groups = np.unique(np.array(data.items, object), return_inverse=True)[1]
+        method = "copies kept together"
+    classifies = is_classifier(estimator)
+    smallest = np.unique(truth, return_counts=True)[1].min() if classifies else len(truth)
+    n_folds = int(min(n_folds, smallest, len(truth if groups is None else np.unique(groups))))
+    if n_folds < 2:
+        raise ValueError("Cross-validation needs at least two groups.")
+    splitters = [[KFold, GroupKFold], [StratifiedKFold, StratifiedGroupKFold]]
+    splitter = splitters[classifies][groups is not None](n_folds, shuffle=True, random_state=seed)
+    splits = [pair for pair in splitter.split(truth, truth, groups) if len(pair[1])]
+    predicted, second = np.empty_like(truth), np.full(len(truth), np.nan)
+    for train, test in progress(splits, len(splits), "folds"):
+        with numbered(train):
+            inner = (
+                None
+                if data.groups is None or len(set(data.groups[train])) < 2
+                else data.groups[train]
+            )
+            fitted = clone(estimator).fit(select(data.items, train), truth[train], groups=inner)
+        with numbered(test):
+            predicted[test], second[test] = _predict(fitted, select(data.items, test))
+    notes = ["stratified"] * classifies + [method] * (groups is not None)
+    described = ", ".join([f"{len(splits)}-fold cross-validation", *notes])
+    return Outcome(
+        data, truth, predicted, None if np.isnan(second).any() else second, fitted, test, described
+    )
+
+
+def summarise(outcome: Outcome) -> dict[str, Any]:
+    truth, predicted = outcome.truth, outcome.predicted
+    summary: dict[str, Any] = {
+        "method": outcome.method,
+        "n_items": len(truth),
+        "kind": outcome.estimator.kind_,
+    }
+    if not is_classifier(outcome.estimator):
+        return summary | {
+            "r2": float(metrics.r2_score(truth, predicted)) if len(truth) > 1 else None,
+            "mae": float(metrics.mean_absolute_error(truth, predicted)),
+            "rmse": float(metrics.root_mean_squared_error(truth, predicted)),
+        }
+    labels = sorted({*truth.tolist(), *outcome.estimator.classes_.tolist()}, key=natural_order)
+    columns = metrics.precision_recall_fscore_support(
+        truth, predicted, labels=labels, zero_division=0
+    )
+    rows = zip(labels, *(column.tolist() for column in columns), strict=True)
+    classes = [
+        dict(zip(("label", "precision", "recall", "f1", "items"), row, strict=True)) for row in rows
+    ]
+    summary["accuracy"] = float(np.mean(truth == predicted))
+    summary["balanced_accuracy"] = float(columns[1][columns[3] > 0].mean())
+    if outcome.probabilities is not None and len(labels) == len(set(truth)) == 2:
+        positive = truth == outcome.estimator.classes_[1]
+        summary["auc"] = float(metrics.roc_auc_score(positive, outcome.probabilities))
+    confusion = metrics.confusion_matrix(truth, predicted, labels=labels)
+    return summary | {"classes": classes, "confusion": confusion.tolist()}
+
+
+def tables_of(summary: dict[str, Any]) -> dict[str, list[list[str]]]:
+    """The summary as titled tables of text, each with its header first."""
+    figures = [
+        [name.replace("_", " "), f"{value:.4g}"]
+        for name, value in summary.items()
+        if isinstance(value, float)
+    ]
+    tables = {f"{summary['n_items']} items, {summary['method']}": [["measure", "value"], *figures]}
+    if classes := summary.get("classes"):
+        labels = [row["label"] for row in classes]
+        rows = [
+            [f"{v:.3f}" if isinstance(v, float) else str(v) for v in row.values()]
+            for row in classes
+        ]
+        tables["By class"] = [list(classes[0]), *rows]
+        counts = zip(labels, summary["confusion"], strict=True)
+        confusion = [[label, *map(str, row)] for label, row in counts]
+        tables["Confusion matrix (rows: true; columns: predicted)"] = [["", *labels], *confusion]
+    return tables

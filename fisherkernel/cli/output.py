@@ -1,0 +1,71 @@
+"""Tables for the terminal, for spreadsheets and for other programs."""
+
+import csv
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ..arrays import Array
+from ..io.files import replacing
+from ..io.numbers import is_number
+
+
+def printable(text: str) -> str:
+    """Without control characters, which a terminal would obey."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def print_tables(tables: dict[str, list[list[str]]]) -> None:
+    # Wide enough never to cut a cell short.
+    console = Console(width=100_000)
+    for title, (header, *rows) in tables.items():
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+        for index, name in enumerate(header):
+            table.add_column(Text(printable(name)), justify="right" if index else "left")
+        for row in rows:
+            table.add_row(*(Text(printable(cell)) for cell in row))
+        console.print(Text(title, style="bold"), table, "", sep="\n")
+
+
+def inert(cell: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    risky = isinstance(cell, str) and len(cell) > 1 and cell.lstrip()[:1] in tuple("=+-@")
+    return f"'{cell}" if risky and not is_number(cell) else cell
+
+
+def write_tsv(path: Path | None, rows: Iterable[Sequence[Any]]) -> None:
+    with nullcontext(sys.stdout) if path is None else replacing(path, "w") as stream:
+        writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
+        writer.writerows(map(inert, row) for row in rows)
+
+
+def write_npy(path: Path, n_rows: int, blocks: Iterator[Array]) -> None:
+    """Write blocks of rows as they come."""
+    with replacing(path) as stream:
+        dtype = None
+        for block in blocks:
+            if dtype is None:
+                dtype = block.dtype
+                header = {
+                    "descr": dtype.str,
+                    "fortran_order": False,
+                    "shape": (n_rows, block.shape[1]),
+                }
+                np.lib.format.write_array_header_1_0(stream, header)
+            stream.write(np.ascontiguousarray(block, dtype).data)
+
+
+def write_libsvm(path: Path, labels: Sequence[str], rows: Iterable[Array]) -> None:
+    """LIBSVM's precomputed format: the label, 0:<row number>, then <column>:<kernel> from 1."""
+    with replacing(path, "w") as stream:
+        for number, (label, row) in enumerate(zip(labels, rows, strict=True), 1):
+            values = " ".join(f"{column}:{value!r}" for column, value in enumerate(row.tolist(), 1))
+            stream.write(f"{label} 0:{number} {values}\n")

@@ -1,0 +1,85 @@
+"""Opening files for reading, and replacing them whole."""
+
+import csv
+import gzip
+import os
+import secrets
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+FilePath = str | os.PathLike[str]
+
+
+class FileError(ValueError):
+    """A fault in a file, whose message starts with the file's name."""
+
+
+def suffix_of(path: FilePath) -> str:
+    """The suffix in lower case, behind any `.gz`."""
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+
+
+def stem_of(path: FilePath) -> str:
+    path = Path(path)
+    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+
+
+@contextmanager
+def naming(path: FilePath) -> Iterator[None]:
+    """Put the file's name in front of whatever is found wrong with it."""
+    try:
+        yield
+    except FileError:
+        raise
+    except UnicodeDecodeError:
+        raise FileError(f"{path}: this is not UTF-8 text; save it as UTF-8.") from None
+    except (
+        EOFError,
+        gzip.BadGzipFile,
+        zlib.error,
+        zipfile.BadZipFile,
+        NotImplementedError,
+    ) as error:
+        raise FileError(f"{path}: the file is truncated or damaged ({error}).") from error
+    except (ValueError, csv.Error) as error:
+        raise FileError(f"{path}: {error}") from error
+
+
+def open_binary(path: FilePath) -> Any:
+    return gzip.open(path) if Path(path).suffix.lower() == ".gz" else Path(path).open("rb")
+
+
+def open_text(path: FilePath) -> IO[str]:
+    opener: Any = gzip.open if Path(path).suffix.lower() == ".gz" else open
+    return opener(path, "rt", encoding="utf-8-sig")
+
+
+@contextmanager
+def replacing(path: FilePath, mode: str = "wb") -> Iterator[Any]:
+    """Write to a new file that takes the place of `path` only once it is complete."""
+    options: Any = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
+    if Path(path).exists() and not Path(path).is_file():
+        with open(path, mode, **options) as stream:
+            yield stream
+        return
+    target = Path(path).resolve()
+    draft = target.with_name(f".{secrets.token_hex(8)}.part")
+    try:
+        with draft.open(mode, **options) as stream:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
+    except OSError as error:
+        if error.filename in (None, str(draft)):
+            error.filename = os.fspath(path)
+        raise
+    finally:
+        draft.unlink(missing_ok=True)

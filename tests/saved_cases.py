@@ -1,0 +1,83 @@
+"""An estimator of every savable class, with items to apply it to."""
+
+import numpy as np
+from hmmlearn.hmm import GaussianHMM
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.decomposition import PCA
+from sklearn.frozen import FrozenEstimator
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, LinearSVC
+
+import fisherkernel as fk
+from fisherkernel import emissions, views
+from fisherkernel.image import DenseSIFT, SpatialPyramid
+
+LABELS = np.array(["NA", "01", "é"] * 4)
+# Formulas and not draws, so that the items stay the same whatever numpy's generators do.
+SERIES = [np.sin(np.arange(24 + 2 * n) ** 1.3 + n).reshape(-1, 2) * (1 + n % 3) for n in range(12)]
+COUNTS = [np.abs(3 * item).astype(int) for item in SERIES]
+DNA = ["".join("ACGT"[code % 4] for code in item.ravel()) for item in COUNTS]
+PROTEINS = [
+    "".join("ACDEFGHIKLMNPQRSTVWY"[int(v * 50) % 20] for v in item.ravel()) for item in SERIES
+]
+PICTURES = [np.sin(np.add.outer(np.arange(20) ** 1.5, np.arange(24) * n / 7)) for n in range(12)]
+
+
+def own_cases():
+    """Built from this package alone."""
+    vector, hmm = fk.FisherVector, fk.HMM
+    series_views = [
+        views.ChannelSubset([1]), views.Standardizer(), views.RankNormalizer(8),
+        views.Differences(), views.DelayEmbedding(1), views.TimeChannel(),
+    ]  # fmt: skip
+    series_members = [
+        make_pipeline(*series_views, vector(hmm(2, topology="left-right"))),
+        vector(hmm(2, emissions.Autoregressive()), information="block"),
+        vector(hmm(2, emissions.GaussianMixture(2, "tied")), information="full", shrinkage=0),
+        fk.AdaptedVector(fk.GMM(2)),
+        fk.LikelihoodRatios(fk.PerClass(hmm(1))),
+        fk.VLAD(fk.GMM(2)),
+    ]
+    dna_members = [
+        make_pipeline(views.BothStrands(), vector(fk.MotifHMM(3))),
+        vector(hmm(2, emissions.Categorical([2]))),
+    ]
+    counting = [vector(hmm(2, "poisson")), vector(hmm(2, "multinomial"))]
+    pyramid = SpatialPyramid(fk.BagOfWords(fk.GMM(2), random_state=0), [(2, 1)])
+    return {
+        "series": (fk.FisherClassifier(fk.FisherEnsemble(series_members), 0), SERIES, LABELS),
+        "default": (fk.FisherRegressor(n_members=2, random_state=0), SERIES, np.arange(12.0)),
+        "dna": (fk.FisherClassifier(fk.FisherEnsemble(dna_members), 0), DNA, LABELS),
+        "counts": (fk.FisherEnsemble(counting, output="gram", random_state=0), COUNTS, None),
+        "protein": (fk.FisherClassifier(n_members=3, random_state=0), PROTEINS, LABELS),
+        "profile": (fk.FisherKernel(fk.ProfileHMM.from_sequence("MKVLAW")), PROTEINS, None),
+        "analytic": (vector(fk.GMM(2), information="analytic", random_state=0), SERIES, None),
+        "pyramid": (make_pipeline(DenseSIFT([4], coordinates=True), pyramid), PICTURES, None),
+    }
+
+
+def mixed_cases():
+    """With scikit-learn's and hmmlearn's estimators."""
+    trained = FrozenEstimator(GaussianHMM(2, random_state=0).fit(np.vstack(SERIES)))
+    kernel = fk.FisherKernel(fk.HMM(2, random_state=np.random.RandomState(0)))
+    vector = fk.FisherVector(GaussianHMM(2), random_state=np.random.default_rng(0))
+    pipelines = {
+        "svm": make_pipeline(kernel, SVC(kernel="precomputed")),
+        "logistic": make_pipeline(vector, StandardScaler(), LogisticRegression()),
+        "calibrated": make_pipeline(
+            fk.RowTransformer(PCA(1)),
+            fk.FisherVector(fk.GMM(2)),
+            CalibratedClassifierCV(LinearSVC(), cv=2, ensemble=False),
+        ),
+    }
+    ridge = make_pipeline(fk.FisherKernel(trained), KernelRidge(kernel="precomputed"))
+    cases = {name: (pipeline, SERIES, LABELS) for name, pipeline in pipelines.items()}
+    return cases | {"ridge": (ridge, SERIES, np.arange(12.0))}
+
+
+def output_of(estimator, items):
+    methods = ("predict_proba", "decision_function", "predict", "transform")
+    return getattr(estimator, next(name for name in methods if hasattr(estimator, name)))(items)
