@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -135,32 +135,50 @@ def check_settings(kind: Any, shrinkage: Any) -> None:
         raise ValueError(f"shrinkage must be 'auto' or between 0 and 1, not {shrinkage!r}.")
 
 
+class Summary(NamedTuple):
+    """A short matrix F that stands for n scores: FᵀF = Σ U Uᵀ, or at least has its diagonal."""
+
+    factor: Array
+    n_items: int
+
+
+def summarise(kind: str, chunks: Iterable[Array]) -> Summary:
+    return merge(kind, (Summary(chunk, len(chunk)) for chunk in chunks))
+
+
+def merge(kind: str, summaries: Iterable[Summary]) -> Summary:
+    """One summary for all, in memory that does not grow past a few times P rows."""
+    squares: Any = 0.0
+    held: list[Array] = []
+    n_items = 0
+    for factor, count in summaries:
+        n_items += count
+        if kind == "diagonal":
+            squares = squares + np.einsum("ij,ij->j", factor, factor, dtype=np.float64)
+            continue
+        held.append(factor)
+        if sum(map(len, held)) > 4 * factor.shape[1]:
+            held = [np.asarray(np.linalg.qr(np.concatenate(held, dtype=np.float64), mode="r"))]
+    return Summary(np.concatenate(held or [np.sqrt(squares)[None]], dtype=np.float64), n_items)
+
+
 def estimate(
-    kind: str, chunks: Iterable[Array], units: Array, groups: Array, shrinkage: float | str
+    kind: str, summary: Summary, units: Array, groups: Array, shrinkage: float | str
 ) -> Information:
-    """Estimate I = mean(U Uᵀ) from chunks of scores: "diagonal", "block" or "full".
+    """Estimate I = mean(U Uᵀ) as "diagonal", "block" or "full".
 
     `groups` says which block each column is in. Scores times `units` are unit-free; columns with
     the same negative unit share a unit that is not known, and is estimated.
     """
+    factor, n_items = summary.factor / np.sqrt(summary.n_items), summary.n_items
+    scale = _floored(np.einsum("ij,ij->j", factor, factor), units)
     if kind == "diagonal":
-        return _floored(_mean_square(chunks), units)
-    scores = np.concatenate(list(chunks), dtype=np.float64)
-    diagonal = _floored(_mean_square([scores]), units).diagonal
+        return scale
     if kind == "full":
-        return _full(scores, Diagonal(diagonal), shrinkage)
+        return _full(factor, n_items, scale, shrinkage)
     columns = [np.flatnonzero(groups == group) for group in np.unique(groups)]
-    blocks = [_full(scores[:, c], Diagonal(diagonal[c]), shrinkage) for c in columns]
+    blocks = [_full(factor[:, c], n_items, Diagonal(scale.diagonal[c]), shrinkage) for c in columns]
     return BlockDiagonal(columns, blocks)
-
-
-def _mean_square(chunks: Iterable[Array]) -> Array:
-    total: Any = 0.0
-    count = 0
-    for chunk in chunks:
-        total = total + np.einsum("ij,ij->j", chunk, chunk, dtype=np.float64)
-        count += len(chunk)
-    return total / count
 
 
 def _floored(diagonal: Array, units: Array) -> Diagonal:
@@ -173,12 +191,9 @@ def _floored(diagonal: Array, units: Array) -> Diagonal:
     return Diagonal(np.where(diagonal > _UNMOVED * mean, np.maximum(diagonal, _FLOOR * mean), 0))
 
 
-def _full(scores: Array, scale: Diagonal, shrinkage: float | str) -> Information:
-    n_items, n_columns = scores.shape
-    standard = scale.whiten(scores) / np.sqrt(n_items)
-    if n_items > 2 * n_columns:
-        standard = np.linalg.qr(standard, mode="r")
-    vectors, singular, _ = np.linalg.svd(standard.T, full_matrices=False)
+def _full(factor: Array, n_items: int, scale: Diagonal, shrinkage: float | str) -> Information:
+    n_columns = factor.shape[1]
+    vectors, singular, _ = np.linalg.svd(scale.whiten(factor).T, full_matrices=False)
     kept = singular > _RANK_CUTOFF * singular[0]
     vectors, singular = vectors[:, kept], singular[kept]
     # "auto" counts the diagonal as a prior worth P items: λ = P / (P + n).

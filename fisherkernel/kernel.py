@@ -6,9 +6,10 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .arrays import Array
+from .data.bags import is_bag
 from .data.chunks import collect
 from .data.collection import as_items, result_dtype
-from .memory import gram_array
+from .memory import gram_output
 from .parallel import workers
 from .vector import FisherTransformer
 
@@ -41,28 +42,33 @@ class FisherKernel(FisherTransformer):
 
     def fit_transform(self, X: Any, y: Any = None, *, out: Any = None) -> Array:
         """The training Gram matrix. `out` is as in `encode`."""
+        if is_bag(X):
+            return self.fit(X, y).vectors_ @ self.vectors_.T
         items = as_items(X, y)
-        out = gram_array((len(items), len(items)), result_dtype(items), out)
-        vectors = self.fit(items, y).vectors_
-        for first in range(0, len(vectors), _BLOCK):
-            rows = slice(first, first + _BLOCK)
-            out[rows, rows] = vectors[rows] @ vectors[rows].T
-            for start in range(0, first, _BLOCK):
-                columns = slice(start, start + _BLOCK)
-                out[rows, columns] = block = vectors[rows] @ vectors[columns].T
-                out[columns, rows] = block.T
-        return out
+        with gram_output((len(items), len(items)), result_dtype(items), out) as gram:
+            vectors = self.fit(items, y).vectors_
+            for first in range(0, len(vectors), _BLOCK):
+                rows = slice(first, first + _BLOCK)
+                gram[rows, rows] = vectors[rows] @ vectors[rows].T
+                for start in range(0, first, _BLOCK):
+                    columns = slice(start, start + _BLOCK)
+                    gram[rows, columns] = block = vectors[rows] @ vectors[columns].T
+                    gram[columns, rows] = block.T
+        return gram
 
     def transform(self, X: Any, *, out: Any = None) -> Array:
         """The kernel against each training item, (n, n_train). `out` is as in `encode`."""
+        check_is_fitted(self)
+        if is_bag(X) or not isinstance(self.vectors_, np.ndarray):
+            return self.encode(X) @ self.vectors_.T
         items, training = self._checked(X), self.vectors_
 
         def rows(chunk: Any) -> Array:
             return self._vector_rows(chunk).astype(training.dtype, copy=False) @ training.T
 
-        with workers(self.n_jobs, self.verbose):
-            out = gram_array((len(items), len(training)), result_dtype(items), out)
-            return collect(self.model_._map(rows, items, "kernel", len(training)), out)
+        output = gram_output((len(items), len(training)), result_dtype(items), out)
+        with workers(self.n_jobs, self.verbose), output as gram:
+            return collect(self.model_._map(rows, items, "kernel", len(training)), gram)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)

@@ -10,8 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 from .arrays import Array, Seed, Theta, as_generator, require_number
 from .data.collection import Items, as_items, item_lengths
 from .data.sampling import sample_rows
+from .models.corpus import add_up
 from .models.fitting import fit_model, refuse_fitted
-from .models.latent import LatentModel, add_up
+from .models.latent import LatentModel
 from .models.per_class import PerClass
 from .parallel import workers
 from .vector import FisherVector

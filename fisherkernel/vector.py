@@ -1,6 +1,8 @@
 """Fisher vectors: whitened and normalised scores."""
 
-from collections.abc import Callable, Iterator
+import copy
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -8,10 +10,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .arrays import Array, Seed, Theta, require_choice, require_number
+from .data.bags import Partitions, combined, is_bag
 from .data.chunks import collect
 from .data.collection import Items, as_items, result_dtype
-from .information import check_settings
-from .memory import vector_array
+from .information import Summary, check_settings, merge, summarise
+from .memory import vector_output
 from .models.fitting import fit_model, refuse_fitted
 from .parallel import ordered_map, workers
 from .recursions.elementwise import signed_root
@@ -69,8 +72,9 @@ class FisherTransformer(TransformerMixin, BaseEstimator):
         require_choice("norm", self.norm, _NORMS)
         if self.n_draws is not None and self.information in ("identity", "analytic"):
             raise ValueError(f"n_draws has no use with information={self.information!r}.")
-        items = as_items(X, y)
-        self.__dict__.pop("scale_", None)
+        items = Partitions.of(X) if is_bag(X) else as_items(X, y)
+        for stale in ("scale_", "vectors_"):
+            self.__dict__.pop(stale, None)
         self.model_ = fit_model(self.model, items, y, self.random_state)
         self.model_._check_collection(items)
         self.columns_ = self.model_._columns().keep(self.blocks)
@@ -84,28 +88,35 @@ class FisherTransformer(TransformerMixin, BaseEstimator):
     def _measure(self, chunk: Items) -> Array:
         return self.model_._score_rows(chunk, self.columns_, self.length_norm)
 
-    def _fit_information(self, items: Items, scores: Callable[[], Iterator[Array]]) -> None:
+    def _summary(self, items: Items) -> Summary:
+        if isinstance(items, Partitions):
+            return combined(items.map(copy.copy(self)._summary), partial(merge, self.information))
+        return summarise(self.information, (rows for _, rows in self._scores(items)))
+
+    def _fit_information(self, items: Items, summary: Callable[[], Summary]) -> None:
         if self.information in ("identity", "analytic"):
             self.information_ = self.model_._known_information(self.information, self.columns_)
             return
-        if self.n_draws is None:
-            chunks = scores()
-        else:
+        if self.n_draws is not None:
             draws = self.model_._draws_like(items, self.n_draws, self.random_state)
-            chunks = (rows for _, rows in self._scores(draws))
+            summary = partial(self._summary, draws)
         self.information_ = self.model_._estimate_information(
-            self.information, chunks, self.columns_, self.shrinkage, self._units()
+            self.information, summary(), self.columns_, self.shrinkage, self._units()
         )
 
     def _units(self) -> Theta:
         """What makes each entry of `_measure` free of units."""
         return self.model_._units()
 
-    def _fit_scale(self, vectors: Iterator[Array], n_items: int) -> None:
-        total = 0.0
-        if self.norm == "mean":
-            total = sum(np.einsum("ij,ij->", v, v, dtype=np.float64) for v in vectors)
-        self.scale_ = float(np.sqrt(total / n_items)) or 1.0
+    def _total_square(self, items: Items) -> float:
+        if isinstance(items, Partitions):
+            return float(combined(items.map(copy.copy(self)._total_square), sum))
+        return _sum_of_squares(self._shaped(rows) for _, rows in self._scores(items))
+
+    def _fit_scale(self, total_square: Callable[[], float], n_items: int) -> None:
+        self.scale_ = (
+            float(np.sqrt(total_square() / n_items)) if self.norm == "mean" else 0
+        ) or 1.0
 
     def _shaped(self, scores: Array) -> Array:
         """Every step from the score to φ, except the division by `scale_`."""
@@ -116,30 +127,32 @@ class FisherTransformer(TransformerMixin, BaseEstimator):
             vectors /= np.where(norms > 0, norms, 1)[:, groups]
         return unit_rows(vectors) if self.norm in ("l2", "intra") else vectors
 
-    def _fit_streaming(self, X: Any, y: Any) -> None:
+    def _fit_streaming(self, X: Any, y: Any) -> Items:
         """Fit without holding a row for each item, at the cost of scoring up to twice."""
         with workers(self.n_jobs, self.verbose):
             items = self._fit_model(X, y)
-            self._fit_information(items, lambda: (rows for _, rows in self._scores(items)))
-            self._fit_scale((self._shaped(rows) for _, rows in self._scores(items)), len(items))
+            self._fit_information(items, lambda: self._summary(items))
+            self._fit_scale(lambda: self._total_square(items), len(items))
+        return items
 
     def _fit_vectors(self, X: Any, y: Any) -> Array:
         """Fit, scoring each item once, and return φ."""
+        if is_bag(X):
+            return self.encode(self._fit_streaming(X, y))
         with workers(self.n_jobs, self.verbose):
             items = self._fit_model(X, y)
             dtype = result_dtype(items)
             # Correlations need the digits that float32 would drop.
             precise = self.information in ("block", "full")
             shape = (len(items), len(self.columns_))
-            vectors = collect(
-                self._scores(items), vector_array(shape, np.float64 if precise else dtype)
-            )
+            with vector_output(shape, np.float64 if precise else dtype) as vectors:
+                collect(self._scores(items), vectors)
             step = max(_BLOCK_VALUES // shape[1], 64 if precise else 1)
             blocks = [vectors[first : first + step] for first in range(0, len(items), step)]
-            self._fit_information(items, lambda: iter(blocks))
+            self._fit_information(items, lambda: summarise(self.information, blocks))
             for block, shaped in zip(blocks, ordered_map(self._shaped, blocks), strict=True):
                 block[:] = shaped
-            self._fit_scale(iter(blocks), len(items))
+            self._fit_scale(lambda: _sum_of_squares(blocks), len(items))
         vectors /= self.scale_
         return vectors.astype(dtype, copy=False)
 
@@ -157,10 +170,22 @@ class FisherTransformer(TransformerMixin, BaseEstimator):
 
         `out` is an array to fill, or the path of a `.npy` file to make as a memory map.
         """
+        if is_bag(X):
+            check_is_fitted(self)
+            if out is not None:
+                raise ValueError("A bag gives a lazy array; store it with its own to_zarr.")
+            # Without a kernel's training vectors, which the workers do not need.
+            encoder = copy.copy(self)
+            encoder.__dict__.pop("vectors_", None)
+            return Partitions.of(X).array(encoder.encode, len(self.columns_))
         items = self._checked(X)
-        with workers(self.n_jobs, self.verbose):
-            out = vector_array((len(items), len(self.columns_)), result_dtype(items), out)
-            return collect(self.model_._map(self._vector_rows, items, "encoding"), out)
+        output = vector_output((len(items), len(self.columns_)), result_dtype(items), out)
+        with workers(self.n_jobs, self.verbose), output as vectors:
+            return collect(self.model_._map(self._vector_rows, items, "encoding"), vectors)
+
+
+def _sum_of_squares(blocks: Iterable[Array]) -> float:
+    return float(sum(np.einsum("ij,ij->", block, block, dtype=np.float64) for block in blocks))
 
 
 def signed_power(vectors: Array, power: float) -> Array:

@@ -114,10 +114,20 @@ def test_variants_read_as_the_clean_file(tmp_path, name, change):
         ("last.csv", "0.5,1.5,up\n3.5,4,up\n1,2,up\n", [[0.5, 1.5], [3.5, 4], [1, 2]], ["up"] * 3),
         ("a.data", "x, n1, ACGT\nx, n2, GGGT\nx, n3, GTAC\n", ["ACGT", "GGGT", "GTAC"], ["x"] * 3),
         ("bare.fa", ">1\nAC\n>0\nGT\n>1\nAA\n>0\nCC\n", ["AC", "GT", "AA", "CC"], list("1010")),
-        ("events.csv", "id,event,label\na,go,1\na,stop,\nb,go,2\nb,go,2\n", [["go", "stop"], ["go", "go"]], ["1", "2"]),
-        ("stamps.ts", "@timeStamps true\n@targetLabel true\n@data\n(2,5),(1,4):0.5\n", [[[4], [5]]], ["0.5"]),
+        (
+            "events.csv",
+            "id,event,label\na,go,1\na,stop,\nb,go,2\nb,go,2\n",
+            [["go", "stop"], ["go", "go"]],
+            ["1", "2"],
+        ),
+        (
+            "stamps.ts",
+            "@timeStamps true\n@targetLabel true\n@data\n(2,5),(1,4):0.5\n",
+            [[[4], [5]]],
+            ["0.5"],
+        ),
     ],
-)  # fmt: skip
+)
 def test_other_layouts(tmp_path, name, content, items, labels):
     data = read(written(tmp_path, name, content))
     assert (plain(data.items), data.labels.tolist()) == (items, labels)

@@ -110,6 +110,10 @@ def as_items(X: Any, y: Any = None) -> Items:
     """Check that `X` is a collection with one label an item, and index it by position."""
     if isinstance(X, str | bytes):
         raise ValueError("X is one string, but it must be a collection of items: pass [X].")
+    if hasattr(X, "npartitions"):
+        raise TypeError(
+            "X is a Dask collection; only models, FisherVector and FisherKernel take a bag."
+        )
     if issparse(X):
         raise TypeError("X is a sparse matrix; pass a collection of dense items.")
     if isinstance(X, Mapping) or not (hasattr(X, "__len__") and hasattr(X, "__getitem__")):

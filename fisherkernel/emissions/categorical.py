@@ -56,8 +56,11 @@ class Categorical(Emission):
                 require_integer("each lag in context", lag, 1)
         else:
             require_integer("context", self.context, 0)
-        self.alphabet_ = Alphabet.resolve(alphabet, items)
         self.text_ = isinstance(items[0], str)
+        self.use_alphabet(Alphabet.resolve(alphabet, items))
+
+    def use_alphabet(self, alphabet: Alphabet) -> None:
+        self.alphabet_ = alphabet
         if self.lags and self.n_contexts * len(self.alphabet_.symbols) > _MAX_OUTCOMES:
             raise ValueError(
                 f"A context of {len(self.lags)} out of {len(self.alphabet_.symbols)} symbols needs "

@@ -3,14 +3,14 @@
 import csv
 import gzip
 import os
-import secrets
-import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
+
+from ..memory import draft_of
 
 FilePath = str | os.PathLike[str]
 
@@ -67,19 +67,7 @@ def replacing(path: FilePath, mode: str = "wb") -> Iterator[Any]:
         with open(path, mode, **options) as stream:
             yield stream
         return
-    target = Path(path).resolve()
-    draft = target.with_name(f".{secrets.token_hex(8)}.part")
-    try:
-        with draft.open(mode, **options) as stream:
-            if target.exists():
-                shutil.copymode(target, draft)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
-    except OSError as error:
-        if error.filename in (None, str(draft)):
-            error.filename = os.fspath(path)
-        raise
-    finally:
-        draft.unlink(missing_ok=True)
+    with draft_of(path) as draft, draft.open(mode, **options) as stream:
+        yield stream
+        stream.flush()
+        os.fsync(stream.fileno())

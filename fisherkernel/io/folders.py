@@ -56,6 +56,7 @@ def read(
         )
     elif suffix in (*PICTURES, ".fvecs"):
         data = _from_files([path], path.parent)
+        data.items = list(data.items)
     elif reader := {".ts": read_ts, ".npy": read_npy, ".npz": read_npz}.get(suffix):
         data = reader(path)
     else:

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import information
 from ..arrays import Array, Seed, Theta, as_generator, require_integer
+from ..data.bags import Partitions, combined, is_bag
 from ..data.batch import EMPTY, Recordings
 from ..data.chunks import ChunkSize, collect, map_chunks
 from ..data.collection import (
@@ -23,11 +24,16 @@ from ..data.collection import (
     result_dtype,
 )
 from ..data.frames import as_numbers, count_channels, first_filled, is_symbolic, pack_frames
+from ..memory import vector_output
 from ..parallel import workers
 from .columns import Columns
 
 # The most values in one chunk's scores.
 _CHUNK_SCORES = 1 << 20
+ONLY_LOCAL = (
+    "{} cannot be trained on a Dask bag. Fit it to a sample, such as bag.take(1000), and wrap it "
+    "in FrozenEstimator."
+)
 
 
 class GenerativeModel(BaseEstimator):
@@ -66,16 +72,22 @@ class GenerativeModel(BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn `theta_` from a collection of items."""
-        items = as_items(X, y)
+        items = Partitions.of(X) if is_bag(X) else as_items(X, y)
         if not self.frozen_:
             self.__dict__.pop("theta_", None)
             with workers(self.n_jobs, self.verbose):
-                self._learn_input(items)
-                self._train(items, y)
+                if isinstance(items, Partitions):
+                    self._train_on_bag(items)
+                else:
+                    self._learn_input(items)
+                    self._train(items, y)
         return self
 
     def log_likelihood(self, X: Any) -> Array:
         """log P(x | θ) for each item, shape (n,)."""
+        check_is_fitted(self)
+        if is_bag(X):
+            return Partitions.of(X).array(self.log_likelihood)
         items = self._items(X)
         with workers(self.n_jobs, self.verbose):
             chunks = self._map(self._log_likelihood_rows, items, "likelihoods")
@@ -83,9 +95,12 @@ class GenerativeModel(BaseEstimator):
 
     def fisher_score(self, X: Any) -> Array:
         """The gradient of each item's log-likelihood, shape (n, P)."""
-        items, columns = self._items(X), self._columns()
-        with workers(self.n_jobs, self.verbose):
-            out = np.empty((len(items), len(columns)), result_dtype(items))
+        columns = self._columns()
+        if is_bag(X):
+            return Partitions.of(X).array(self.fisher_score, len(columns))
+        items = self._items(X)
+        output = vector_output((len(items), len(columns)), result_dtype(items))
+        with workers(self.n_jobs, self.verbose), output as out:
             return collect(self._score_chunks(items, columns), out)
 
     def fisher_information(
@@ -122,8 +137,10 @@ class GenerativeModel(BaseEstimator):
         if shrinkage is None:
             shrinkage = 0 if len(items) > len(columns) else "auto"
         with workers(self.n_jobs, self.verbose):
-            chunks = (scores for _, scores in self._score_chunks(items, columns))
-            return self._estimate_information(kind, chunks, columns, shrinkage, self._units())
+            summary = information.summarise(
+                kind, (u for _, u in self._score_chunks(items, columns))
+            )
+        return self._estimate_information(kind, summary, columns, shrinkage, self._units())
 
     def sample(self, lengths: Any, random_state: Seed = None) -> list[Any]:
         """Draw one item of each length."""
@@ -188,6 +205,9 @@ class GenerativeModel(BaseEstimator):
     def _train(self, items: Items, y: Any) -> None:
         labels = None if y is None else np.asarray(y)
         self.theta_ = _checked_theta(self._fit(self._prepare(load(items)), labels))
+
+    def _train_on_bag(self, partitions: Partitions) -> None:
+        raise TypeError(ONLY_LOCAL.format(type(self).__name__))
 
     # Batches. Override these where a chunk is faster than its items one by one.
 
@@ -286,7 +306,10 @@ class GenerativeModel(BaseEstimator):
         require_integer("n_draws", n_draws, 1)
         seed = getattr(self, "random_state", None) if random_state is None else random_state
         rng = as_generator(seed)
-        lengths = collect(self._map(item_lengths, items, "lengths"), np.empty(len(items), int))
+        if isinstance(items, Partitions):
+            lengths = combined(items.map(item_lengths), np.concatenate)
+        else:
+            lengths = collect(self._map(item_lengths, items, "lengths"), np.empty(len(items), int))
         try:
             return self.sample(np.resize(rng.permutation(lengths[lengths > 0]), n_draws), rng)
         except NotImplementedError as error:
@@ -306,7 +329,7 @@ class GenerativeModel(BaseEstimator):
     def _estimate_information(
         self,
         kind: str,
-        chunks: Iterator[Array],
+        summary: information.Summary,
         columns: Columns,
         shrinkage: float | str,
         known: Theta,
@@ -314,7 +337,7 @@ class GenerativeModel(BaseEstimator):
         # A negative unit marks a block whose unit is to be estimated.
         unknown = {name: np.array(-1.0 - index) for index, name in enumerate(self.theta_)}
         units, groups = columns.flatten(unknown | known), columns.flatten(self._groups())
-        return information.estimate(kind, chunks, units, groups, shrinkage)
+        return information.estimate(kind, summary, units, groups, shrinkage)
 
 
 def _checked_theta(theta: Any) -> Theta:

@@ -8,10 +8,11 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from ..arrays import Array, Seed
+from ..data.bags import is_bag
 from ..data.collection import Items, numbered, select
 from ..parallel import workers
 from .adapters import as_model, missing_parameters, refuse_lost_start, train_foreign
-from .base import GenerativeModel
+from .base import ONLY_LOCAL, GenerativeModel
 
 
 def is_frozen(model: Any) -> bool:
@@ -54,6 +55,8 @@ def fit_model(
     model = seeded(model, random_state)
     if isinstance(model, GenerativeModel):
         return model.fit(items, y)
+    if is_bag(items):
+        raise TypeError(ONLY_LOCAL.format(type(model).__name__))
     return train_foreign(model, items, items)
 
 

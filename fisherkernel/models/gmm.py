@@ -1,5 +1,6 @@
 """Gaussian mixture models of sets of descriptors."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +17,8 @@ from ..parallel import ordered_map
 from ..recursions.counts import log_softmax, logit_gradient
 from ..recursions.mixture import mixture_posteriors
 from ..recursions.tables import aligned, padded
-from .latent import LatentModel, add_up
+from .corpus import Corpus, RemoteCorpus, add_up, random_rows
+from .latent import LatentModel
 
 # The entries in one tile's table of posteriors.
 _TILE_CELLS = 1 << 20
@@ -94,17 +96,17 @@ class GMM(LatentModel):
     def _tile_rows(self) -> int:
         return max(_TILE_CELLS // max(padded(self.n_components), self.emission_.n_channels_), 256)
 
-    def _training_batches(self, items: Items, rng: np.random.Generator) -> list[Batch]:
-        rows = sample_rows(items, self._prepare, self.max_descriptors, rng)
-        if not len(rows):
-            raise ValueError("There are no descriptors to train on.")
-        step = self._tile_rows()
-        return [Batch.of(rows[first : first + step]) for first in range(0, len(rows), step)]
+    def _corpus(self, items: Items, rng: np.random.Generator, share: float = 1.0) -> Corpus:
+        rows = sample_rows(items, self._prepare, math.ceil(share * self.max_descriptors), rng)
+        tiles = np.split(rows, range(self._tile_rows(), len(rows), self._tile_rows()))
+        return Corpus(list(np.arange(len(tiles))[:, None]), list(map(Batch.of, tiles)))
 
-    def _start(self, batches: list[Batch], attempt: int, rng: np.random.Generator) -> Theta:
-        n_rows = sum(len(batch.values) for batch in batches)
-        share = max(_START_ROWS, 64 * self.n_components) / n_rows
-        values = np.concatenate([b.values[rng.random(len(b.values)) < share] for b in batches])
+    def _start(
+        self, corpus: Corpus | RemoteCorpus, attempt: int, rng: np.random.Generator
+    ) -> Theta:
+        if not corpus.count()[0]:
+            raise ValueError("There are no descriptors to train on.")
+        values, _ = random_rows(corpus, max(_START_ROWS, 64 * self.n_components), rng)
         emission = self.emission_.start(values, None, self.n_components, rng)
         return {"weights": np.zeros(self.n_components - 1), **emission}
 

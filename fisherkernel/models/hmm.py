@@ -1,6 +1,9 @@
 """Hidden Markov models."""
 
+import math
+import operator
 from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -8,11 +11,13 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from ..arrays import Array, Seed, Theta, require_choice, require_integer, require_number
+from ..data.alphabet import Alphabet, count_symbols
+from ..data.bags import Partitions, combined
 from ..data.batch import Batch, running_total, span_of
 from ..data.chunks import ChunkSize, map_chunks
 from ..data.collection import Items, item_length, numbered, take
 from ..data.frames import as_numbers, first_filled, is_symbolic
-from ..data.sampling import sample_items, sample_steps, windows
+from ..data.sampling import sample_items, windows
 from ..emissions import Categorical, Emission, Gaussian, Multinomial, Poisson
 from ..parallel import workers
 from ..recursions.chain import ChainPosterior, forward_backward
@@ -20,6 +25,7 @@ from ..recursions.counts import log_softmax, logit_gradient, logits_of, smoothed
 from ..recursions.draws import draw_states
 from ..recursions.simd import LANES
 from ..recursions.tables import padded
+from .corpus import Corpus, RemoteCorpus, random_rows
 from .hmmlearn_families import export
 from .latent import LatentModel, view
 
@@ -171,21 +177,30 @@ class HMM(LatentModel):
     def _chunk_size(self) -> ChunkSize:
         return ChunkSize(_CHUNK_CELLS // padded(self.n_states), 4096, LANES)
 
-    def _training_batches(self, items: Items, rng: np.random.Generator) -> list[Batch]:
+    def _learn_symbols(self, partitions: Partitions) -> None:
+        if (
+            isinstance(self.emission_, Categorical)
+            and isinstance(self.alphabet, str)
+            and self.alphabet == "auto"
+        ):
+            counts = combined(partitions.map(count_symbols), partial(reduce, operator.add))
+            self.emission_.use_alphabet(Alphabet.detect(counts))
+
+    def _corpus(self, items: Items, rng: np.random.Generator, share: float = 1.0) -> Corpus:
         chosen, longest = np.arange(len(items)), None
         if self.max_steps is not None:
             require_integer("max_steps", self.max_steps, 1)
-            chosen = sample_items(items, self.max_steps, _FEWEST_ITEMS, rng)
+            n_steps, fewest = math.ceil(share * self.max_steps), math.ceil(share * _FEWEST_ITEMS)
+            chosen = sample_items(items, n_steps, fewest, rng)
             # A window of a long item can stand for it, unless the states follow its course.
-            longest = (
-                None
-                if self._in_a_row()
-                else max(self.max_steps // min(len(items), _FEWEST_ITEMS), 2)
-            )
+            longest = None if self._in_a_row() else max(n_steps // min(len(items), fewest), 2)
         sample = take(items, chosen)
         with numbered(chosen):
-            batches = [batch for _, batch in map_chunks(self._prepare, sample, self._chunk_size())]
-        return batches if longest is None else [windows(b, longest, rng) for b in batches]
+            chunks = list(map_chunks(self._prepare, sample, self._chunk_size()))
+        batches = [
+            batch if longest is None else windows(batch, longest, rng) for _, batch in chunks
+        ]
+        return Corpus([positions for positions, _ in chunks], batches)
 
     def _in_a_row(self) -> bool:
         allowed = self._allowed()[1]
@@ -207,16 +222,19 @@ class HMM(LatentModel):
             raise ValueError(f"The topology gives state {mask.any(axis=1).argmin()} nowhere to go.")
         return np.ones(size, bool), mask
 
-    def _start(self, batches: list[Batch], attempt: int, rng: np.random.Generator) -> Theta:
+    def _start(
+        self, corpus: Corpus | RemoteCorpus, attempt: int, rng: np.random.Generator
+    ) -> Theta:
         starts, allowed = self._allowed()
-        values, times, length = sample_steps(batches, _START_ROWS, rng)
+        values, times = random_rows(corpus, _START_ROWS, rng)
+        n_rows, n_sequences = corpus.count()
         if not self._in_a_row():
             labels, stay = None, _STICKINESS[attempt % len(_STICKINESS)]
         else:
             # States in a row start from equal spans of time, and from random spans on a restart.
             cuts = np.arange(1, self.n_states) / self.n_states
             labels = np.searchsorted(np.sort(rng.random(len(cuts))) if attempt else cuts, times)
-            stay = max(1 - 2 * self.n_states / length, 0)
+            stay = max(1 - 2 * self.n_states * n_sequences / n_rows, 0)
         weights = (1 - stay) * allowed / allowed.sum(axis=1, keepdims=True)
         weights += stay * np.diag(allowed.diagonal())
         emission = self.emission_.start(values, labels, self.n_states, rng)

@@ -1,18 +1,22 @@
 """What HMM and GMM share: hidden states over an emission family, and one E-step for everything."""
 
-from collections.abc import Callable, Iterable
+import copy
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..arrays import Array, Seed, Theta, as_generator, require_integer, require_number
+from ..data.bags import Partitions
 from ..data.batch import Batch
 from ..data.collection import ItemError, Items
 from ..emissions import Emission
-from ..parallel import ordered_map, single_threaded_blas
+from ..parallel import single_threaded_blas
 from .base import GenerativeModel
 from .columns import by_first_axis
+from .corpus import Corpus, RemoteCorpus
 from .em import best_run, climb
 
 _STEP_VALUES = 1 << 20
@@ -33,13 +37,6 @@ def view(name: str) -> Any:
         return values
 
     return property(read)
-
-
-def add_up(parts: Iterable[Theta]) -> Theta:
-    total: Theta = {}
-    for part in parts:
-        total = {name: total[name] + value for name, value in part.items()} if total else part
-    return total
 
 
 class LatentModel(GenerativeModel):
@@ -65,28 +62,54 @@ class LatentModel(GenerativeModel):
     def _maximize(self, theta: Theta, totals: Theta) -> Theta:
         raise NotImplementedError
 
-    def _training_batches(self, items: Items, rng: np.random.Generator) -> list[Batch]:
+    def _corpus(self, items: Items, rng: np.random.Generator, share: float = 1.0) -> Corpus:
+        """Pack the items for training, within this share of any limit on the observations."""
         raise NotImplementedError
 
-    def _start(self, batches: list[Batch], attempt: int, rng: np.random.Generator) -> Theta:
+    def _start(
+        self, corpus: Corpus | RemoteCorpus, attempt: int, rng: np.random.Generator
+    ) -> Theta:
         raise NotImplementedError
 
     def _views(self) -> Theta:
         return self.emission_.views(self.theta_)
 
     def _train(self, items: Items, y: Any) -> None:
+        sampling, starting = self._generators()
+        self._run_em(self._corpus(items, sampling), starting)
+
+    def _train_on_bag(self, partitions: Partitions) -> None:
+        sampling, starting = self._generators()
+        first = int(partitions.steps.astype(bool).argmax())
+        self.emission_ = partitions.map(copy.copy(self)._emission_for)[first].compute()
+        self._learn_symbols(partitions)
+        shares = (partitions.steps / partitions.steps.sum()).tolist()
+        shards = partitions.map(copy.copy(self)._corpus, sampling.spawn(len(shares)), shares)
+        self._run_em(RemoteCorpus(partitions, shards), starting)
+
+    def _emission_for(self, items: Items) -> Emission:
+        self._learn_input(items)
+        return self.emission_
+
+    def _learn_symbols(self, partitions: Partitions) -> None:
+        """Learn what one partition cannot tell of the input."""
+
+    def _generators(self) -> list[np.random.Generator]:
         require_integer("max_iter", self.max_iter, 0)
         require_integer("n_init", self.n_init, 1)
         require_number("tol", self.tol)
-        rng = as_generator(self.random_state)
-        batches = self._training_batches(items, rng)
+        return [
+            np.random.default_rng(s)
+            for s in as_generator(self.random_state).integers(2**63, size=2)
+        ]
 
+    def _run_em(self, corpus: Corpus | RemoteCorpus, rng: np.random.Generator) -> None:
         def expect(theta: Theta) -> tuple[float, Theta]:
-            totals = add_up(ordered_map(lambda batch: self._totals(theta, batch), batches))
+            totals = corpus.totals(partial(self._totals, theta))
             return float(totals["log_likelihood"] / totals["n_steps"]), totals
 
         with single_threaded_blas:
-            starts = (self._start(batches, attempt, rng) for attempt in range(self.n_init))
+            starts = (self._start(corpus, attempt, rng) for attempt in range(self.n_init))
             runs = [climb(s, expect, self._maximize, self.max_iter, self.tol) for s in starts]
             best = best_run(runs, expect)
         if not all((block < np.inf).all() for block in best.theta.values()):

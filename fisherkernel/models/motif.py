@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, Seed, Theta, require_integer
+from ..data.bags import Partitions
 from ..data.batch import Batch, span_of
 from ..data.collection import Items
 from ..emissions import Categorical
 from ..recursions.counts import logits_of, softmax
+from .base import GenerativeModel
 from .hmm import HMM
 
 _MOST_WORDS = 8192
@@ -76,7 +78,11 @@ class MotifHMM(HMM):
         allowed[0, 0] = True
         return allowed[0].copy(), allowed
 
-    def _start(self, batches: list[Batch], attempt: int, rng: np.random.Generator) -> Theta:
+    def _train_on_bag(self, partitions: Partitions) -> None:
+        GenerativeModel._train_on_bag(self, partitions)
+
+    def _start(self, corpus: Any, attempt: int, rng: np.random.Generator) -> Theta:
+        batches = corpus.batches
         values = np.concatenate([batch.values for batch in batches])
         background = softmax(
             self.emission_.start(values, np.zeros_like(values), 1, rng)["emissions"]

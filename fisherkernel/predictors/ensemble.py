@@ -21,7 +21,7 @@ from ..data.collection import (
     select,
 )
 from ..data.frames import count_channels, pack_frames
-from ..memory import gram_array, vector_array
+from ..memory import gram_output, vector_output
 from ..models.fitting import seeded
 from ..parallel import ordered_map, workers
 from . import series_members, symbol_members
@@ -96,9 +96,9 @@ class FisherEnsemble(TransformerMixin, BaseEstimator):
         if self.output != "gram":
             return self._fit(X, y, unlabeled)
         items = as_items(X, y)
-        gram = gram_array((len(items), len(items)), result_dtype(items))
-        features = self._fit(items, y, unlabeled)
-        return np.matmul(features, features.T, out=gram)
+        with gram_output((len(items), len(items)), result_dtype(items)) as gram:
+            features = self._fit(items, y, unlabeled)
+            return np.matmul(features, features.T, out=gram)
 
     def transform(self, X: Any, *, out: Any = None) -> Array:
         """Features or a Gram matrix, by `output`. `out` is as in `FisherVector.transform`."""
@@ -106,20 +106,20 @@ class FisherEnsemble(TransformerMixin, BaseEstimator):
             return self.encode(X, out=out)
         check_is_fitted(self)
         items = as_items(X)
-        out = gram_array((len(items), len(self.vectors_)), result_dtype(items), out)
-        for rows, columns, features in self._scaled_parts(items):
-            earlier = out[rows] if columns.start else 0
-            out[rows] = earlier + features @ self.vectors_[:, columns].T
-        return out
+        with gram_output((len(items), len(self.vectors_)), result_dtype(items), out) as gram:
+            for rows, columns, features in self._scaled_parts(items):
+                earlier = gram[rows] if columns.start else 0
+                gram[rows] = earlier + features @ self.vectors_[:, columns].T
+        return gram
 
     def encode(self, X: Any, *, out: Any = None) -> Array:
         """The features, whatever `output` is."""
         check_is_fitted(self)
         items = as_items(X)
-        out = vector_array((len(items), len(self.mean_)), result_dtype(items), out)
-        for rows, columns, features in self._scaled_parts(items):
-            out[rows, columns] = features
-        return out
+        with vector_output((len(items), len(self.mean_)), result_dtype(items), out) as vectors:
+            for rows, columns, features in self._scaled_parts(items):
+                vectors[rows, columns] = features
+        return vectors
 
     def _scaled_parts(self, items: Items) -> Iterator[tuple[slice, slice, Array]]:
         for rows, columns, features in self._parts(items):
