@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
-from fisherkernel import FisherVector, PerClass, ProfileHMM, roc50
+from fisherkernel import FisherClassifier, FisherVector, PerClass, ProfileHMM, roc50
 from fisherkernel.data.batch import running_total
+from fisherkernel.models import hmmer
+from fisherkernel.models.tilted_profile import TiltedProfile
 from fisherkernel.recursions import profile
 from fisherkernel.recursions.profile_log import log_space_counts
 from fisherkernel.testing import check_model
@@ -249,3 +251,22 @@ def test_roc50_counts_the_positives_above_each_false_positive(pairs):
     distinct = scores + np.linspace(0, 0.5, len(scores))
     worst = np.sort(distinct[labels == 0])[::-1][:50]
     assert roc50(labels, distinct) == pytest.approx((distinct[labels == 1, None] > worst).mean())
+
+
+def test_a_tilted_profile_has_exact_scores():
+    model = TiltedProfile.around(hmmer.from_sequence("MKVLAWHEC", "protein"), 0.8)
+    check_model(model, ["MKVLSWHDC", "GGXMKBLAW"])
+
+
+def test_the_classifier_finds_a_family_and_says_where(rng):
+    domain = strings(1, AMINO, 7, (40, 41))[0]
+    items, y = strings(120, AMINO, 8, (90, 120)), np.arange(120) % 4 == 0
+    for index in np.flatnonzero(y):
+        items[index] = items[index][:30] + mutated(domain, rng, 0.5) + items[index][70:]
+    classifier = FisherClassifier(n_members=10, random_state=0).fit(items[:80] + items[:9], [*y[:80], *y[:9]])
+    assert classifier.kind_ == "protein"
+    assert roc50(y[80:], classifier.decision_function(items[80:])) > 0.95
+    found = classifier.explain(items[80::4])
+    assert np.mean([30 <= one.steps.argmax() < 72 for one in found]) >= 0.9
+    assert len(found[0].states[0]) == len(classifier.ensemble_.members_[0].encoder.model_.emissionprob_)
+    assert found[0].baseline + found[0].steps.sum() == pytest.approx(classifier.decision_function(items[80:81])[0])

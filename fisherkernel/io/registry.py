@@ -24,6 +24,8 @@ _OURS = {
     "models.motif": "MotifHMM",
     "models.per_class": "PerClass",
     "models.profile": "ProfileHMM",
+    "models.tilted_profile": "TiltedProfile",
+    "predictors.protein_encoders": "LengthBins ProfileOdds",
     "predictors.classifier": "FisherClassifier",
     "predictors.ensemble": "FisherEnsemble",
     "predictors.members": "Member",

@@ -126,14 +126,14 @@ def _single(sequence: str, alphabet: str) -> Any:
 
 
 @cache
-def _substitutions(alphabet: str) -> Profile:
+def substitutions(alphabet: str) -> Profile:
     """The profile of a sequence that holds each symbol once."""
     return _profile(_single("".join(Alphabet.named(alphabet).symbols), alphabet))
 
 
 def from_sequence(sequence: str, alphabet: str) -> Profile:
     """HMMER's profile of one sequence: BLOSUM62 for protein, with fixed gap probabilities."""
-    known, letters = _substitutions(alphabet), Alphabet.named(alphabet)
+    known, letters = substitutions(alphabet), Alphabet.named(alphabet)
     weights = letters.membership() * background(alphabet)
     rows = np.vstack([known.emissions, weights @ known.emissions / weights.sum(axis=1)[:, None]])
     codes = letters.pack([sequence]).values

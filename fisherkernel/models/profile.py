@@ -179,8 +179,7 @@ class ProfileHMM(GenerativeModel):
 
     def _moves(self) -> Array:
         """(M + 1, 8): the seven transitions and, for local alignment, the entries."""
-        moves = np.zeros((len(self.theta_["transitions"]), 8))
-        moves[:, :ENTRY] = self.transmat_.reshape(-1, 9)[:, _SEVEN]
+        moves = np.pad(self.transmat_.reshape(-1, 9).take(_SEVEN, axis=1), [(0, 0), (0, 1)])
         if self.mode == "local":
             # entry_k = occupancy_k / Σ_j occupancy_j (M − j + 1)
             occupancy = _occupancy(moves)[1:]
@@ -230,21 +229,18 @@ class ProfileHMM(GenerativeModel):
         by_log[..., _SEVEN] = counts[..., :ENTRY]
         return logit_gradient(by_log.reshape(len(counts), -1, 3, 3), self.theta_["transitions"])
 
+    def _emission_gains(self, weights: Array) -> Array:
+        """(codes, M): weights · the emission score of one residue in one column."""
+        meanings, probabilities = self._odds()[1], self.emissionprob_
+        mass = np.maximum(meanings @ probabilities.T, np.finfo(float).tiny)
+        return meanings @ (probabilities * weights).T / mass - (probabilities * weights).sum(axis=1)
+
     def _step_contributions(self, item: Any, direction: Theta) -> Array:
-        batch, (odds, meanings), probabilities = (
-            self._prepare([item]),
-            self._odds(),
-            self.emissionprob_,
-        )
+        batch, moving = self._prepare([item]), "transitions" in direction
         # With a code of its own for each residue, the match counts are the posteriors.
         steps = batch.with_values(np.arange(len(batch.values)))
-        moving = "transitions" in direction
-        counts = self._counts(odds[batch.values], steps, matches=True, transitions=moving)
-        weights = direction.get("emissions", np.zeros(probabilities.shape))
-        mass = np.maximum(meanings @ probabilities.T, np.finfo(float).tiny)
-        gains = meanings @ (probabilities * weights).T / mass - (probabilities * weights).sum(
-            axis=1
-        )
+        counts = self._counts(self._odds()[0][batch.values], steps, matches=True, transitions=moving)
+        gains = self._emission_gains(direction.get("emissions", np.zeros(1)))
         contributions = np.einsum("tk,tk->t", counts.matches[0], gains[batch.values])
         if moving:
             # A node's transitions go to the residues that align to it.

@@ -98,18 +98,18 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
             )
         targets = np.eye(len(self.classes_))[classes]
         fit = self._fit_linear(items, y, targets, weights, groups, unlabeled, shared_penalty=True)
-        rows, held_out = fit.rows, fit.held_out
+        rows, held_out, own_weights = fit.rows, fit.held_out, fit.weights
         groups = np.arange(len(y)) if groups is None else np.asarray(groups)
         if (
             self._models_saw_labels()
             and np.bincount(classes[weights > 0]).min() >= _CALIBRATION_FOLDS
         ):
-            rows = np.flatnonzero(weights)
+            rows, own_weights = np.flatnonzero(weights), weights[weights > 0]
             held_out = self._refit_decisions(
                 select(items, rows), y[rows], targets[rows], weights[rows], groups[rows]
             )
         n_groups = len(np.unique(groups[rows]))
-        slope, offsets = fit_temperature(held_out, classes[rows], weights[rows], n_groups)
+        slope, offsets = fit_temperature(held_out, classes[rows], own_weights, n_groups)
         self.coef_, self.intercept_ = slope * self.coef_, slope * self.intercept_ + offsets
         if len(self.classes_) == 2:
             self.coef_, self.intercept_ = np.diff(self.coef_, axis=0), np.diff(self.intercept_)

@@ -24,7 +24,7 @@ from ..data.frames import count_channels, pack_frames
 from ..memory import gram_output, vector_output
 from ..models.fitting import seeded
 from ..parallel import ordered_map, workers
-from . import series_members, symbol_members
+from . import protein_members, series_members, symbol_members
 from .kinds import KINDS, detect_kind
 from .members import Member
 from .set_members import descriptor_members, picture_members
@@ -193,6 +193,9 @@ class FisherEnsemble(TransformerMixin, BaseEstimator):
         if self.kind_ == "series":
             size = self.n_members or series_members.N_MEMBERS
             return series_members.series_members(items.batch, size, self.allow_nan, rng)
+        if self.kind_ == "protein":
+            size = self.n_members or protein_members.N_MEMBERS
+            return protein_members.protein_members(items, y, size, rng)
         if self.kind_ == "images":
             return picture_members(items, seed)
         if self.kind_ == "descriptors":

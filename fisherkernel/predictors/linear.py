@@ -88,6 +88,7 @@ class FisherPredictor(BaseEstimator):
     ) -> RidgeFit:  # fmt: skip
         """Set `coef_` and `intercept_`. Items of weight 0 take no part at all."""
         self.__dict__.pop("coef_", None)
+        weights = weights if groups is not None else _merge_copies(items, targets, weights)
         kept = np.flatnonzero(weights)
         if len(kept) < 2:
             raise ValueError(f"Fitting needs at least two items, but there is {len(kept)}.")
@@ -110,7 +111,7 @@ class FisherPredictor(BaseEstimator):
             self.ensemble_.scale_[own] *= gain
         fit = fit_ridge(features, targets[kept], weights[kept], groups, shared=shared_penalty)
         self.coef_, self.intercept_, self.alpha_ = fit.coef, fit.intercept, fit.alpha
-        fit.rows = kept[fit.rows]
+        fit.rows, fit.weights = kept[fit.rows], weights[kept[fit.rows]]
         return fit
 
     def _decide(self, X: Any) -> Array:
@@ -131,6 +132,16 @@ class FisherPredictor(BaseEstimator):
             with numbered([index]):
                 explanations.append(explain(self.ensemble_, item, *line))
         return explanations
+
+
+def _merge_copies(items: Items, targets: Array, weights: Array) -> Array:
+    """Give the weight of repeated sequences to the first, so that all are left out together."""
+    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+        return weights
+    firsts: dict[tuple[str, bytes], int] = {}
+    keys = zip(items, map(np.ndarray.tobytes, targets), strict=True)
+    owners = [firsts.setdefault(key, index) for index, key in enumerate(keys)]
+    return np.bincount(owners, weights, len(items))
 
 
 def _one_for_each(name: str, values: Any, n_items: int) -> Array:
