@@ -71,7 +71,9 @@ def scene_pictures(data, copies=1):
     pipeline = make_pipeline(
         DenseSIFT(coordinates=True),
         RowTransformer(PCA(64), passthrough=2, random_state=0),
-        FisherVector(GMM(64), information="analytic", power=0.5, norm="l2", random_state=0, n_jobs=-1),
+        FisherVector(
+            GMM(64), information="analytic", power=0.5, norm="l2", random_state=0, n_jobs=-1
+        ),
     )
     vectors = pipeline.fit_transform(pictures(data, "scene15")[0] * copies)
     return f"{peak_memory()}, with an output of {vectors.nbytes / 1e9:.2f} GB"
@@ -89,7 +91,9 @@ def dask_iteration(data):
     items = spoken_digits(data)[0]
     model = HMM(16, max_iter=1, random_state=0).fit(items)
     sent, returned = model, model._totals(model.theta_, model._prepare(items))
-    sizes = f"{len(pickle.dumps(sent))} bytes out and {len(pickle.dumps(returned))} back a partition"
+    sizes = (
+        f"{len(pickle.dumps(sent))} bytes out and {len(pickle.dumps(returned))} back a partition"
+    )
     bag = dask.bag.range(8, npartitions=8).map(lambda _: spoken_digits(data)[0] * 10).flatten()
     settings = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
     with LocalCluster(host="127.0.0.1", **settings) as cluster, Client(cluster):
@@ -119,6 +123,8 @@ if __name__ == "__main__":
     for measure in MEASURES:
         if not options.only or measure.__name__ in options.only:
             # A process of its own, so that its peak memory is its own.
-            process = multiprocessing.get_context("spawn").Process(target=report, args=(measure, options.data))
+            process = multiprocessing.get_context("spawn").Process(
+                target=report, args=(measure, options.data)
+            )
             process.start()
             process.join()

@@ -263,10 +263,16 @@ def test_the_classifier_finds_a_family_and_says_where(rng):
     items, y = strings(120, AMINO, 8, (90, 120)), np.arange(120) % 4 == 0
     for index in np.flatnonzero(y):
         items[index] = items[index][:30] + mutated(domain, rng, 0.5) + items[index][70:]
-    classifier = FisherClassifier(n_members=10, random_state=0).fit(items[:80] + items[:9], [*y[:80], *y[:9]])
+    classifier = FisherClassifier(n_members=10, random_state=0).fit(
+        items[:80] + items[:9], [*y[:80], *y[:9]]
+    )
     assert classifier.kind_ == "protein"
     assert roc50(y[80:], classifier.decision_function(items[80:])) > 0.95
     found = classifier.explain(items[80::4])
     assert np.mean([30 <= one.steps.argmax() < 72 for one in found]) >= 0.9
-    assert len(found[0].states[0]) == len(classifier.ensemble_.members_[0].encoder.model_.emissionprob_)
-    assert found[0].baseline + found[0].steps.sum() == pytest.approx(classifier.decision_function(items[80:81])[0])
+    assert len(found[0].states[0]) == len(
+        classifier.ensemble_.members_[0].encoder.model_.emissionprob_
+    )
+    assert found[0].baseline + found[0].steps.sum() == pytest.approx(
+        classifier.decision_function(items[80:81])[0]
+    )

@@ -49,6 +49,14 @@ def test_likelihood_is_the_sum_over_paths(seed, size, length, spread):
     assert result.log_likelihood[0] == pytest.approx(expected, rel=1e-11)
 
 
+@given(st.integers(0, 10**6), st.integers(1, 9), st.sampled_from([1, 200, 3000]))
+def test_steps_may_share_rows_of_the_table(seed, size, spread):
+    start, transitions, table, *rest = random_chain(seed, size, [50, 3, 41], spread, 0.5)
+    assert_paths_agree(
+        (start, transitions, LogTable(table.values[:4], table.rows**3 % 7 % 4), *rest)
+    )
+
+
 def test_checkpoints_change_nothing(monkeypatch):
     monkeypatch.setattr(chain_scaled, "_WORK_VECTORS", 1)
     assert_paths_agree(random_chain(0, 5, [1, 31, 32, 33, 64, 65, 200, 97, 400], 2, 1))

@@ -10,7 +10,13 @@ from ..arrays import Array, Theta, require_integer, require_number
 from ..data.alphabet import Alphabet
 from ..data.batch import Batch
 from ..data.collection import Items
-from ..recursions.counts import logit_gradient, outcome_counts, smoothed_logits, softmax
+from ..recursions.counts import (
+    logit_gradient,
+    outcome_counts,
+    share_ambiguous,
+    smoothed_logits,
+    softmax,
+)
 from ..recursions.draws import draw_symbols
 from ..recursions.tables import LogTable, pad
 from .base import Emission
@@ -116,11 +122,10 @@ class Categorical(Emission):
         counts = outcome_counts(batch.values, batch.bounds, posteriors, self.n_contexts * n_codes)
         counts = counts[..., :n_states].mT.reshape(len(counts), n_states, -1, n_codes)
         symbols, ambiguous = counts[..., :size], counts[..., size:]
-        if ambiguous.any():
-            # Share an ambiguous count among its symbols, in proportion to their probabilities.
-            plain, membership = self._probabilities(theta), self.alphabet_.membership()
-            mass = np.maximum(plain @ membership.T, np.finfo(float).tiny)
-            symbols = symbols + plain * (ambiguous / mass @ membership)
+        if ambiguous.size:
+            share_ambiguous(
+                symbols, self.alphabet_.membership(), ambiguous, self._probabilities(theta)
+            )
         return {"symbols": symbols.reshape(len(counts), *theta["emissions"].shape)}
 
     def gradient(self, theta: Theta, statistics: Theta) -> Theta:

@@ -40,7 +40,9 @@ class Columns:
         start = 0
         for (name, mask), size in zip(self.masks.items(), self.sizes, strict=True):
             block = blocks[name].reshape(n_items, mask.size)
-            rows[:, start : start + size] = block if size == mask.size else block[:, mask.ravel()]
+            rows[:, start : start + size] = (
+                block if size == mask.size else block.take(np.flatnonzero(mask), 1)
+            )
             start += size
         return rows
 

@@ -12,8 +12,9 @@ from ..data.alphabet import Alphabet
 from ..data.batch import Batch
 from ..data.chunks import ChunkSize
 from ..data.collection import ItemError, Items, load
-from ..recursions.counts import logit_gradient, logits_of, softmax
-from ..recursions.profile import DM, ENTRY, MI, MM, ProfileCounts, local_counts
+from ..recursions.counts import logit_gradient, logits_of, share_ambiguous, softmax
+from ..recursions.profile import DD, DM, ENTRY, II, IM, MD, MI, MM, ProfileCounts, local_counts
+from ..recursions.profile_entries import add_entry_gradient, entry_probabilities
 from ..recursions.profile_log import log_space_counts
 from ..recursions.simd import LANES
 from ..recursions.tables import require_fit
@@ -181,9 +182,7 @@ class ProfileHMM(GenerativeModel):
         """(M + 1, 8): the seven transitions and, for local alignment, the entries."""
         moves = np.pad(self.transmat_.reshape(-1, 9).take(_SEVEN, axis=1), [(0, 0), (0, 1)])
         if self.mode == "local":
-            # entry_k = occupancy_k / Σ_j occupancy_j (M − j + 1)
-            occupancy = _occupancy(moves)[1:]
-            moves[1:, ENTRY] = occupancy / (occupancy @ np.arange(len(occupancy), 0, -1))
+            moves[1:, ENTRY] = entry_probabilities(moves)
         return moves
 
     def _counts(
@@ -211,22 +210,20 @@ class ProfileHMM(GenerativeModel):
     def _score_blocks(self, items: Batch, columns: Columns) -> Theta:
         odds, meanings = self._odds()
         counts = self._counts(odds, items, matches=True, transitions="transitions" in columns.masks)
-        size, probabilities = meanings.shape[1], self.emissionprob_
-        symbols, ambiguous = counts.matches[:, :size].mT, counts.matches[:, size:].mT
-        if ambiguous.any():
-            # Share an ambiguous count among its symbols, in proportion to their probabilities.
-            mass = np.maximum(probabilities @ meanings[size:].T, np.finfo(float).tiny)
-            symbols = symbols + probabilities * (ambiguous / mass @ meanings[size:])
+        size = meanings.shape[1]
+        ambiguous = meanings[size:], counts.matches[:, size:].mT, self.emissionprob_
+        symbols = share_ambiguous(counts.matches[:, :size].mT, *ambiguous)
         scores = {"emissions": logit_gradient(symbols, self.theta_["emissions"])}
         if "transitions" in columns.masks:
             scores["transitions"] = self._transition_scores(counts.moves)
         return scores
 
     def _transition_scores(self, counts: Array) -> Array:
-        by_log = np.zeros((*counts.shape[:2], 9))
         if self.mode == "local":
-            _add_entry_gradient(self._moves(), counts)
-        by_log[..., _SEVEN] = counts[..., :ENTRY]
+            add_entry_gradient(self._moves(), counts)
+        # The entries' column, once used, stands for the two transitions that do not exist.
+        counts[..., ENTRY] = 0
+        by_log = counts.take([MM, MI, MD, IM, II, ENTRY, DM, ENTRY, DD], axis=2)
         return logit_gradient(by_log.reshape(len(counts), -1, 3, 3), self.theta_["transitions"])
 
     def _emission_gains(self, weights: Array) -> Array:
@@ -239,7 +236,9 @@ class ProfileHMM(GenerativeModel):
         batch, moving = self._prepare([item]), "transitions" in direction
         # With a code of its own for each residue, the match counts are the posteriors.
         steps = batch.with_values(np.arange(len(batch.values)))
-        counts = self._counts(self._odds()[0][batch.values], steps, matches=True, transitions=moving)
+        counts = self._counts(
+            self._odds()[0][batch.values], steps, matches=True, transitions=moving
+        )
         gains = self._emission_gains(direction.get("emissions", np.zeros(1)))
         contributions = np.einsum("tk,tk->t", counts.matches[0], gains[batch.values])
         if moving:
@@ -268,32 +267,3 @@ class ProfileHMM(GenerativeModel):
         nodes = [str(node) for node in range(len(self.theta_["transitions"]))]
         emissions = {0: nodes[1:], 1: Alphabet.named(self.alphabet_).symbols}
         return {"emissions": emissions, "transitions": {1: list("MID"), 2: list("MID")}}
-
-
-def _occupancy(moves: Array) -> Array:
-    """o_k, the chance that a path through the profile uses match state k; o_0 = 1.
-
-    o_{k+1} = o_k (t_MM + t_MI) + (1 − o_k) t_DM
-    """
-    occupancy = [1.0]
-    for kept, regained in zip(
-        (moves[:-1, MM] + moves[:-1, MI]).tolist(), moves[:, DM].tolist(), strict=False
-    ):
-        occupancy.append(occupancy[-1] * kept + (1 - occupancy[-1]) * regained)
-    return np.array(occupancy)
-
-
-def _add_entry_gradient(moves: Array, counts: Array) -> None:
-    """The entries depend on the transitions: add their part of ∂/∂log t to the counts."""
-    occupancy, entries = _occupancy(moves), counts[:, 1:, ENTRY].T
-    reach = np.arange(len(entries), 0, -1)
-    # ∂/∂o_k: first directly, and then through each later occupancy.
-    pull = entries / np.maximum(occupancy[1:, None], np.finfo(float).tiny)
-    pull = np.ascontiguousarray(
-        pull - np.outer(reach / (reach @ occupancy[1:]), entries.sum(axis=0))
-    )
-    slopes = moves[:, MM] + moves[:, MI] - moves[:, DM]
-    for k in range(len(pull) - 1, 0, -1):
-        pull[k - 1] += slopes[k] * pull[k]
-    for j, share in ((MM, occupancy), (MI, occupancy), (DM, 1 - occupancy)):
-        counts[:, :-1, j] += pull.T * (share * moves[:, j])[:-1]

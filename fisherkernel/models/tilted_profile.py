@@ -40,7 +40,9 @@ class TiltedProfile(ProfileHMM):
         model = cls(alphabet="protein")
         model.name_, model.alphabet_, model.frozen_ = profile.name, "protein", True
         model.background_, model.properties_ = hmmer.background("protein"), residue_properties()
-        model.logits_ = logits_of(profile.emissions**sharpness * model.background_ ** (1 - sharpness))
+        model.logits_ = logits_of(
+            profile.emissions**sharpness * model.background_ ** (1 - sharpness)
+        )
         model.theta_ = {"emissions": np.zeros((len(profile.emissions), 1 + _N_PROPERTIES))}
         return model
 

@@ -22,11 +22,9 @@ N_MEMBERS = 32
 _SHARPNESS = 0.8
 _LONGEST_SEED = 400
 _MOST_COMPARED = 200
-_ANCHORS_PER_MEMBER = 4
+_ANCHORS_PER_MEMBER = 2
 # In nats: about what the best of a few thousand unrelated sequences reaches.
 _RELATED = 5.0
-_ROUNDS = 1
-_ALIGN = 1
 
 
 def protein_members(items: Items, y: Any, n_members: int, rng: np.random.Generator) -> list[Member]:
@@ -38,7 +36,9 @@ def protein_members(items: Items, y: Any, n_members: int, rng: np.random.Generat
     shares = np.array([len(own) for own in classes]) ** -0.5
     turns = np.argsort(np.outer(1 / shares, np.arange(1, n_profiles + 1)), axis=None, kind="stable")
     counts = np.bincount(turns[:n_profiles] // n_profiles, minlength=len(classes))
-    built = [_profiles(own[:_MOST_COMPARED], n, rng) for own, n in zip(classes, counts, strict=True)]
+    built = [
+        _profiles(own[:_MOST_COMPARED], n, rng) for own, n in zip(classes, counts, strict=True)
+    ]
     profiles = [FisherVector(profile, power=0.5) for profile in _in_turns(built)]
 
     seeds = _in_turns(classes)[: _ANCHORS_PER_MEMBER * n_members]
@@ -51,7 +51,9 @@ def protein_members(items: Items, y: Any, n_members: int, rng: np.random.Generat
         for lag in range(1, n_pairs + 1)
     ]  # fmt: skip
     families = [(profiles, 4.0), ([ProfileOdds(anchors)], 0.5), (pairs, 1.0), ([LengthBins()], 0.3)]
-    return _in_turns([[Member([], one, share / len(own)) for one in own] for own, share in families])
+    return _in_turns(
+        [[Member([], one, share / len(own)) for one in own] for own, share in families]
+    )
 
 
 def _in_turns(lists: list[list[Any]]) -> list[Any]:
@@ -62,7 +64,9 @@ def _by_class(items: Items, y: Any, rng: np.random.Generator) -> list[list[str]]
     """Each class's distinct sequences in a random order, the smallest class first."""
     labelled = y is not None and type_of_target(y) in ("binary", "multiclass")
     classes: dict[Any, set[str]] = {}
-    for item, label in zip(items, np.ravel(y).tolist() if labelled else [0] * len(items), strict=False):
+    for item, label in zip(
+        items, np.ravel(y).tolist() if labelled else [0] * len(items), strict=False
+    ):
         classes.setdefault(label, set()).add("".join(parts_of(item)[0]).upper())
     ordered = sorted(map(sorted, classes.values()), key=len)
     return [[own[index] for index in rng.permutation(len(own))] for own in ordered]
@@ -86,12 +90,9 @@ def _profiles(sequences: list[str], count: int, rng: np.random.Generator) -> lis
         seed = _window(sequences[chosen], rng)
         profile = _tilted(hmmer.from_sequence(seed, "protein"))
         odds = profile.log_likelihood(sequences)
-        found = odds
-        for _ in range(_ROUNDS):
-            relatives = [s for s, value in zip(sequences, found, strict=True) if value > _RELATED]
-            if len(relatives) > 1:
-                profile = _tilted(hmmer.from_unaligned(relatives, seed, "protein", _ALIGN))
-                found = profile.log_likelihood(sequences)
+        relatives = [s for s, value in zip(sequences, odds, strict=True) if value > _RELATED]
+        if len(relatives) > 1:
+            profile = _tilted(hmmer.from_unaligned(relatives, seed, "protein", rounds=1))
         best = np.maximum(best, odds)
         best[chosen] = np.inf
         profiles.append(profile)

@@ -70,7 +70,9 @@ def fit_ridge(
     else:
         coef = vectors @ (inverses[best].T * projected)
     held_out = targets[rows] - residuals[best, :, np.arange(len(best))].T / root[rows]
-    return RidgeFit(coef.T, target_mean - feature_mean @ coef, alphas[best], rows, weights[rows], held_out)
+    return RidgeFit(
+        coef.T, target_mean - feature_mean @ coef, alphas[best], rows, weights[rows], held_out
+    )
 
 
 def _gram(matrix: Array) -> Array:

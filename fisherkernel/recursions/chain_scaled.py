@@ -18,7 +18,7 @@ import math
 import numpy as np
 
 from ..arrays import Array
-from .jit import compiled
+from .jit import compiled, inlined
 from .simd import (
     LANES,
     element,
@@ -33,7 +33,7 @@ from .simd import (
     store_columns,
     where_greater,
 )
-from .tables import LogTable, aligned, copy, fill
+from .tables import LogTable, aligned, copy, fill, pad
 
 _EPSILON = 1e-100
 _LOG_EPSILON = math.log(_EPSILON)
@@ -41,6 +41,7 @@ _TOLERATED_SHARE = 1e-18
 # States are taken four at a time, which keeps eight AVX2 accumulators busy.
 _TILE = 4
 _COUNT_STEPS = 32
+_REUSE = 8
 _WORK_VECTORS = 1 << 17
 
 
@@ -59,8 +60,15 @@ def scaled_pass(
     longest = int(lengths[order[0]])
     span = min(longest, max(_WORK_VECTORS // (size + 1), _COUNT_STEPS))
     forward, emitted = aligned((2, span + 1, size + 1, LANES))
+    values, tops = table.values, np.empty(0)
+    if _REUSE * len(values) < len(table.rows):
+        # Rows that many steps share are exponentiated once.
+        tops = np.maximum(values.max(axis=1), -1e300)
+        values = pad(np.exp(np.maximum(values - tops[:, None], _LOG_EPSILON - 1)), 0.0)
+        values[values < _EPSILON] = 0
     _run(
-        matrix, matrix[:-1].T.copy(), *table, offsets, owners, order, forward, emitted,
+        matrix, matrix[:-1].T.copy(), values, tops, table.rows,
+        offsets, owners, order, forward, emitted,
         np.empty((-(-longest // span), size + 1, LANES)), aligned((size + 4, size, LANES)),
         *results,
     )  # fmt: skip
@@ -81,6 +89,13 @@ def _bands(matrix: Array) -> Array:
     return bands
 
 
+@inlined
+def _point(values: Array, rows: Array, firsts: Array, t: int, where: Array) -> None:
+    """Where each lane's row of the table begins."""
+    for lane in range(LANES):
+        where[lane] = element(rows, min(firsts[lane] + t, len(rows) - 1)) * values.shape[1]
+
+
 @compiled
 def _emit(
     values: Array, rows: Array, firsts: Array, lengths: Array, begin: int, steps: int,
@@ -90,9 +105,7 @@ def _emit(
     size = emitted.shape[1] - 1
     ends, total = load(lengths, 0), splat(0.0, emitted)
     for t in range(steps):
-        for lane in range(LANES):
-            step = min(firsts[lane] + begin + t, len(rows) - 1)
-            where[lane] = element(rows, step) * values.shape[1]
+        _point(values, rows, firsts, begin + t, where)
         at = t * (size + 1) * LANES
         top = splat(-1e300, emitted)
         for j in range(0, size, _TILE):
@@ -111,6 +124,31 @@ def _emit(
             b = exp_above(load(emitted, slot) - top, _LOG_EPSILON)
             store(emitted, slot, where_greater(ends, begin + t, b, 1.0))
     store(shifts, 0, load(shifts, 0) + total)
+
+
+@compiled
+def _look_up(
+    values: Array, tops: Array, rows: Array, firsts: Array, lengths: Array, begin: int, steps: int,
+    emitted: Array, where: Array, shifts: Array,
+) -> None:  # fmt: skip
+    """As `_emit`, from `values` that are already exp(log b − `tops`)."""
+    size, ends = emitted.shape[1] - 1, load(lengths, 0)
+    for lane in range(LANES):
+        total = 0.0
+        for step in range(
+            firsts[lane] + begin, firsts[lane] + min(begin + steps, int(lengths[lane]))
+        ):
+            total += element(tops, element(rows, step))
+        shifts[lane] += total
+    for t in range(steps):
+        _point(values, rows, firsts, begin + t, where)
+        for j in range(0, size, _TILE):
+            v0, v1, v2, v3 = load_columns(values, where, j)
+            at = (t * (size + 1) + j) * LANES
+            store(emitted, at, where_greater(ends, begin + t, v0, 1.0))
+            store(emitted, at + LANES, where_greater(ends, begin + t, v1, 1.0))
+            store(emitted, at + 2 * LANES, where_greater(ends, begin + t, v2, 1.0))
+            store(emitted, at + 3 * LANES, where_greater(ends, begin + t, v3, 1.0))
 
 
 @compiled
@@ -234,8 +272,9 @@ def _count(
 
 @compiled
 def _run(
-    matrix: Array, transposed: Array, values: Array, rows: Array, offsets: Array, owners: Array,
-    order: Array, forward: Array, emitted: Array, checkpoints: Array, work: Array,
+    matrix: Array, transposed: Array, values: Array, tops: Array, rows: Array, offsets: Array,
+    owners: Array, order: Array,
+    forward: Array, emitted: Array, checkpoints: Array, work: Array,
     log_likelihood: Array, states: Array, start_counts: Array, transition_counts: Array,
 ) -> None:  # fmt: skip
     size, span, n_states = matrix.shape[1], len(forward) - 1, start_counts.shape[1]
@@ -262,7 +301,10 @@ def _run(
             steps = min(span, longest - begin)
             target = logs if going_back else work[-1, 0]
             copy(checkpoints[part], forward[0])
-            _emit(values, rows, firsts, lengths, begin, steps, emitted, where, target)
+            if len(tops):
+                _look_up(values, tops, rows, firsts, lengths, begin, steps, emitted, where, target)
+            else:
+                _emit(values, rows, firsts, lengths, begin, steps, emitted, where, target)
             _forward(matrix, into, begin, steps, forward, emitted, target, spare)
             if going_back:
                 _backward(

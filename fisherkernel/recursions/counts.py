@@ -26,6 +26,17 @@ def _scatter(outcomes: Array, bounds: Array, posteriors: Array, counts: Array) -
                 add_to(counts, at + k, load(posteriors, t * size + k))
 
 
+def share_ambiguous(
+    symbols: Array, membership: Array, ambiguous: Array, probabilities: Array
+) -> Array:
+    """Add each ambiguous code's count to its symbols, in proportion to their probabilities."""
+    items = np.flatnonzero(ambiguous.any(axis=tuple(range(1, ambiguous.ndim))))
+    if len(items):
+        mass = np.maximum(probabilities @ membership.T, np.finfo(float).tiny)
+        symbols[items] += probabilities * (ambiguous[items] / mass @ membership)
+    return symbols
+
+
 def log_softmax(logits: Array) -> Array:
     shifted = logits - logits.max(axis=-1, keepdims=True)
     return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))

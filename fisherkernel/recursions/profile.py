@@ -66,7 +66,9 @@ def local_counts(
     lengths = np.diff(offsets)
     order = np.argsort(-lengths, kind="stable")
     longest, backward = int(lengths[order[0]]), matches or transitions
-    span = min(longest, max(_WORK_VECTORS // size, math.isqrt(longest)))
+    span = min(
+        longest, max(_WORK_VECTORS // (size * (16 if transitions else 1)), math.isqrt(longest))
+    )
     log_odds = np.empty(n_items)
     # Idle lanes add to one spare item.
     match_counts = np.zeros(((n_items + 1) * backward, n_codes, size))
@@ -186,7 +188,6 @@ def _backward(
                 store(sums, at + MM * LANES, fma(m, diagonal, load(sums, at + MM * LANES)))
                 store(sums, at + MI * LANES, fma(m, inserted, load(sums, at + MI * LANES)))
                 store(sums, at + MD * LANES, fma(m, deleted, load(sums, at + MD * LANES)))
-                store(sums, at + IM * LANES, fma(i, diagonal, load(sums, at + IM * LANES)))
                 store(sums, at + II * LANES, fma(i, inserted, load(sums, at + II * LANES)))
                 store(sums, at + DM * LANES, fma(d, diagonal, load(sums, at + DM * LANES)))
                 store(sums, at + DD * LANES, fma(d, deleted, load(sums, at + DD * LANES)))
@@ -271,4 +272,8 @@ def _run(
             log_odds[item] = math.log(totals[0, lane] * move) + totals[1, lane] * math.log(_LARGE)
             for k in range(move_counts.shape[1] - 1 if len(move_counts) else 0):
                 for j in range(8):
-                    move_counts[item, k + 1, j] = moves[k, j] * sums[k, j, lane]
+                    move_counts[item, k + 1, j] = moves[k, j] * element(
+                        sums, (8 * k + j) * LANES + lane
+                    )
+                # Every insertion that begins also ends.
+                move_counts[item, k + 1, IM] = move_counts[item, k + 1, MI]
