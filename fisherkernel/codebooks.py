@@ -3,19 +3,19 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .arrays import Array, Seed, require_choice, require_number
 from .data.chunks import collect
 from .data.collection import Items, as_items, result_dtype
-from .models.fitting import fit_model, refuse_fitted
+from .models.fitting import HoldsModel, fit_model
 from .models.gmm import GMM
 from .parallel import workers
 from .vector import signed_power, unit_rows
 
 
-class _Codebook(TransformerMixin, BaseEstimator):
+class _Codebook(TransformerMixin, HoldsModel):
     _statistic: str
 
     def __init__(
@@ -34,10 +34,6 @@ class _Codebook(TransformerMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
-
-    def __sklearn_clone__(self) -> Any:
-        refuse_fitted(self.model)
-        return super().__sklearn_clone__()
 
     def fit(self, X: Any, y: Any = None) -> Self:
         require_number("power", self.power, positive=True)

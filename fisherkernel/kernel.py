@@ -9,7 +9,7 @@ from .arrays import Array
 from .data.bags import is_bag
 from .data.chunks import collect
 from .data.collection import as_items, result_dtype
-from .memory import gram_output
+from .memory import gram_output, release
 from .parallel import workers
 from .vector import FisherTransformer
 
@@ -54,6 +54,7 @@ class FisherKernel(FisherTransformer):
                     columns = slice(start, start + _BLOCK)
                     gram[rows, columns] = block = vectors[rows] @ vectors[columns].T
                     gram[columns, rows] = block.T
+                release(gram)
         return gram
 
     def transform(self, X: Any, *, out: Any = None) -> Array:

@@ -4,14 +4,14 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import logsumexp
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .arrays import Array, Seed, Theta, as_generator, require_number
 from .data.collection import Items, as_items, item_lengths
 from .data.sampling import sample_rows
 from .models.corpus import add_up
-from .models.fitting import fit_model, refuse_fitted
+from .models.fitting import HoldsModel, fit_model
 from .models.latent import LatentModel
 from .models.per_class import PerClass
 from .parallel import workers
@@ -87,7 +87,7 @@ class AdaptedVector(FisherVector):
         return {name: 1 / unit for name, unit in super()._units().items()}
 
 
-class LikelihoodRatios(TransformerMixin, BaseEstimator):
+class LikelihoodRatios(TransformerMixin, HoldsModel):
     """For each class, log P(x | class) − log mean_c P(x | c), divided by the item's length.
 
     `model` is a `PerClass`. The result is scaled so that the training rows' squared length
@@ -106,10 +106,6 @@ class LikelihoodRatios(TransformerMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
-
-    def __sklearn_clone__(self) -> Any:
-        refuse_fitted(self.model)
-        return super().__sklearn_clone__()
 
     def fit(self, X: Any, y: Any) -> Self:
         self.fit_transform(X, y)

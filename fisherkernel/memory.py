@@ -2,6 +2,7 @@
 
 import errno
 import math
+import mmap
 import os
 import secrets
 import shutil
@@ -24,6 +25,14 @@ def require_memory(n_bytes: int, what: str, advice: str = "") -> None:
             f"{what} needs {n_bytes / 1e9:,.1f} GB, but this machine has {_MEMORY / 1e9:,.1f} GB. "
             f"{advice}".rstrip()
         )
+
+
+def release(array: Array) -> None:
+    """Let the system write a memory map's pages out, so that they do not pile up in the process."""
+    # A private mapping (mode "c") would lose its changes.
+    shared = isinstance(array, np.memmap) and array.mode in ("w+", "r+")
+    if shared and isinstance(array.base, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        array.base.madvise(mmap.MADV_DONTNEED)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .arrays import Array, Seed, Theta, require_choice, require_number
@@ -15,7 +15,7 @@ from .data.chunks import collect
 from .data.collection import Items, as_items, result_dtype
 from .information import Summary, check_settings, merge, summarise
 from .memory import vector_output
-from .models.fitting import fit_model, refuse_fitted
+from .models.fitting import HoldsModel, fit_model
 from .parallel import ordered_map, workers
 from .recursions.elementwise import signed_root
 
@@ -23,7 +23,7 @@ _NORMS = ("mean", "l2", "intra", None)
 _BLOCK_VALUES = 1 << 18
 
 
-class FisherTransformer(TransformerMixin, BaseEstimator):
+class FisherTransformer(TransformerMixin, HoldsModel):
     """The settings and steps that `FisherVector` and `FisherKernel` share."""
 
     def __init__(
@@ -52,10 +52,6 @@ class FisherTransformer(TransformerMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
-
-    def __sklearn_clone__(self) -> Any:
-        refuse_fitted(self.model)
-        return super().__sklearn_clone__()
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "scale_")

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.resources import files
 
 import numpy as np
 import pytest
@@ -155,6 +156,17 @@ def test_an_encoder_needs_no_labels(tmp_path):
     )
     run("encode", tmp_path / "m", tmp_path / "a.npy", "-o", tmp_path / "v.npy")
     assert np.load(tmp_path / "v.npy").shape == (40, 9)
+
+
+def test_a_hmm_file_is_a_model(tmp_path):
+    profile = files("pyhmmer") / "tests" / "data" / "hmms" / "txt" / "KR.hmm"
+    proteins = strings(12, "ACDEFGHIKLMNPQRSTVWY")
+    (tmp_path / "a.faa").write_text("".join(f">{n % 2}\n{s}\n" for n, s in enumerate(proteins)))
+    run("fit", tmp_path / "a.faa", "--model", profile, "-o", tmp_path / "m")
+    assert load(tmp_path / "m").ensemble_.members_[0].encoder.model_.name_.startswith("KR")
+    (tmp_path / "dna.fa").write_text(">a\n" + "ACGT" * 20)
+    result = CliRunner().invoke(app, ["predict", str(tmp_path / "m"), str(tmp_path / "dna.fa")])
+    assert "holds nucleotides" in result.stderr
 
 
 def test_a_folder_of_pictures(tmp_path):

@@ -41,6 +41,7 @@ ANY_FILE = {
     "bom": lambda text: "\ufeff" + text,
     "blank lines": lambda text: "\n" + text.replace("\n", "\n \n"),
     "title": lambda text: "Study 7, exported in May\n\n" + text,
+    "macOS accents": lambda text: text.replace("é", "e\u0301"),
     "no last newline": str.rstrip,
     "semicolons": lambda text: text.replace(",", ";").replace(".", ","),
 }
@@ -151,6 +152,8 @@ LONG = CLEAN["long.csv"][0]
         ("a.csv", "id,age,t1,t2,t3\na,30,1,2,3\n", "'age' stands among the steps"),
         ("a.csv", "id,seq\na,AC\na,GT\nb,AA\n", "the id 'a' appears 2 times"),
         ("a.csv", "1,2,3,9\n2,7,4,1\n", "which column is the label"),
+        ("a.csv", LONG + "Total,,9,9,\n", "row of totals"),
+        ("a.tsv", "1\tx\t3\t4\n2\t5\t6\t7\n1\t5\t6\t7\n", "line 1, column 2, holds 'x'"),
         ("a.csv", "", "empty"),
         ("a.ts", CLEAN["a.ts"][0].replace("2.5,", "2.5,\n"), "line 4 .* wrapped"),
         ("a.ts", CLEAN["a.ts"][0].replace(".", ","), "different lengths"),

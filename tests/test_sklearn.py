@@ -108,6 +108,17 @@ def test_tokens_strings_and_integers_agree():
         np.testing.assert_allclose(model.fit(form).fisher_score(form), expected)
 
 
+def test_a_lazy_collection_need_not_raise_index_error():
+    class Generated:
+        def __len__(self):
+            return 5
+
+        def __getitem__(self, index):
+            return "ACGT"[: 1 + index % 4] * 3
+
+    assert FisherVector(HMM(2)).fit_transform(Generated()).shape == (5, 14)
+
+
 def test_english_is_not_protein():
     words = ["the", "quick", "brown", "fox", "jumps", "over", "lazy", "dogs"]
     assert HMM(1).fit(words).alphabet_ == list("abcdefghijklmnopqrstuvwxyz")

@@ -1,5 +1,6 @@
 """Data and targets as the commands need them."""
 
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -87,6 +88,10 @@ def require_learnable(labels: Array, path: Path) -> None:
     counts = Counter(labels.tolist())
     if len(counts) == 1:
         raise ValueError(f"{path} has only one class, {next(iter(counts))!r}; two are needed.")
+    spellings: dict[str, str] = {}
+    for label in counts:
+        if (other := spellings.setdefault(label.casefold(), label)) != label:
+            warnings.warn(f"{path}: {other!r} and {label!r} are two classes.", stacklevel=2)
     if lone := [label for label, count in counts.items() if count == 1]:
         advice = " For a numeric target, pass --task regression." * all(map(is_number, counts))
         raise ValueError(

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Array
 from .batch import Batch, running_total, sequences_of, span_of
-from .collection import ItemError, Items, item_lengths, numbered
+from .collection import ItemError, Items, item_lengths, load, numbered
 
 _AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
 _NUCLEOTIDE_CODES = {
@@ -202,7 +202,7 @@ class _Stream:
 
     @classmethod
     def of(cls, items: Items) -> "_Stream":
-        sequences, firsts = sequences_of(items)
+        sequences, firsts = sequences_of(load(items))
         offsets = running_total(item_lengths(sequences))
         if isinstance(sequences, np.ndarray) and sequences.size == offsets[-1]:
             indices, symbols = _index(sequences.ravel())

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..arrays import Array
+from ..memory import release
 from ..parallel import ordered_map
 from .collection import Items, in_memory, item_length, item_lengths, numbered, take
 
@@ -89,4 +90,5 @@ def collect(chunks: Iterable[tuple[Array, Array]], out: Array) -> Array:
     """Write each chunk's rows to their places in `out`."""
     for indices, rows in chunks:
         out[indices] = rows
+        release(out)
     return out

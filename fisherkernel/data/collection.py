@@ -133,7 +133,9 @@ def as_items(X: Any, y: Any = None) -> Items:
         raise ValueError(f"X holds single numbers, but each item is a sequence. {STACKED_HINT}")
     if y is not None:
         _check_labels(X, y)
-    return X
+    # Iterating over anything else would stop only if its __getitem__ raised IndexError.
+    iterable = isinstance(X, Sequence) or hasattr(X, "ndim")
+    return X if iterable else LazyItems(X.__getitem__, range(len(X)))
 
 
 def _check_labels(items: Items, y: Any) -> None:

@@ -1,5 +1,6 @@
 """What a reader returns."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -42,8 +43,13 @@ def counted(n_items: int) -> list[str]:
     return [str(number) for number in range(1, n_items + 1)]
 
 
+def composed(text: str) -> str:
+    """macOS stores é as two characters; the same label must not make two classes."""
+    return unicodedata.normalize("NFC", text)
+
+
 def as_text(values: Iterable[object] | None) -> Array | None:
-    return None if values is None else np.array([str(value) for value in values])
+    return None if values is None else np.array([composed(str(value)) for value in values])
 
 
 def refuse_repeats(ids: Iterable[str], where: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..data.collection import LazyItems
 from ..image.pictures import SUFFIXES as PICTURES
-from .dataset import Dataset, as_text
+from .dataset import Dataset, as_text, composed
 from .fasta import read_fasta
 from .files import FilePath, naming, stem_of, suffix_of
 from .labels import join_labels
@@ -142,7 +142,10 @@ def read_folder(path: FilePath) -> Dataset:
 
 
 def _from_files(files: list[Path], root: Path) -> Dataset:
-    ids, suffix = [file.relative_to(root).as_posix() for file in files], suffix_of(files[0])
+    ids, suffix = (
+        [composed(file.relative_to(root).as_posix()) for file in files],
+        suffix_of(files[0]),
+    )
     if suffix in PICTURES:
         return Dataset(files, ids, kind="images")
     if suffix == ".fvecs":

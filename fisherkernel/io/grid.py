@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 
+from .dataset import composed
 from .files import FilePath, open_text
 from .numbers import is_missing, is_number
 
@@ -75,7 +76,7 @@ def read_grid(path: FilePath, named: tuple[str | None, ...] = ()) -> Grid:
         file.seek(0)
         lines = (line.strip() for line in file) if delimiter == " " else file
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        numbered = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+        numbered = [(reader.line_num, [composed(cell.strip()) for cell in row]) for row in reader]
     numbered = [(line, row) for line, row in numbered if any(row)]
     known = _ROLE_NAMES | {plain_name(name) for name in named if name and not name.isdigit()}
 
@@ -90,6 +91,8 @@ def read_grid(path: FilePath, named: tuple[str | None, ...] = ()) -> Grid:
     body = numbered[first + (header is not None) :]
     if not body:
         raise ValueError("the table has a header but no rows.")
+    if header and body[-1][1][0].casefold() in ("total", "totals", "grand total"):
+        raise ValueError(f"line {body[-1][0]} is a row of totals; remove it.")
     return _rectangular(
         Grid(header, [row for _, row in body], [line for line, _ in body], delimiter)
     )
@@ -121,7 +124,7 @@ def _tops_numbers(top: list[str], following: list[list[str]]) -> bool:
     """Whether a row has words where the rows below it have numbers, or counts the columns."""
     if len(top) > 3 and top[1:] in ([str(n + s) for n in range(len(top) - 1)] for s in (0, 1)):
         return True
-    return any(
+    return sum(map(is_number, top)) <= len(top) / 2 and any(
         not (is_number(cell) or is_missing(cell))
         and any(is_number(row[index]) for row in following if index < len(row))
         and all(

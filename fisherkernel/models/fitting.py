@@ -4,7 +4,7 @@ import copy
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 
 from ..arrays import Array, Seed
@@ -33,6 +33,16 @@ def refuse_fitted(model: Any) -> None:
         refuse_lost_start(model)
 
 
+class HoldsModel(BaseEstimator):
+    """Has a `model`. Cross-validation clones before `fit`, so cloning checks the model too."""
+
+    model: Any
+
+    def __sklearn_clone__(self) -> Any:
+        refuse_fitted(self.model)
+        return super().__sklearn_clone__()
+
+
 def seeded(model: Any, random_state: Seed) -> Any:
     """A clone in which every seed that was left open is `random_state`."""
     if is_frozen(model):
@@ -41,8 +51,9 @@ def seeded(model: Any, random_state: Seed) -> Any:
     if isinstance(random_state, np.random.Generator):
         random_state = int(random_state.integers(2**31 - 1))
     settings = model.get_params()
+    frozen = tuple(f"{name}__" for name, value in settings.items() if is_frozen(value))
     names = [n for n in settings if n.split("__")[-1] == "random_state" and settings[n] is None]
-    return model.set_params(**dict.fromkeys(names, random_state))
+    return model.set_params(**{n: random_state for n in names if not n.startswith(frozen)})
 
 
 def fit_model(

@@ -12,10 +12,10 @@ from ..data.collection import Items, result_dtype
 from ..information import Information
 from ..parallel import workers
 from .base import GenerativeModel
-from .fitting import fit_on_subsets, is_frozen, refuse_fitted
+from .fitting import HoldsModel, fit_on_subsets, is_frozen, refuse_fitted
 
 
-class PerClass(GenerativeModel):
+class PerClass(HoldsModel, GenerativeModel):
     """A clone of `model` fitted to each class, with their scores side by side.
 
     The log-likelihood is the sum over the classes' models. Blocks are named "<class>/<block>",
@@ -48,10 +48,6 @@ class PerClass(GenerativeModel):
         ]
         twin._adopt(models)
         return twin
-
-    def __sklearn_clone__(self) -> Any:
-        refuse_fitted(self.model)
-        return super().__sklearn_clone__()
 
     def _learn_input(self, items: Items) -> None:
         refuse_fitted(self.model)

@@ -159,9 +159,6 @@ class ProfileHMM(GenerativeModel):
         seed, rounds = max(candidates, key=centrality), self.max_iter * (len(sequences) > 1)
         self._adopt(hmmer.from_unaligned(sequences, seed, self.alphabet_, rounds))
 
-    def _check_collection(self, items: Items) -> None:
-        """Any collection of symbols will do."""
-
     def _prepare(self, items: Items) -> Batch:
         batch = Alphabet.named(self.alphabet_).pack(items)
         if len(batch.offsets) > len(batch.bounds):

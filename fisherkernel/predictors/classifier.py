@@ -39,8 +39,7 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
 
     Attributes
     ----------
-    kind_ : str or None
-        None if a model was given.
+    kind_ : str
     ensemble_ : FisherEnsemble
     coef_, intercept_ : ndarray
         Log-odds as a linear function of the ensemble's features; one row for two classes.

@@ -21,7 +21,7 @@ from ..data.collection import (
     select,
 )
 from ..data.frames import count_channels, pack_frames
-from ..memory import gram_output, vector_output
+from ..memory import gram_output, release, vector_output
 from ..models.fitting import seeded
 from ..parallel import ordered_map, workers
 from . import protein_members, series_members, symbol_members
@@ -110,6 +110,7 @@ class FisherEnsemble(TransformerMixin, BaseEstimator):
             for rows, columns, features in self._scaled_parts(items):
                 earlier = gram[rows] if columns.start else 0
                 gram[rows] = earlier + features @ self.vectors_[:, columns].T
+                release(gram)
         return gram
 
     def encode(self, X: Any, *, out: Any = None) -> Array:
@@ -119,6 +120,7 @@ class FisherEnsemble(TransformerMixin, BaseEstimator):
         with vector_output((len(items), len(self.mean_)), result_dtype(items), out) as vectors:
             for rows, columns, features in self._scaled_parts(items):
                 vectors[rows, columns] = features
+                release(vectors)
         return vectors
 
     def _scaled_parts(self, items: Items) -> Iterator[tuple[slice, slice, Array]]:

@@ -7,7 +7,7 @@ import numpy as np
 from ..data.alphabet import biological_kind, count_symbols
 from ..data.batch import Batch
 from ..data.collection import Items, numbered, take
-from ..data.frames import as_numbers, count_channels, first_filled, is_symbolic, pack_frames
+from ..data.frames import as_numbers, first_filled, is_symbolic, pack_frames
 from ..image.pictures import is_picture_path
 
 KINDS = ("series", "symbols", "protein", "images", "descriptors")
@@ -27,13 +27,15 @@ def detect_kind(items: Items) -> str:
     if holds_pictures(items):
         return "images"
     index, item = first_filled(items)
+    if not is_symbolic(item):
+        numbers = as_numbers(item, index)
+        if numbers.dtype.kind == "f" or numbers.size > len(numbers):
+            return "series"
     chosen = np.unique(np.linspace(index, len(items) - 1, _SAMPLED_ITEMS).astype(int))
     sample = take(items, chosen)
     with numbered(chosen):
         if is_symbolic(item):
             return "protein" if biological_kind(count_symbols(sample)) == "protein" else "symbols"
-        if as_numbers(item).dtype.kind == "f" or count_channels(sample) > 1:
-            return "series"
         return _kind_of_integers(pack_frames(sample, 1, allow_nan=True))
 
 

@@ -16,7 +16,7 @@ from ..vector import FisherVector
 from .alignment import member_gains
 from .ensemble import FisherEnsemble
 from .explanation import Explanation, explain
-from .kinds import holds_pictures
+from .kinds import detect_kind, holds_pictures
 from .ridge import RidgeFit, fit_ridge
 from .set_members import picture_views
 
@@ -101,7 +101,7 @@ class FisherPredictor(BaseEstimator):
         with workers(self.n_jobs, self.verbose), numbered(numbers):
             chosen = items if len(kept) == len(items) else select(items, kept)
             features = self.ensemble_._fit(chosen, y[kept], unlabeled, np.float32)
-        self.kind_ = self.ensemble_.kind_ or (None if self.kind == "auto" else self.kind)
+        self.kind_ = self.ensemble_.kind_ or self._kind_for_own_model(items)
         columns = self.ensemble_._columns()
         # Regression targets in different units should count alike.
         balanced = targets[kept] / (1 if shared_penalty else targets[kept].std(axis=0) + 1e-300)
@@ -113,6 +113,13 @@ class FisherPredictor(BaseEstimator):
         self.coef_, self.intercept_, self.alpha_ = fit.coef, fit.intercept, fit.alpha
         fit.rows, fit.weights = kept[fit.rows], weights[kept[fit.rows]]
         return fit
+
+    def _kind_for_own_model(self, items: Items) -> str | None:
+        """A given model has settled how to read the items, so doubt is no error."""
+        try:
+            return detect_kind(items) if self.kind == "auto" else self.kind
+        except ValueError:
+            return None
 
     def _decide(self, X: Any) -> Array:
         check_is_fitted(self)

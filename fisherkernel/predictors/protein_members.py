@@ -50,7 +50,12 @@ def protein_members(items: Items, y: Any, n_members: int, rng: np.random.Generat
         )
         for lag in range(1, n_pairs + 1)
     ]  # fmt: skip
-    families = [(profiles, 4.0), ([ProfileOdds(anchors)], 0.5), (pairs, 1.0), ([LengthBins()], 0.3)]
+    families: list[tuple[list[Any], float]] = [
+        (profiles, 4.0),
+        ([ProfileOdds(anchors)], 0.5),
+        (pairs, 1.0),
+        ([LengthBins()], 0.3),
+    ]
     return _in_turns(
         [[Member([], one, share / len(own)) for one in own] for own, share in families]
     )
