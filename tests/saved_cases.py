@@ -27,7 +27,7 @@ PICTURES = [np.sin(np.add.outer(np.arange(20) ** 1.5, np.arange(24) * n / 7)) fo
 
 
 def own_cases():
-    """Built from this package alone."""
+    """What the version-1 fixture holds."""
     vector, hmm = fk.FisherVector, fk.HMM
     series_views = [
         views.ChannelSubset([1]), views.Standardizer(), views.RankNormalizer(8),
@@ -46,6 +46,7 @@ def own_cases():
         vector(hmm(2, emissions.Categorical([2]))),
     ]
     counting = [vector(hmm(2, "poisson")), vector(hmm(2, "multinomial"))]
+    projection = fk.RowTransformer(PCA(3), passthrough=2, random_state=0)
     pyramid = SpatialPyramid(fk.BagOfWords(fk.GMM(2), random_state=0), [(2, 1)])
     return {
         "series": (fk.FisherClassifier(fk.FisherEnsemble(series_members), 0), SERIES, LABELS),
@@ -55,7 +56,11 @@ def own_cases():
         "protein": (fk.FisherClassifier(n_members=3, random_state=0), PROTEINS, LABELS),
         "profile": (fk.FisherKernel(fk.ProfileHMM.from_sequence("MKVLAW")), PROTEINS, None),
         "analytic": (vector(fk.GMM(2), information="analytic", random_state=0), SERIES, None),
-        "pyramid": (make_pipeline(DenseSIFT([4], coordinates=True), pyramid), PICTURES, None),
+        "pyramid": (
+            make_pipeline(DenseSIFT([4], coordinates=True), projection, pyramid),
+            PICTURES,
+            None,
+        ),
     }
 
 
