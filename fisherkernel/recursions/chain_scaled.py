@@ -40,7 +40,7 @@ _LOG_EPSILON = math.log(_EPSILON)
 _TOLERATED_SHARE = 1e-18
 # States are taken four at a time, which keeps eight AVX2 accumulators busy.
 _TILE = 4
-_COUNT_STEPS = 32
+_COUNT_STEPS = 64
 _REUSE = 8
 _WORK_VECTORS = 1 << 17
 

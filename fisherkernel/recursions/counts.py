@@ -62,13 +62,15 @@ def logit_gradient(counts: Array, logits: Array) -> Array:
     """∂/∂logit_v Σ_u n_u log p_u = n_v − p_v Σ_u n_u, for each item's counts."""
     size = logits.shape[-1]
     require_fit(counts.shape[1:] == logits.shape)
-    gradient = np.array(counts, order="C")
-    _subtract_expected(gradient.reshape(len(counts), -1, size), softmax(logits).reshape(-1, size))
+    gradient = np.empty(counts.shape)
+    probabilities = softmax(logits).reshape(-1, size)
+    rows = counts.reshape(len(counts), -1, size)
+    _subtract_expected(rows, probabilities, gradient.reshape(rows.shape))
     return gradient
 
 
 @compiled
-def _subtract_expected(counts: Array, probabilities: Array) -> None:
+def _subtract_expected(counts: Array, probabilities: Array, gradient: Array) -> None:
     n_items, n_rows, size = counts.shape
     for item in range(n_items):
         for row in range(n_rows):
@@ -76,4 +78,4 @@ def _subtract_expected(counts: Array, probabilities: Array) -> None:
             for v in range(size):
                 total += counts[item, row, v]
             for v in range(size):
-                counts[item, row, v] -= total * probabilities[row, v]
+                gradient[item, row, v] = counts[item, row, v] - total * probabilities[row, v]
