@@ -7,6 +7,7 @@ from helpers import Lazy, series, strings
 from skimage import data
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
@@ -88,6 +89,7 @@ def test_kinds(rng):
     [
         HMM(3),
         PerClass(HMM(3)),
+        FrozenEstimator(FisherVector(HMM(3), random_state=0).fit(ITEMS)),
         make_pipeline(Differences(), FisherVector(HMM(3))),
         FisherEnsemble([FisherVector(HMM(3)), FisherVector(GMM(3))]),
     ],

@@ -177,6 +177,13 @@ def test_columns_are_matched_by_name(tmp_path):
     assert data.items[1].tolist() == [[0.5, -4], [60, 5]]
     with pytest.raises(ValueError, match="no column 'middle'"):
         read(tmp_path / "a.csv", columns=["middle"])
+    assert read(tmp_path / "a.csv").columns == ["left", "right"]
+    assert read(written(tmp_path, "a.csv", CLEAN["wide.csv"][0])).columns is None
+
+
+def test_a_database_prefix_is_not_an_id(tmp_path):
+    data = read(written(tmp_path, "a.fa", ">gi|1\nAC\n>gi|2\nGT\n"))
+    assert (data.ids, data.labels) == (["gi|1", "gi|2"], None)
 
 
 def test_labels_join_by_id(tmp_path):

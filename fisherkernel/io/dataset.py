@@ -23,7 +23,7 @@ class Dataset:
     labels, groups : ndarray of str, or None
         As typed. A label that is left blank is "".
     columns : list of str, or None
-        The names of the table's columns that hold the values.
+        The names of the table's columns that hold the values, unless they are numbered steps.
     kind : str
         "descriptors" or "images" if the format says so, and else "auto".
     continuous : bool

@@ -28,7 +28,7 @@ def read_fasta(path: FilePath, *, label_pattern: str | None = None) -> Dataset:
         return Dataset(sequences, counted(len(ids)), as_text(headers))
     for separator in (None, "|"):
         fields = [header.split(separator) for header in headers]
-        if all(len(own) == 2 for own in fields):
+        if all(len(own) == 2 for own in fields) and len({own[0] for own in fields}) == len(fields):
             ids, labels = ([field.strip() for field in own] for own in zip(*fields, strict=True))
             return Dataset(sequences, ids, as_text(labels))
     return Dataset(sequences, ids)

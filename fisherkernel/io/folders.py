@@ -64,7 +64,7 @@ def read(
         raise ValueError(f"{path}: the suffix is not one of {known} or a picture's.")
     if labels is None:
         return data
-    table_ids = id_column if data.columns is None else None
+    table_ids = None if suffix in (*_TABLES, ".txt") else id_column
     return join_labels(
         data, labels, id_column=table_ids, label_column=label_column, group_column=group_column
     )

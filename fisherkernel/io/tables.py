@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,10 @@ def read_table(
         if "sequence" not in roles and ("time" in roles or len(set(ids)) <= len(ids) / 2):
             return _by_step(grid, roles, values)
         refuse_repeats(ids, "in a table that has a row for each item")
-        return _by_item(grid, roles, values if picked else _steps_in_order(grid, roles, values))
+        steps = None if picked else _numbered_steps(grid, roles, values)
+        data = _by_item(grid, roles, steps or values)
+    # Numbered steps need no names to be put in order, and other data may have more or fewer.
+    return replace(data, columns=None) if steps else data
 
 
 def _others(grid: Grid, roles: dict[str, int]) -> list[int]:
@@ -92,13 +96,13 @@ def _roles_by_content(grid: Grid, roles: dict[str, int], label_first: bool) -> d
     return roles
 
 
-def _steps_in_order(grid: Grid, roles: dict[str, int], values: list[int]) -> list[int]:
+def _numbered_steps(grid: Grid, roles: dict[str, int], values: list[int]) -> list[int] | None:
     """Columns named like t1, t2, ... go by their numbers, and no other may stand among them."""
     header = grid.header or []
     matches = {index: _NUMBERED.fullmatch(header[index].casefold()) for index in values}
     numbered = {index: match for index, match in matches.items() if match}
     if "sequence" in roles or len(numbered) < max(len(values) / 2, 3):
-        return values
+        return None
     prefix = next(iter(numbered.values()))[1]
     for index in values:
         if index not in numbered or numbered[index][1] != prefix:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from sklearn.frozen import FrozenEstimator
+
 from ..arrays import Array
 from ..data.collection import Items
 
@@ -26,6 +28,8 @@ class Member:
     def fit_transform(self, items: Items, y: Any) -> Array:
         for view in self.views:
             items = view.fit(items, y).transform(items)
+        if isinstance(self.encoder, FrozenEstimator):
+            return self.encoder.transform(items)
         return self.encoder.fit_transform(items, y)
 
     def viewed(self, items: Items) -> Items:
