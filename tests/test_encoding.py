@@ -75,8 +75,8 @@ def test_float32_skips_nothing_that_matters(sizes):
 
 
 def test_an_item_may_span_many_tiles():
-    big = np.tile(ITEMS[0], (150, 1))
-    expected = MODEL.fisher_score([ITEMS[1], ITEMS[0]]) * [[1], [150]]
+    big = np.tile(ITEMS[0], (500, 1))
+    expected = MODEL.fisher_score([ITEMS[1], ITEMS[0]]) * [[1], [500]]
     assert relative_error(MODEL.fisher_score([ITEMS[1], big]), expected) < 1e-11
     assert relative_error(MODEL.fisher_score([big.astype(np.float32)]), expected[1:]) < 1e-5
 

@@ -68,7 +68,7 @@ def test_left_right_states_follow_time(rng):
 
 @pytest.mark.parametrize("model", [HMM(16, max_iter=3), GMM(300, max_iter=2)])
 def test_one_seed_gives_one_result_on_any_number_of_threads(model):
-    items = series(300, lengths=(50, 200))[0]
+    items = series(300, lengths=(200, 400))[0]
     results = [
         model.set_params(random_state=0, n_jobs=n).fit(items).fisher_score(items) for n in (1, 3)
     ]

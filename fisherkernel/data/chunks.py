@@ -31,7 +31,7 @@ class ChunkSize:
         longest = max(longest, 1)
         whole_groups = max(self.steps // longest // self.group, 1) * self.group
         # A full group is worth a larger chunk, but not an unbounded one.
-        return max(1, min(whole_groups, self.items, 64 * self.steps // longest))
+        return max(1, min(whole_groups, self.items, 16 * self.steps // longest))
 
 
 def plan_chunks(lengths: Array, size: ChunkSize) -> list[Array]:

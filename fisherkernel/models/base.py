@@ -29,7 +29,7 @@ from ..parallel import workers
 from .columns import Columns
 
 # The most values in one chunk's scores.
-_CHUNK_SCORES = 1 << 19
+_CHUNK_SCORES = 1 << 20
 ONLY_LOCAL = (
     "{} cannot be trained on a Dask bag. Fit it to a sample, such as bag.take(1000), and wrap it "
     "in FrozenEstimator."

@@ -37,7 +37,7 @@ _FAMILIES = {
 }
 _CHAIN_BLOCKS = ("start", "transitions")
 # The entries in one chunk's table of posteriors.
-_CHUNK_CELLS = 3 << 17
+_CHUNK_CELLS = 1 << 20
 _START_ROWS = 1 << 15
 _FEWEST_ITEMS = 32
 # The extra weight on staying, by restart: most series are sticky, but some are not.
