@@ -132,6 +132,14 @@ def test_degenerate_data_still_classify(case):
     assert cross_val_score(pipeline(HMM(4)), [DEGENERATE[case](x) for x in items], y).mean() > 0.85
 
 
+@pytest.mark.parametrize("kind", ["diag", "full"])
+def test_a_spike_does_not_erase_the_clusters(rng, kind):
+    item = np.repeat(rng.integers(2, size=500), 10)[:, None] * 6 + rng.normal(size=(5000, 2))
+    item[77] = 1e6
+    model = GMM(3, kind, random_state=0).fit([item])
+    np.testing.assert_allclose(np.sort(model.means_[:, 0]), [0, 6, 1e6], atol=0.1)
+
+
 def test_a_state_that_is_never_left(rng):
     item = np.append(rng.normal(size=20), 100.0)
     model = HMM(2, random_state=0).fit([item])

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..arrays import Array, Seed, Theta, require_choice, require_integer, require_number
 from ..data.alphabet import Alphabet, count_symbols
 from ..data.bags import Partitions, combined
-from ..data.batch import Batch, running_total, span_of
+from ..data.batch import Batch, parts_of, running_total, span_of
 from ..data.chunks import ChunkSize, map_chunks
 from ..data.collection import Items, item_length, numbered, take
 from ..data.frames import as_numbers, first_filled, is_symbolic
@@ -118,7 +118,7 @@ class HMM(LatentModel):
 
     @property
     def alphabet_(self) -> Any:
-        """ "dna", "rna", "protein" or the list of symbols; None for a model of numbers."""
+        """A biological alphabet's name, or the list of symbols; None for a model of numbers."""
         check_is_fitted(self)
         alphabet = getattr(self.emission_, "alphabet_", None)
         return alphabet and alphabet.setting
@@ -159,7 +159,7 @@ class HMM(LatentModel):
             return "categorical"
         array = as_numbers(item, index)
         if array.size == len(array) and all(
-            as_numbers(first_filled([other])[1], at).dtype.kind != "f"
+            as_numbers(parts_of(other)[0], at).dtype.kind != "f"
             for at, other in enumerate(items)
             if item_length(other)
         ):
