@@ -21,7 +21,7 @@ from .corpus import Corpus, RemoteCorpus, add_up, random_rows
 from .latent import LatentModel
 
 # The entries in one tile's table of posteriors.
-_TILE_CELLS = 1 << 21
+_TILE_CELLS = 1 << 20
 _START_ROWS = 1 << 15
 _WEIGHT_PSEUDOCOUNT = 0.1
 
