@@ -89,7 +89,7 @@ def summarise(outcome: Outcome) -> dict[str, Any]:
         }
     labels = sorted({*truth.tolist(), *outcome.estimator.classes_.tolist()}, key=natural_order)
     columns = metrics.precision_recall_fscore_support(
-        truth, predicted, labels=labels, zero_division=0
+        truth, predicted, labels=labels, average=None, zero_division=0
     )
     rows = zip(labels, *(column.tolist() for column in columns), strict=True)
     classes = [
