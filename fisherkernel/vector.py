@@ -110,9 +110,8 @@ class FisherTransformer(TransformerMixin, HoldsModel):
         return _sum_of_squares(self._shaped(rows) for _, rows in self._scores(items))
 
     def _fit_scale(self, total_square: Callable[[], float], n_items: int) -> None:
-        self.scale_ = (
-            float(np.sqrt(total_square() / n_items)) if self.norm == "mean" else 0
-        ) or 1.0
+        mean_square = total_square() / n_items if self.norm == "mean" else 1.0
+        self.scale_ = float(np.sqrt(mean_square)) or 1.0
 
     def _shaped(self, scores: Array) -> Array:
         """Every step from the score to φ, except the division by `scale_`."""

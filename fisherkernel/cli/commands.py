@@ -18,7 +18,7 @@ from ..data.collection import numbered, select
 from ..io import Dataset, load, save
 from ..io.files import replacing
 from ..io.folders import find_split
-from ..io.numbers import is_number
+from ..io.numbers import is_number, plain_number
 from ..io.saving import read_versions
 from ..parallel import workers
 from . import evaluation, inputs, output, report
@@ -174,7 +174,7 @@ def _numeric_labels(estimator: Any, data: Dataset) -> list[str]:
     """LIBSVM takes only numbers: other classes become their place in the model, from 1."""
     labels = [""] * len(data.ids) if data.labels is None else data.labels.tolist()
     classes = [str(label) for label in getattr(estimator, "classes_", sorted(set(labels) - {""}))]
-    numbers = [label.replace(",", ".").replace("−", "-") for label in classes]
+    numbers = [plain_number(label) for label in classes]
     if not all(map(is_number, numbers)) or len(set(map(float, numbers))) < len(numbers):
         numbers = [str(place + 1) for place in range(len(classes))]
     codes = dict(zip(classes, numbers, strict=True))

@@ -14,7 +14,7 @@ from ..arrays import Array
 from ..data.alphabet import biological_kind, count_symbols
 from ..data.collection import ItemError
 from ..io import Dataset, read
-from ..io.numbers import is_missing, is_number, parse_numbers
+from ..io.numbers import is_missing, is_number, parse_numbers, plain_number
 from .options import Reading, Task
 
 # Fewer letters than this could be a peptide that happens to look like DNA.
@@ -65,7 +65,7 @@ def task_of(data: Dataset, task: Task, path: Path) -> Task:
     if task is not Task.auto:
         return task
     labels = [label for label in data.labels.tolist() if not is_missing(label)]
-    numbers = (float(label.replace(",", ".").replace("−", "-")) for label in labels)
+    numbers = (float(plain_number(label)) for label in labels)
     fractional = all(map(is_number, labels)) and not all(n.is_integer() for n in numbers)
     return Task.regression if data.continuous or fractional else Task.classification
 

@@ -21,6 +21,11 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in _MISSING
 
 
+def plain_number(cell: str) -> str:
+    """With a decimal point and an ASCII minus, as `float` reads it."""
+    return cell.replace(",", ".").replace("−", "-")
+
+
 def parse_numbers(cells: Sequence[str], place: Callable[[int], str], separator: str = "") -> Array:
     """Floats, with NaN for missing values. `place` describes where the cell at an index is.
 
@@ -44,7 +49,7 @@ def parse_numbers(cells: Sequence[str], place: Callable[[int], str], separator: 
             f"{place(commas[0])} holds {cells[commas[0]]!r}, whose comma could mark decimals or "
             "thousands. Write the numbers with a decimal point and no thousands separator."
         )
-    plain = ("nan" if is_missing(c) else c.replace(",", ".").replace("−", "-") for c in cells)
+    plain = ("nan" if is_missing(c) else plain_number(c) for c in cells)
     return np.fromiter(map(float, plain), np.float64, len(cells))
 
 
