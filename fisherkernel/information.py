@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Array, require_choice
+from ._utils.types import Array, require_choice
 
 KINDS = ("identity", "diagonal", "block", "full", "analytic")
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from sklearn.decomposition import KernelPCA
 
-from .arrays import Array
+from ._utils.extras import require
+from ._utils.types import Array
 from .data.batch import parts_of
 from .data.frames import as_numbers, is_symbolic
-from .extras import require
 from .predictors.explanation import Explanation
 
 _DIVERGING = "RdBu_r"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .arrays import Array, Theta
+from ._utils.types import Array, Theta
 from .data.batch import Recordings
 from .data.collection import as_items, take
 from .models.base import GenerativeModel

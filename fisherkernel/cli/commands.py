@@ -13,14 +13,14 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from .. import plotting
-from ..arrays import Array
+from .._utils.threads import workers
+from .._utils.types import Array
 from ..data.collection import numbered, select
 from ..io import Dataset, load, save
 from ..io.files import replacing
-from ..io.folders import find_split
-from ..io.numbers import is_number, plain_number
-from ..io.saving import read_versions
-from ..parallel import workers
+from ..io.readers.folders import find_split
+from ..io.readers.numbers import is_number, plain_number
+from ..io.saving.archive import read_versions
 from . import evaluation, inputs, output, report
 from .estimators import build, vectors_of
 from .options import Applying, GramFormat, Reading, Task, Training

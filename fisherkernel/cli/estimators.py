@@ -7,20 +7,20 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from ..arrays import Array
+from .._utils.types import Array
 from ..data.collection import Items
+from ..encoders.kernel import FisherKernel
+from ..encoders.vector import FisherVector
 from ..io import Dataset
 from ..io.files import suffix_of
-from ..io.registry import plugin, plugin_names
-from ..kernel import FisherKernel
+from ..io.saving.registry import plugin, plugin_names
 from ..models.gmm import GMM
 from ..models.hmm import HMM
 from ..models.motif import MotifHMM
-from ..models.profile import ProfileHMM
+from ..models.profile.model import ProfileHMM
 from ..predictors.classifier import FisherClassifier
 from ..predictors.ensemble import FisherEnsemble
 from ..predictors.regressor import FisherRegressor
-from ..vector import FisherVector
 from .options import Task, Training
 
 _MODELS = {"hmm": HMM, "gmm": GMM, "motif": MotifHMM, "profile": ProfileHMM}

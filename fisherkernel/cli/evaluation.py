@@ -8,11 +8,11 @@ from sklearn import metrics
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
-from ..arrays import Array
+from .._utils.threads import progress
+from .._utils.types import Array
 from ..data.collection import numbered, select
 from ..io import Dataset
-from ..io.tables import natural_order
-from ..parallel import progress
+from ..io.readers.tables import natural_order
 
 
 @dataclass

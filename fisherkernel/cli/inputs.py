@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.types import Array
 from ..data.alphabet import biological_kind, count_symbols
 from ..data.collection import ItemError
 from ..io import Dataset, read
-from ..io.numbers import is_missing, is_number, parse_numbers, plain_number
+from ..io.readers.numbers import is_missing, is_number, parse_numbers, plain_number
 from .options import Reading, Task
 
 # Fewer letters than this could be a peptide that happens to look like DNA.

@@ -13,9 +13,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..arrays import Array
+from .._utils.types import Array
 from ..io.files import replacing
-from ..io.numbers import is_number
+from ..io.readers.numbers import is_number
 
 
 def printable(text: str) -> str:

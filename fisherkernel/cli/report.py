@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from .. import plotting
+from .._utils.extras import require
 from ..data.collection import numbered, select
-from ..extras import require
 from .estimators import vectors_of
 from .evaluation import Outcome
 

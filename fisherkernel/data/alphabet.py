@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.types import Array
 from .batch import Batch, running_total, sequences_of, span_of
 from .collection import ItemError, Items, item_lengths, load, numbered
 

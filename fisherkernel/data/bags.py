@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..extras import require
+from .._utils.extras import require
+from .._utils.types import Array
 from .batch import running_total
 from .collection import Items, as_items, item_lengths, numbered, result_dtype
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.types import Array
 from .collection import Columnar, ItemError, Items, item_length
 
 EMPTY = "is empty; a sequence needs at least one observation."

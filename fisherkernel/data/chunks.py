@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..arrays import Array
-from ..memory import release
-from ..parallel import ordered_map
+from .._utils.outputs import release
+from .._utils.threads import ordered_map
+from .._utils.types import Array
 from .collection import Items, in_memory, item_length, item_lengths, numbered, take
 
 Result = TypeVar("Result")

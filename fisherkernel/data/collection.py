@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from ..arrays import Array
+from .._utils.types import Array
 
 # A list, an array whose axis 0 counts items, or a lazy sequence.
 Items = Any

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.types import Array
 from .batch import Batch, Packed, parts_of, running_total, sequences_of, span_of
 from .collection import ItemError, Items, item_length, numbered
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Array
-from ..parallel import ordered_map
+from .._utils.threads import ordered_map
+from .._utils.types import Array
 from .batch import Batch
 from .collection import Items, in_memory, item_length, item_lengths, numbered, take
 

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Theta, require_choice, require_integer, require_number
+from .._utils.types import Array, Theta, require_choice, require_integer, require_number
 from ..data.batch import Batch
 from ..data.collection import Items
-from ..recursions.full_moments import full_moments, whitened_table
+from ..recursions.moments.full import full_moments, whitened_table
 from ..recursions.tables import LogTable
 from .base import NumericEmission
-from .covariance import STRUCTURES, Covariance, Diagonal, Moments, whiteners
+from .covariance import STRUCTURES, Covariance, DiagonalCovariance, Moments, whiteners
 from .gaussian import channel_scales
 
 
@@ -102,7 +102,7 @@ class Autoregressive(NumericEmission):
         return {"hh": sums[..., :cut, :cut], "rh": crossed[..., :cut], "rr": squares}
 
     def _moments(self, statistics: Theta, scatter: Array) -> Moments:
-        if isinstance(self.structure, Diagonal):
+        if isinstance(self.structure, DiagonalCovariance):
             scatter = np.diagonal(scatter, axis1=-2, axis2=-1)
         return statistics["hh"][..., 0, 0], statistics["rh"][..., 0], scatter
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ..arrays import Array, Theta
+from .._utils.types import Array, Theta
 from ..data.batch import Batch
 from ..data.collection import Items, refuse_matrix
 from ..data.frames import count_channels, pack_frames

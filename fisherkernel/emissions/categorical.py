@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Theta, require_integer, require_number
+from .._utils.types import Array, Theta, require_integer, require_number
 from ..data.alphabet import Alphabet
 from ..data.batch import Batch
 from ..data.collection import Items

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.types import Array
 from ..recursions.counts import outcome_counts
-from ..recursions.moments import quadratic_table
+from ..recursions.moments.diagonal import quadratic_table
 from ..recursions.tables import pad
 
 _ITERATIONS = 10

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Theta, require_number
+from .._utils.types import Array, Theta, require_number
 from ..data.batch import Batch
 from ..data.collection import Items
 from ..data.frames import refuse_values
-from ..recursions.moments import central_moments
+from ..recursions.moments.diagonal import central_moments
 from ..recursions.tables import LogTable, pad
 from .base import NumericEmission
 

@@ -8,11 +8,11 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from ..arrays import Array
-from ..recursions.full_moments import full_moments, whitened_table
-from ..recursions.moments import central_moments, quadratic_table
+from .._utils.types import Array
+from ..recursions.moments.diagonal import central_moments, quadratic_table
+from ..recursions.moments.full import full_moments, whitened_table
+from ..recursions.moments.sparse import sparse_moments
 from ..recursions.simd import lanes_of
-from ..recursions.sparse_moments import sparse_moments
 from ..recursions.tables import pad
 
 Moments = tuple[Array, Array, Array]
@@ -69,7 +69,7 @@ class Covariance(ABC):
         """The natural size of a change in the means and in the scales."""
 
 
-class Diagonal(Covariance):
+class DiagonalCovariance(Covariance):
     """Scales are log σ, (K, D)."""
 
     def log_deviations(self, scales: Array) -> Array:
@@ -115,7 +115,7 @@ class Diagonal(Covariance):
         return np.exp(self.log_deviations(scales)), np.ones(scales.shape)
 
 
-class Spherical(Diagonal):
+class Spherical(DiagonalCovariance):
     """Scales are log σ, (K,)."""
 
     def log_deviations(self, scales: Array) -> Array:
@@ -230,7 +230,7 @@ class Tied(Full):
 
 
 STRUCTURES: dict[str, Covariance] = {
-    "diag": Diagonal(),
+    "diag": DiagonalCovariance(),
     "spherical": Spherical(),
     "full": Full(),
     "tied": Tied(),

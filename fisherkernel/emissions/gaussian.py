@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Theta, require_choice, require_number
+from .._utils.types import Array, Theta, require_choice, require_number
 from ..data.batch import Batch
 from ..data.collection import Items
 from ..data.frames import pack_frames
 from ..recursions.tables import LogTable
 from .base import NumericEmission
-from .covariance import STRUCTURES, Covariance, Diagonal, Moments
+from .covariance import STRUCTURES, Covariance, DiagonalCovariance, Moments
 from .missing import WithMissing
 
 # In standard deviations.
@@ -138,13 +138,13 @@ class Gaussian(NumericEmission):
         return ("scales",) if self.structure.shared else ()
 
     def axis_labels(self) -> dict[str, dict[int, list[str]]]:
-        if isinstance(self.structure, Diagonal):
+        if isinstance(self.structure, DiagonalCovariance):
             return {}
         entries = zip(*np.tril_indices(self.n_channels_), strict=True)
         return {"scales": {-1: [f"{row},{column}" for row, column in entries]}}
 
     def unit_information(self, theta: Theta) -> Theta | None:
-        if not isinstance(self.structure, Diagonal):
+        if not isinstance(self.structure, DiagonalCovariance):
             return None
         # 1 / σ² for a mean, and 2 for a log σ in each channel that shares it
         sharing = theta["means"].size / theta["scales"].size

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Theta, require_integer
+from .._utils.types import Array, Theta, require_integer
 from ..data.batch import Batch
 from ..data.collection import Items
 from ..recursions.counts import log_softmax, logit_gradient, smoothed_logits, softmax

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.types import Array
 from ..data.batch import span_of
-from ..recursions.full_moments import full_moments
-from ..recursions.moments import central_moments
+from ..recursions.moments.diagonal import central_moments
+from ..recursions.moments.full import full_moments
 from ..recursions.tables import pad
-from .covariance import LOG_TWO_PI, Covariance, Diagonal, Moments
+from .covariance import LOG_TWO_PI, Covariance, DiagonalCovariance, Moments
 
 
 def _patterns(values: Array) -> Iterator[tuple[Array, Array]]:
@@ -33,7 +33,7 @@ class WithMissing:
 
     def log_density(self, values: Array, means: Array, scales: Array) -> Array:
         table = np.zeros((len(values), len(means)))
-        if isinstance(self.structure, Diagonal):
+        if isinstance(self.structure, DiagonalCovariance):
             logs = self.structure.log_deviations(scales) + np.zeros(means.shape)
             for k, (mean, log) in enumerate(zip(means, logs, strict=True)):
                 terms = ((values - mean) * np.exp(-log)) ** 2 + 2 * log + LOG_TWO_PI
@@ -50,7 +50,7 @@ class WithMissing:
     def moments(
         self, values: Array, bounds: Array, posteriors: Array, means: Array, scales: Array
     ) -> Moments:
-        if isinstance(self.structure, Diagonal):
+        if isinstance(self.structure, DiagonalCovariance):
             return self._diagonal_moments(values, bounds, posteriors, means, scales)
         n_states, size = means.shape
         covariances = np.broadcast_to(self.structure.to_covariances(scales), (n_states, size, size))

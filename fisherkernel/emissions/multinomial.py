@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln
 
-from ..arrays import Array, Theta
+from .._utils.types import Array, Theta
 from ..data.batch import Batch
 from ..recursions.counts import log_softmax, logit_gradient, smoothed_logits, softmax
 from ..recursions.tables import LogTable

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln
 
-from ..arrays import Array, Theta
+from .._utils.types import Array, Theta
 from ..data.batch import Batch
 from ..recursions.tables import LogTable
 from .counting import CountEmission, linear_table

@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from ..arrays import Array, require_integer
+from .._utils.threads import workers
+from .._utils.types import Array, require_integer
 from ..data.chunks import ChunkSize, collect, map_chunks
 from ..data.collection import ItemError, Items, LazyItems, as_items, refuse_matrix, result_dtype
 from ..data.frames import count_channels, pack_frames
-from ..parallel import workers
 
 
 def relative_coordinates(ys: Array, xs: Array, shape: tuple[int, ...]) -> Array:

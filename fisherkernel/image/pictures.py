@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.extras import require
+from .._utils.types import Array
 from ..data.collection import ItemError
-from ..extras import require
 
 SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 _LUMA = np.array([0.299, 0.587, 0.114])

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from ..arrays import Array, require_integer, require_number
+from .._utils.extras import require
+from .._utils.types import Array, require_integer, require_number
 from ..data.collection import LazyItems, as_items
-from ..extras import require
 from ..recursions.histograms import CELLS, ORIENTATIONS, gather_descriptors, orientation_planes
 from .layout import relative_coordinates
 from .pictures import load_grey

@@ -1,12 +1,12 @@
 """Readers for sequences, tables, arrays and folders, and saved models."""
 
-from .dataset import Dataset
-from .fasta import read_fasta
-from .folders import read, read_folder
-from .numeric import read_fvecs, read_npy, read_npz
-from .saving import load, save
-from .series import read_ts
-from .tables import read_table
+from .readers.dataset import Dataset
+from .readers.fasta import read_fasta
+from .readers.folders import read, read_folder
+from .readers.numeric import read_fvecs, read_npy, read_npz
+from .readers.series import read_ts
+from .readers.tables import read_table
+from .saving.archive import load, save
 
 __all__ = [
     "Dataset",

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from ..memory import draft_of
+from .._utils.outputs import draft_of
 
 FilePath = str | os.PathLike[str]
 

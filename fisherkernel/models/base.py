@@ -9,7 +9,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .. import information
-from ..arrays import Array, Seed, Theta, as_generator, require_integer
+from .._utils.outputs import vector_output
+from .._utils.threads import workers
+from .._utils.types import Array, Seed, Theta, as_generator, require_integer
 from ..data.bags import Partitions, combined, is_bag
 from ..data.batch import EMPTY, Recordings
 from ..data.chunks import ChunkSize, collect, map_chunks
@@ -24,8 +26,6 @@ from ..data.collection import (
     result_dtype,
 )
 from ..data.frames import as_numbers, count_channels, first_filled, is_symbolic, pack_frames
-from ..memory import vector_output
-from ..parallel import workers
 from .columns import Columns
 
 # The most values in one chunk's scores.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, Theta
+from .._utils.types import Array, Theta
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Theta
+from .._utils.threads import ordered_map
+from .._utils.types import Array, Theta
 from ..data.bags import Partitions, combined, shared
 from ..data.batch import Batch, running_total, span_of
-from ..parallel import ordered_map
 
 
 def add_up(parts: Iterable[Theta]) -> Theta:

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..arrays import Theta
-from ..parallel import progress
+from .._utils.threads import progress
+from .._utils.types import Theta
 
 # From parameters to the mean log-likelihood of an observation and the summed statistics.
 Expectation = Callable[[Theta], tuple[float, Theta]]

@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 
-from ..arrays import Array, Seed
+from .._utils.threads import workers
+from .._utils.types import Array, Seed
 from ..data.bags import is_bag
 from ..data.collection import Items, numbered, select
-from ..parallel import workers
-from .adapters import as_model, missing_parameters, refuse_lost_start, train_foreign
+from .adapters.conversion import as_model, missing_parameters, refuse_lost_start, train_foreign
 from .base import ONLY_LOCAL, GenerativeModel
 
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Seed, Theta, require_integer
+from .._utils.threads import ordered_map
+from .._utils.types import Array, Seed, Theta, require_integer
 from ..data.batch import Batch, running_total
 from ..data.chunks import ChunkSize
 from ..data.collection import Items, refuse_matrix, result_dtype
 from ..data.sampling import sample_rows
 from ..emissions import Gaussian
 from ..information import Diagonal, Information, Spectral
-from ..parallel import ordered_map
 from ..recursions.counts import log_softmax, logit_gradient
 from ..recursions.mixture import mixture_posteriors
 from ..recursions.tables import aligned, padded

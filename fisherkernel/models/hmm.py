@@ -10,7 +10,8 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from ..arrays import Array, Seed, Theta, require_choice, require_integer, require_number
+from .._utils.threads import workers
+from .._utils.types import Array, Seed, Theta, require_choice, require_integer, require_number
 from ..data.alphabet import Alphabet, count_symbols
 from ..data.bags import Partitions, combined
 from ..data.batch import Batch, parts_of, running_total, span_of
@@ -19,14 +20,13 @@ from ..data.collection import Items, item_length, numbered, take
 from ..data.frames import as_numbers, first_filled, is_symbolic
 from ..data.sampling import sample_items, windows
 from ..emissions import Categorical, Emission, Gaussian, Multinomial, Poisson
-from ..parallel import workers
-from ..recursions.chain import ChainPosterior, forward_backward
+from ..recursions.chain.posterior import ChainPosterior, forward_backward
 from ..recursions.counts import log_softmax, logit_gradient, logits_of, smoothed_logits, softmax
 from ..recursions.draws import draw_states
 from ..recursions.simd import LANES
 from ..recursions.tables import padded
+from .adapters.hmmlearn_families import export
 from .corpus import Corpus, RemoteCorpus, random_rows
-from .hmmlearn_families import export
 from .latent import LatentModel, view
 
 _FAMILIES = {

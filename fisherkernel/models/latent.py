@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..arrays import Array, Seed, Theta, as_generator, require_integer, require_number
+from .._utils.threads import single_threaded_blas
+from .._utils.types import Array, Seed, Theta, as_generator, require_integer, require_number
 from ..data.bags import Partitions
 from ..data.batch import Batch
 from ..data.collection import ItemError, Items
 from ..emissions import Emission
-from ..parallel import single_threaded_blas
 from .base import GenerativeModel
 from .columns import by_first_axis
 from .corpus import Corpus, RemoteCorpus

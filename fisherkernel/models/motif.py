@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Seed, Theta, require_integer
+from .._utils.types import Array, Seed, Theta, require_integer
 from ..data.bags import Partitions
 from ..data.batch import Batch, span_of
 from ..data.collection import Items

@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.multiclass import type_of_target
 
-from ..arrays import Array, Theta
+from .._utils.threads import workers
+from .._utils.types import Array, Theta
 from ..data.chunks import ChunkSize, collect
 from ..data.collection import Items, result_dtype
 from ..information import Information
-from ..parallel import workers
 from .base import GenerativeModel
 from .fitting import HoldsModel, fit_on_subsets, is_frozen, refuse_fitted
 

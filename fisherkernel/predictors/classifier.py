@@ -9,13 +9,13 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from ..arrays import Array, Seed
+from .._utils.types import Array, Seed
 from ..data.collection import Items, as_items, select
 from ..models.per_class import PerClass
 from ..recursions.counts import softmax
-from .calibration import fit_temperature
+from .base import FisherPredictor, checked_weights
 from .explanation import Explanation
-from .linear import FisherPredictor, checked_weights
+from .linear.calibration import fit_temperature
 
 _CALIBRATION_FOLDS = 3
 

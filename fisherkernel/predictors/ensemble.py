@@ -8,7 +8,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..arrays import Array, Seed, as_generator, require_choice, require_integer
+from .._utils.outputs import gram_output, release, vector_output
+from .._utils.threads import ordered_map, workers
+from .._utils.types import Array, Seed, as_generator, require_choice, require_integer
 from ..data.batch import Packed
 from ..data.collection import (
     Items,
@@ -21,13 +23,13 @@ from ..data.collection import (
     select,
 )
 from ..data.frames import count_channels, pack_frames
-from ..memory import gram_output, release, vector_output
 from ..models.fitting import seeded
-from ..parallel import ordered_map, workers
-from . import protein_members, series_members, symbol_members
-from .kinds import KINDS, detect_kind
 from .members import Member
-from .set_members import descriptor_members, picture_members
+from .recipes import proteins as protein_members
+from .recipes import series as series_members
+from .recipes import symbols as symbol_members
+from .recipes.kinds import KINDS, detect_kind
+from .recipes.sets import descriptor_members, picture_members
 
 # The most features, over all members, that are held at once for new items.
 _BLOCK_VALUES = 1 << 25

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.types import Array
 from ..data.collection import Items, item_length
+from ..encoders.vector import FisherVector
 from ..models.columns import short_name
-from ..vector import FisherVector
 from .members import Member
 
 

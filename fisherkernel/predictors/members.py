@@ -5,7 +5,7 @@ from typing import Any
 
 from sklearn.frozen import FrozenEstimator
 
-from ..arrays import Array
+from .._utils.types import Array
 from ..data.collection import Items
 
 

@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..arrays import Array
+from .._utils.types import Array
 from ..data.collection import ItemError, as_items
+from .base import FisherPredictor, checked_weights
 from .explanation import Explanation
-from .linear import FisherPredictor, checked_weights
 
 
 class FisherRegressor(MultiOutputMixin, RegressorMixin, FisherPredictor):

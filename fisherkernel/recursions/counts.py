@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.types import Array
 from .jit import compiled
-from .simd import LANES, add_to, element, load
+from .simd import LANES, add_to, element, fetch
 from .tables import require_fit
 
 
@@ -23,7 +23,7 @@ def _scatter(outcomes: Array, bounds: Array, posteriors: Array, counts: Array) -
         for t in range(bounds[item], bounds[item + 1]):
             at = (item * n_outcomes + element(outcomes, t)) * size
             for k in range(0, size, LANES):
-                add_to(counts, at + k, load(posteriors, t * size + k))
+                add_to(counts, at + k, fetch(posteriors, t * size + k))
 
 
 def share_ambiguous(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.types import Array
 from .jit import compiled
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.types import Array
 from .jit import compiled
 from .simd import element
 

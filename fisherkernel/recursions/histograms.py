@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.types import Array
 from .jit import compiled
-from .simd import fma, lane_sum, load, maximum, splat, square_root, store
+from .simd import fetch, fma, lane_sum, maximum, splat, square_root, store
 
 ORIENTATIONS = 8
 CELLS = 4
@@ -52,17 +52,17 @@ def gather_descriptors(
         span = range(row * out.shape[1], row * out.shape[1] + _LENGTH, 16)
         squares = sums = splat(0.0, out)
         for at in span:
-            squares = fma(load(out, at), load(out, at), squares)
+            squares = fma(fetch(out, at), fetch(out, at), squares)
         length = math.sqrt(lane_sum(squares))
         # Clipping keeps one strong edge from ruling the descriptor.
         ceiling = splat(-_CLIP * length, out)
         squares = sums
         for at in span:
-            clipped = 0.0 - maximum(0.0 - load(out, at), ceiling)
+            clipped = 0.0 - maximum(0.0 - fetch(out, at), ceiling)
             store(out, at, clipped)
             sums, squares = sums + clipped, fma(clipped, clipped, squares)
         norm = lane_sum(sums) if root else math.sqrt(lane_sum(squares))
         scale = 1 / norm if length > least_contrast else 0.0
         for at in span:
-            scaled = load(out, at) * scale
+            scaled = fetch(out, at) * scale
             store(out, at, square_root(scaled) if root else scaled)

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.types import Array
 from .jit import compiled
-from .simd import exp_above, lane_max, lane_sum, load, maximum, splat, store, width
+from .simd import exp_above, fetch, lane_max, lane_sum, maximum, splat, store, width
 from .tables import pad, require_fit
 
 # Just above where posteriors, or their products with the data, would turn denormal.
@@ -29,16 +29,16 @@ def _softmax(table: Array, log_weights: Array, cutoff: float) -> Array:
         at = t * size
         tops = splat(-np.inf, table)
         for k in range(0, size, lanes):
-            tops = maximum(load(table, at + k) + load(log_weights, k), tops)
+            tops = maximum(fetch(table, at + k) + fetch(log_weights, k), tops)
         top = lane_max(tops)
         totals = splat(0.0, table)
         for k in range(0, size, lanes):
-            share = exp_above(load(table, at + k) + load(log_weights, k) - top, cutoff)
+            share = exp_above(fetch(table, at + k) + fetch(log_weights, k) - top, cutoff)
             store(table, at + k, share)
             totals += share
         total = lane_sum(totals)
         inverse = splat(1 / total, table)
         for k in range(0, size, lanes):
-            store(table, at + k, load(table, at + k) * inverse)
+            store(table, at + k, fetch(table, at + k) * inverse)
         log_likelihood[t] = top + math.log(np.float64(total))
     return log_likelihood

@@ -113,7 +113,7 @@ def splat(typing: Any, value: Any, like: Any) -> Any:
 
 
 @intrinsic
-def load(typing: Any, array: Any, index: Any) -> Any:
+def fetch(typing: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = context.get_value_type(signature.return_type)
         return builder.load(_address(context, builder, array, args, kind), align=4)

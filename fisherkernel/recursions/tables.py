@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.types import Array
 from .jit import compiled
-from .simd import BYTES, LANES, lanes_of, load, splat, store
+from .simd import BYTES, LANES, fetch, lanes_of, splat, store
 
 
 class LogTable(NamedTuple):
@@ -65,4 +65,4 @@ def fill(array: Array, value: float) -> None:
 @compiled
 def copy(source: Array, target: Array) -> None:
     for at in range(0, source.size, LANES):
-        store(target, at, load(source, at))
+        store(target, at, fetch(source, at))

@@ -8,13 +8,13 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..arrays import Array, Seed, as_generator, require_integer
+from .._utils.threads import single_threaded_blas, workers
+from .._utils.types import Array, Seed, as_generator, require_integer
 from ..data.batch import Batch, Recordings
 from ..data.collection import Items, LazyItems, as_items, refuse_matrix, result_dtype
 from ..data.frames import count_channels, pack_frames
 from ..data.sampling import sample_rows
 from ..models.fitting import seeded
-from ..parallel import single_threaded_blas, workers
 
 
 class RowTransformer(TransformerMixin, BaseEstimator):

@@ -7,7 +7,7 @@ from scipy.special import ndtr, ndtri
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..arrays import Array, require_integer
+from .._utils.types import Array, require_integer
 from ..data.batch import Batch, Packed
 from ..data.collection import Items, as_items, load, refuse_matrix, result_dtype
 from ..data.frames import count_channels, pack_frames

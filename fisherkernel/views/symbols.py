@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from ..arrays import Array
+from .._utils.types import Array
 from ..data.alphabet import Alphabet
 from ..data.batch import Recordings, parts_of
 from ..data.collection import as_items, load

@@ -1,0 +1,1 @@
+"""What every layer uses: declarations, threads, outputs and optional imports."""

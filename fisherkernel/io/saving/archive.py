@@ -1,0 +1,78 @@
+"""Saved models: a zip file of `model.json` and numbered `.npy` arrays."""
+
+import json
+import zipfile
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ... import __version__
+from ..._utils.types import Array
+from ..files import FilePath, naming, replacing
+from ..readers.numeric import checked_archive, member_array
+from .codec import decode, encode
+
+FORMAT_VERSION = 1
+_FORMAT = "fisherkernel"
+_MANIFEST = "model.json"
+_LARGEST_MANIFEST = 1 << 28
+
+
+def save(estimator: Any, path: FilePath) -> None:
+    """Save one of this package's estimators, or a Pipeline of them with scikit-learn's.
+
+    The file is replaced only once the new one is complete.
+    """
+    arrays: list[Array] = []
+    manifest = {"format": _FORMAT, "version": FORMAT_VERSION, "written_by": __version__}
+    text = json.dumps(manifest | {"estimator": encode(estimator, arrays)})
+    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), text, zipfile.ZIP_DEFLATED)
+        for number, array in enumerate(arrays):
+            with archive.open(f"{number}.npy", "w", force_zip64=array.nbytes > 2**30) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def load(path: FilePath) -> Any:
+    """Open a saved estimator. Nothing is unpickled, and only trusted classes are built."""
+    with naming(path), _open(path) as archive:
+        manifest = _manifest(archive)
+        array = cache(lambda number: member_array(archive, f"{number}.npy"))
+        try:
+            return decode(manifest["estimator"], array)
+        except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+            raise ValueError(f"the model is damaged ({type(error).__name__}: {error}).") from error
+
+
+def read_versions(path: FilePath) -> tuple[int, str]:
+    """A saved file's format version, and the version of the package that wrote it."""
+    with naming(path), _open(path) as archive:
+        manifest = _manifest(archive)
+    return manifest["version"], str(manifest.get("written_by"))
+
+
+def _open(path: FilePath) -> zipfile.ZipFile:
+    with open(path, "rb") as stream:
+        if stream.read(2) != b"PK":
+            raise ValueError("this is not a fisherkernel model.")
+    return checked_archive(path)
+
+
+def _manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
+    if _MANIFEST not in archive.namelist():
+        raise ValueError("this is not a fisherkernel model.")
+    if (size := archive.getinfo(_MANIFEST).file_size) > _LARGEST_MANIFEST:
+        raise ValueError(f"the model claims a description of {size:,} bytes.")
+    try:
+        manifest = json.loads(archive.read(_MANIFEST))
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"the model is damaged ({error}).") from error
+    if not isinstance(manifest, dict) or manifest.get("format") != _FORMAT:
+        raise ValueError("this is not a fisherkernel model.")
+    if manifest.get("version") != FORMAT_VERSION:
+        raise ValueError(
+            f"the model has format version {manifest.get('version')}, which is newer than this "
+            f"fisherkernel reads ({FORMAT_VERSION}); upgrade fisherkernel."
+        )
+    return manifest

@@ -1,0 +1,1 @@
+"""hmmlearn's and scikit-learn's estimators as models."""

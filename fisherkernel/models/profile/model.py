@@ -1,0 +1,277 @@
+"""Profile HMMs of protein and DNA families."""
+
+import os
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from ..._utils.types import Array, Seed, Theta, as_generator, require_choice, require_integer
+from ...data.alphabet import Alphabet
+from ...data.batch import Batch
+from ...data.chunks import ChunkSize
+from ...data.collection import ItemError, Items, load
+from ...recursions.counts import logit_gradient, logits_of, share_ambiguous, softmax
+from ...recursions.profile.entries import add_entry_gradient, entry_probabilities
+from ...recursions.profile.log_space import log_space_counts
+from ...recursions.profile.scaled import (
+    DD,
+    DM,
+    ENTRY,
+    II,
+    IM,
+    MD,
+    MI,
+    MM,
+    ProfileCounts,
+    local_counts,
+)
+from ...recursions.simd import LANES
+from ...recursions.tables import require_fit
+from ..base import GenerativeModel
+from ..columns import Columns, by_first_axis
+from . import hmmer
+
+# Where HMMER's seven transitions stand among the nine from (M, I, D) to (M, I, D).
+_SEVEN = [0, 1, 2, 3, 4, 6, 8]
+_SEED_CANDIDATES = 8
+_MOST_ALIGNED = 500
+
+
+class ProfileHMM(GenerativeModel):
+    """A profile HMM with match, insert and delete states. Building one needs the `bio` extra.
+
+    The log-likelihood is the log-odds in nats against HMMER's background model. The blocks are
+    "emissions" (M, V) of the match states, and "transitions" (M + 1, 3, 3) from and to match,
+    insert and delete, with the begin node first. Insert states emit the background.
+
+    Parameters
+    ----------
+    mode : {"local", "global"}
+        "local" is HMMER's multi-hit mode, which finds domains inside a longer sequence. "global"
+        aligns the whole sequence to the whole profile, and is slower.
+    alphabet : {"auto", "protein", "dna", "rna"}
+    max_iter : int
+        `fit` starts from the profile of a central sequence, and this many times aligns all the
+        sequences to the profile and builds another.
+    random_state, n_jobs, verbose
+        As in `HMM`.
+
+    Examples
+    --------
+    >>> model = ProfileHMM.from_alignment(["MKV-LAWHE", "MKVQLSWHD", "MRV-LAWYE"])
+    >>> related, unrelated = model.log_likelihood(["GGMKVLAWHEGG", "GGPPSTNNCCGG"])
+    >>> bool(related > 0 > unrelated)
+    True
+    """
+
+    def __init__(
+        self,
+        mode: str = "local",
+        alphabet: str = "auto",
+        max_iter: int = 3,
+        random_state: Seed = None,
+        *,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.mode = mode
+        self.alphabet = alphabet
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @classmethod
+    def from_hmmer(
+        cls, path: str | os.PathLike[str], name: str | None = None, *, mode: str = "local"
+    ) -> Self:
+        """A frozen model from a HMMER3 file. `name` picks one of several, by name or accession."""
+        names: list[str] = []
+        for profile in hmmer.read_profiles(path):
+            accession = profile.accession or profile.name
+            if name in (profile.name, accession, accession.partition(".")[0]):
+                return cls._frozen(profile, mode)
+            names = [*names[:10], profile.name]
+        if name is None and len(names) == 1:
+            return cls._frozen(profile, mode)
+        wanted = "Pick one with name=" if name is None else f"None is {name!r}"
+        listed = ", ".join(names[:10] + ["..."] * (len(names) > 10))
+        raise ValueError(f"{path} holds the profiles [{listed}]. {wanted}.")
+
+    @classmethod
+    def iter_hmmer(cls, path: str | os.PathLike[str], *, mode: str = "local") -> Iterator[Self]:
+        """A frozen model for each profile in a HMMER3 file; `name_` says which."""
+        return (cls._frozen(profile, mode) for profile in hmmer.read_profiles(path))
+
+    @classmethod
+    def from_alignment(
+        cls, source: Any, *, format: str | None = None, alphabet: str = "auto", mode: str = "local"
+    ) -> Self:
+        """A frozen model from a list of aligned strings, or a Stockholm, A2M or FASTA file.
+
+        `format` is "stockholm", "a2m" or "afa". A2M is known by its suffix, the others by content.
+        """
+        return cls._frozen(hmmer.from_alignment(source, alphabet, format), mode)
+
+    @classmethod
+    def from_sequence(cls, sequence: str, *, alphabet: str = "auto", mode: str = "local") -> Self:
+        """A frozen model of one sequence, from a substitution matrix."""
+        kind = hmmer.sequence_kind([sequence], alphabet)
+        return cls._frozen(hmmer.from_sequence(sequence, kind), mode)
+
+    @classmethod
+    def _frozen(cls, profile: hmmer.Profile, mode: str) -> Self:
+        model = cls(mode, profile.alphabet)
+        model._adopt(profile)
+        model.frozen_ = True
+        return model
+
+    def _adopt(self, profile: hmmer.Profile) -> None:
+        require_choice("mode", self.mode, ("local", "global"))
+        self.name_, self.alphabet_ = profile.name, profile.alphabet
+        self.background_ = hmmer.background(profile.alphabet)
+        transitions = np.zeros((len(profile.transitions), 9))
+        transitions[:, _SEVEN] = profile.transitions
+        # There is no delete state in the begin node, and none after the last.
+        transitions[[0, -1], 6:], transitions[-1, 2] = (1, 0, 0), 0
+        self.theta_ = {
+            "emissions": logits_of(profile.emissions),
+            "transitions": logits_of(transitions.reshape(-1, 3, 3)),
+        }
+
+    @property
+    def emissionprob_(self) -> Array:
+        check_is_fitted(self)
+        return softmax(self.theta_["emissions"])
+
+    @property
+    def transmat_(self) -> Array:
+        check_is_fitted(self)
+        return softmax(self.theta_["transitions"])
+
+    def _learn_input(self, items: Items) -> None:
+        require_integer("max_iter", self.max_iter, 0)
+        self.alphabet_ = hmmer.sequence_kind(load(items), self.alphabet)
+
+    def _train(self, items: Items, y: Any) -> None:
+        self._prepare(items := load(items))
+        rng = as_generator(self.random_state)
+        distinct = sorted({"".join(item).upper() for item in items})
+        sequences = [distinct[index] for index in rng.permutation(len(distinct))[:_MOST_ALIGNED]]
+        median = np.median([len(sequence) for sequence in sequences])
+        candidates = sorted(sequences, key=lambda s: abs(len(s) - median))[:_SEED_CANDIDATES]
+
+        def centrality(seed: str) -> float:
+            model = self.from_sequence(seed, alphabet=self.alphabet_)
+            return float(np.sort(model.log_likelihood(sequences))[:-1].sum())
+
+        seed, rounds = max(candidates, key=centrality), self.max_iter * (len(sequences) > 1)
+        self._adopt(hmmer.from_unaligned(sequences, seed, self.alphabet_, rounds))
+
+    def _prepare(self, items: Items) -> Batch:
+        batch = Alphabet.named(self.alphabet_).pack(items)
+        if len(batch.offsets) > len(batch.bounds):
+            several = np.diff(np.searchsorted(batch.offsets, batch.bounds)) > 1
+            raise ItemError(int(several.argmax()), "is Recordings, which ProfileHMM cannot take.")
+        return batch
+
+    def _chunk_size(self) -> ChunkSize:
+        return ChunkSize(32768, 256, LANES)
+
+    def _odds(self) -> tuple[Array, Array]:
+        """For each code: its odds in each column (codes, M), and the symbols it stands for."""
+        letters = Alphabet.named(self.alphabet_)
+        meanings = np.vstack([np.eye(len(letters.symbols)), letters.membership()])
+        return meanings @ self.emissionprob_.T / (meanings @ self.background_)[:, None], meanings
+
+    def _moves(self) -> Array:
+        """(M + 1, 8): the seven transitions and, for local alignment, the entries."""
+        moves = np.pad(self.transmat_.reshape(-1, 9).take(_SEVEN, axis=1), [(0, 0), (0, 1)])
+        if self.mode == "local":
+            moves[1:, ENTRY] = entry_probabilities(moves)
+        return moves
+
+    def _counts(
+        self, odds: Array, batch: Batch, *, matches: bool = False, transitions: bool = False
+    ) -> ProfileCounts:
+        given = odds, self._moves(), batch.values, batch.offsets
+        require_fit(len(given[1]) == odds.shape[1] + 1 > 1)
+        if self.mode == "local":
+            counts = local_counts(*given, matches=matches, transitions=transitions)
+        else:
+            counts = log_space_counts(*given, local=False)
+        # The background gives a length L the probability (L / (L + 1))^L / (L + 1).
+        lengths = np.diff(batch.offsets)
+        counts.log_odds[:] += lengths * np.log1p(1 / lengths) + np.log1p(lengths)
+        if matches and not (possible := np.isfinite(counts.log_odds)).all():
+            raise ItemError(int(possible.argmin()), "has probability 0, so it has no score.")
+        return counts
+
+    def _log_likelihood_batch(self, items: Batch) -> Array:
+        return self._counts(self._odds()[0], items).log_odds
+
+    def _score_batch(self, items: Batch) -> Theta:
+        return self._score_blocks(items, self._columns())
+
+    def _score_blocks(self, items: Batch, columns: Columns) -> Theta:
+        odds, meanings = self._odds()
+        counts = self._counts(odds, items, matches=True, transitions="transitions" in columns.masks)
+        size = meanings.shape[1]
+        ambiguous = meanings[size:], counts.matches[:, size:].mT, self.emissionprob_
+        symbols = share_ambiguous(counts.matches[:, :size].mT, *ambiguous)
+        scores = {"emissions": logit_gradient(symbols, self.theta_["emissions"])}
+        if "transitions" in columns.masks:
+            scores["transitions"] = self._transition_scores(counts.moves)
+        return scores
+
+    def _transition_scores(self, counts: Array) -> Array:
+        if self.mode == "local":
+            add_entry_gradient(self._moves(), counts)
+        # The entries' column, once used, stands for the two transitions that do not exist.
+        counts[..., ENTRY] = 0
+        by_log = counts.take([MM, MI, MD, IM, II, ENTRY, DM, ENTRY, DD], axis=2)
+        return logit_gradient(by_log.reshape(len(counts), -1, 3, 3), self.theta_["transitions"])
+
+    def _emission_gains(self, weights: Array) -> Array:
+        """(codes, M): weights · the emission score of one residue in one column."""
+        meanings, probabilities = self._odds()[1], self.emissionprob_
+        mass = np.maximum(meanings @ probabilities.T, np.finfo(float).tiny)
+        return meanings @ (probabilities * weights).T / mass - (probabilities * weights).sum(axis=1)
+
+    def _step_contributions(self, item: Any, direction: Theta) -> Array:
+        batch, moving = self._prepare([item]), "transitions" in direction
+        # With a code of its own for each residue, the match counts are the posteriors.
+        steps = batch.with_values(np.arange(len(batch.values)))
+        counts = self._counts(
+            self._odds()[0][batch.values], steps, matches=True, transitions=moving
+        )
+        gains = self._emission_gains(direction.get("emissions", np.zeros(1)))
+        contributions = np.einsum("tk,tk->t", counts.matches[0], gains[batch.values])
+        if moving:
+            # A node's transitions go to the residues that align to it.
+            by_node = (self._transition_scores(counts.moves)[0] * direction["transitions"]).sum(
+                (1, 2)
+            )
+            shares = counts.matches[0] + 1e-200
+            contributions += shares @ (
+                np.add.reduceat(by_node, [0, *range(2, len(by_node))]) / shares.sum(axis=0)
+            )
+        return contributions
+
+    def _logit_blocks(self) -> tuple[str, ...]:
+        return ("emissions", "transitions")
+
+    def _units(self) -> Theta:
+        return {name: np.array(1.0) for name in self.theta_}
+
+    def _groups(self) -> Theta:
+        """Match columns from 0; the begin node comes last, as shared."""
+        emissions, transitions = (by_first_axis(block) for block in self.theta_.values())
+        return {"emissions": emissions, "transitions": transitions - 1}
+
+    def _axis_labels(self) -> dict[str, dict[int, list[str]]]:
+        nodes = [str(node) for node in range(len(self.theta_["transitions"]))]
+        emissions = {0: nodes[1:], 1: Alphabet.named(self.alphabet_).symbols}
+        return {"emissions": emissions, "transitions": {1: list("MID"), 2: list("MID")}}

@@ -1,0 +1,1 @@
+"""The linear model on top of an ensemble's features."""

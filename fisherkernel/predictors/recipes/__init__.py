@@ -1,0 +1,1 @@
+"""The default ensemble for each kind of item."""

@@ -1,0 +1,51 @@
+"""The default encoders for pictures and for sets of descriptors."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import PCA
+
+from ..._utils.types import Seed
+from ...data.collection import Items, item_length
+from ...encoders.vector import FisherVector
+from ...image import DenseSIFT
+from ...models.gmm import GMM
+from ...views import RowTransformer
+from ..members import Member
+
+# A mixture with fewer descriptors to a component fits the training items' own noise.
+_ROWS_PER_COMPONENT = 500
+
+
+def _count_rows(sets: Items) -> int:
+    """An estimate, from a few of the sets."""
+    chosen = np.unique(np.linspace(0, len(sets) - 1, 8).astype(int)).tolist()
+    return int(np.mean([item_length(sets[index]) for index in chosen]) * len(sets))
+
+
+def picture_views(pictures: Items, seed: Seed) -> tuple[list[Any], int]:
+    """Dense SIFT and its principal components, and about how many descriptors they give."""
+    sift = DenseSIFT(coordinates=True)
+    n_rows = _count_rows(sift.transform(pictures))
+    size = int(np.clip(n_rows // 16, 1, 64))
+    return [sift, RowTransformer(PCA(size), passthrough=2, random_state=seed)], n_rows
+
+
+def picture_members(pictures: Items, seed: Seed) -> list[Member]:
+    views, n_rows = picture_views(pictures, seed)
+    return [Member(views, _improved_vector(size, seed)) for size in _sizes([64], n_rows)]
+
+
+def descriptor_members(sets: Items, seed: Seed) -> list[Member]:
+    return [
+        Member([], _improved_vector(size, seed)) for size in _sizes([4, 16, 64], _count_rows(sets))
+    ]
+
+
+def _sizes(wanted: list[int], n_rows: int) -> list[int]:
+    return sorted({min(size, max(n_rows // _ROWS_PER_COMPONENT, 1)) for size in wanted})
+
+
+def _improved_vector(n_components: int, seed: Seed) -> FisherVector:
+    model = GMM(n_components, max_iter=30, random_state=seed)
+    return FisherVector(model, information="analytic", length_norm=True, power=0.5, norm="l2")

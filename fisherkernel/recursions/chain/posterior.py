@@ -1,0 +1,59 @@
+"""Forward-backward on a Markov chain, which knows nothing of what the states emit."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._utils.types import Array
+from ...data.batch import span_of
+from ..tables import LogTable, aligned, padded, require_fit
+from .log_space import log_space_pass
+from .scaled import scaled_pass
+
+
+class ChainPosterior(NamedTuple):
+    """`log_likelihood` is for each sequence, `states` for each step, the counts for each item."""
+
+    log_likelihood: Array
+    states: Array
+    start_counts: Array
+    transition_counts: Array
+
+
+def forward_backward(
+    log_start: Array,
+    log_transitions: Array,
+    table: LogTable,
+    offsets: Array,
+    bounds: Array,
+    *,
+    log_space: bool = False,
+) -> ChainPosterior:
+    """Posteriors for the sequences between `offsets`, with counts summed between `bounds`.
+
+    The scaled recursion runs first, and those sequences for which it cannot vouch are done again
+    in log space. `log_space` sends them all there, which bounds inside a sequence need.
+    """
+    n_states, n_items = len(log_start), len(bounds) - 1
+    require_fit(
+        log_transitions.shape == (n_states, n_states) and table.values.shape[1] == padded(n_states)
+    )
+    require_fit(table.rows.min() >= 0 and table.rows.max() < len(table.values))
+    log_likelihood = np.full(len(offsets) - 1, np.nan)
+    # Idle lanes write to one spare row.
+    states = aligned((len(table.rows) + 1, table.values.shape[1]))
+    start_counts = np.zeros((n_items, n_states))
+    transition_counts = np.zeros((n_items, n_states, n_states))
+    owners = span_of(bounds, offsets[:-1])
+    if not log_space:
+        scaled_pass(
+            np.exp(log_start), np.exp(log_transitions), table, offsets, owners,
+            log_likelihood, states, start_counts, transition_counts,
+        )  # fmt: skip
+    redo = np.flatnonzero(np.isnan(log_likelihood))
+    if len(redo):
+        log_space_pass(
+            log_start, log_transitions, table, offsets, bounds, redo,
+            log_likelihood, states, start_counts, transition_counts,
+        )  # fmt: skip
+    return ChainPosterior(log_likelihood, states[:-1], start_counts, transition_counts)

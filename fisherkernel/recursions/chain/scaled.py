@@ -1,0 +1,327 @@
+"""The fast forward-backward: scaled probabilities, with a sequence in each vector lane.
+
+Forward:   a_t = (a_{t-1} A / c_{t-1}) ⊙ b_t + ε,  c_t = Σ_j a_t(j),  b_t scaled to a largest of 1.
+Backward:  g_t = β_t / c_t,  γ_t = a_t ⊙ g_t,  β_{t-1} = A (b_t ⊙ g_t).
+Counts:    Σ_t ξ_t(i, j) = A_ij Σ_t a_{t-1}(i) b_t(j) g_t(j) / c_{t-1}.
+
+The ε added at each step exceeds whatever underflow takes away, so the computed likelihood is an
+upper bound, and the share of it that is owed to ε is exactly ε Σ_t Σ_j g_t(j). Where that share
+is below rounding, no lost path can have mattered. ε also keeps denormal numbers out.
+
+The work arrays are (step, state, lane). One more slot after the states holds 1 / c_t, which also
+keeps the steps of a power-of-two model from sharing cache sets. Sequences longer than the work
+arrays are done in spans, from checkpoints, at the cost of a second forward sweep.
+"""
+
+import math
+
+import numpy as np
+
+from ..._utils.types import Array
+from ..jit import compiled, inlined
+from ..simd import (
+    LANES,
+    element,
+    exp_above,
+    fetch,
+    fma,
+    greater_bits,
+    load_columns,
+    maximum,
+    splat,
+    store,
+    store_columns,
+    where_greater,
+)
+from ..tables import LogTable, aligned, copy, fill, pad
+
+_EPSILON = 1e-100
+_LOG_EPSILON = math.log(_EPSILON)
+_TOLERATED_SHARE = 1e-18
+# States are taken four at a time, which keeps eight AVX2 accumulators busy.
+_TILE = 4
+_COUNT_STEPS = 64
+_REUSE = 8
+_WORK_VECTORS = 1 << 17
+
+
+def scaled_pass(
+    start: Array, transitions: Array, table: LogTable, offsets: Array, owners: Array,
+    *results: Array,
+) -> None:  # fmt: skip
+    """Fill in the fields of a `ChainPosterior`, but not for sequences that need log space."""
+    n_states = len(start)
+    size = -(-n_states // _TILE) * _TILE
+    # The last row is the start, as if from a state before the first step.
+    matrix = np.zeros((size + 1, size))
+    matrix[:n_states, :n_states], matrix[-1, :n_states] = transitions, start
+    lengths = offsets[1:] - offsets[:-1]
+    order = np.argsort(-lengths, kind="stable")
+    longest = int(lengths[order[0]])
+    span = min(longest, max(_WORK_VECTORS // (size + 1), _COUNT_STEPS))
+    forward, emitted = aligned((2, span + 1, size + 1, LANES))
+    values, tops = table.values, np.empty(0)
+    if _REUSE * len(values) < len(table.rows):
+        # Rows that many steps share are exponentiated once.
+        tops = np.maximum(values.max(axis=1), -1e300)
+        values = pad(np.exp(np.maximum(values - tops[:, None], _LOG_EPSILON - 1)), 0.0)
+        values[values < _EPSILON] = 0
+    _run(
+        matrix, matrix[:-1].T.copy(), values, tops, table.rows,
+        offsets, owners, order, forward, emitted,
+        np.empty((-(-longest // span), size + 1, LANES)), aligned((size + 4, size, LANES)),
+        *results,
+    )  # fmt: skip
+
+
+@compiled
+def _bands(matrix: Array) -> Array:
+    """For each tile of columns, the range of rows that hold a non-zero."""
+    size = matrix.shape[1]
+    bands = np.zeros((size, 2), np.int64)
+    for j in range(0, size, _TILE):
+        low, high = size, 0
+        for i in range(size):
+            for column in range(j, j + _TILE):
+                if matrix[i, column] > 0:
+                    low, high = min(low, i), i + 1
+        bands[j, 0], bands[j, 1] = low, high
+    return bands
+
+
+@inlined
+def _point(values: Array, rows: Array, firsts: Array, t: int, where: Array) -> None:
+    """Where each lane's row of the table begins."""
+    for lane in range(LANES):
+        where[lane] = element(rows, min(firsts[lane] + t, len(rows) - 1)) * values.shape[1]
+
+
+@compiled
+def _emit(
+    values: Array, rows: Array, firsts: Array, lengths: Array, begin: int, steps: int,
+    emitted: Array, where: Array, shifts: Array,
+) -> None:  # fmt: skip
+    """Gather b_t into lanes, and add the logs of its scales to `shifts`. Idle lanes get 1."""
+    size = emitted.shape[1] - 1
+    ends, total = fetch(lengths, 0), splat(0.0, emitted)
+    for t in range(steps):
+        _point(values, rows, firsts, begin + t, where)
+        at = t * (size + 1) * LANES
+        top = splat(-1e300, emitted)
+        for j in range(0, size, _TILE):
+            v0, v1, v2, v3 = load_columns(values, where, j)
+            top = maximum(top, maximum(maximum(v0, v1), maximum(v2, v3)))
+            store(emitted, at + j * LANES, v0)
+            store(emitted, at + (j + 1) * LANES, v1)
+            store(emitted, at + (j + 2) * LANES, v2)
+            store(emitted, at + (j + 3) * LANES, v3)
+        store(emitted, at + size * LANES, top)
+        total += where_greater(ends, begin + t, top, 0.0)
+    for t in range(steps):
+        at = t * (size + 1) * LANES
+        top = fetch(emitted, at + size * LANES)
+        for slot in range(at, at + size * LANES, LANES):
+            b = exp_above(fetch(emitted, slot) - top, _LOG_EPSILON)
+            store(emitted, slot, where_greater(ends, begin + t, b, 1.0))
+    store(shifts, 0, fetch(shifts, 0) + total)
+
+
+@compiled
+def _look_up(
+    values: Array, tops: Array, rows: Array, firsts: Array, lengths: Array, begin: int, steps: int,
+    emitted: Array, where: Array, shifts: Array,
+) -> None:  # fmt: skip
+    """As `_emit`, from `values` that are already exp(log b − `tops`)."""
+    size, ends = emitted.shape[1] - 1, fetch(lengths, 0)
+    for lane in range(LANES):
+        total = 0.0
+        for step in range(
+            firsts[lane] + begin, firsts[lane] + min(begin + steps, int(lengths[lane]))
+        ):
+            total += element(tops, element(rows, step))
+        shifts[lane] += total
+    for t in range(steps):
+        _point(values, rows, firsts, begin + t, where)
+        for j in range(0, size, _TILE):
+            v0, v1, v2, v3 = load_columns(values, where, j)
+            at = (t * (size + 1) + j) * LANES
+            store(emitted, at, where_greater(ends, begin + t, v0, 1.0))
+            store(emitted, at + LANES, where_greater(ends, begin + t, v1, 1.0))
+            store(emitted, at + 2 * LANES, where_greater(ends, begin + t, v2, 1.0))
+            store(emitted, at + 3 * LANES, where_greater(ends, begin + t, v3, 1.0))
+
+
+@compiled
+def _forward(
+    matrix: Array, bands: Array, begin: int, steps: int, forward: Array, emitted: Array,
+    logs: Array, spare: Array,
+) -> None:  # fmt: skip
+    """Fill rows 1 to `steps` of `forward` from row 0, and add Σ log c_t to `logs`."""
+    size = matrix.shape[1]
+    stride = (size + 1) * LANES
+    zero, product = splat(0.0, forward), splat(1.0, forward)
+    inverse = fetch(forward, size * LANES)
+    for t in range(steps):
+        before, total = t * stride, zero
+        for j in range(0, size, _TILE):
+            low, high = (size, size + 1) if begin + t == 0 else (bands[j, 0], bands[j, 1])
+            p0 = p1 = p2 = p3 = zero
+            for i in range(low, high):
+                a = fetch(forward, before + i * LANES)
+                p0 = fma(a, element(matrix, i * size + j), p0)
+                p1 = fma(a, element(matrix, i * size + j + 1), p1)
+                p2 = fma(a, element(matrix, i * size + j + 2), p2)
+                p3 = fma(a, element(matrix, i * size + j + 3), p3)
+            at = before + j * LANES
+            p0 = fma(p0 * inverse, fetch(emitted, at), _EPSILON)
+            p1 = fma(p1 * inverse, fetch(emitted, at + LANES), _EPSILON)
+            p2 = fma(p2 * inverse, fetch(emitted, at + 2 * LANES), _EPSILON)
+            p3 = fma(p3 * inverse, fetch(emitted, at + 3 * LANES), _EPSILON)
+            store(forward, at + stride, p0)
+            store(forward, at + stride + LANES, p1)
+            store(forward, at + stride + 2 * LANES, p2)
+            store(forward, at + stride + 3 * LANES, p3)
+            total += (p0 + p1) + (p2 + p3)
+        inverse = 1.0 / total
+        store(forward, before + stride + size * LANES, inverse)
+        # The c_t are multiplied up, and a logarithm is taken only when the product grows large.
+        product *= inverse
+        if greater_bits(product, 1e150) or t == steps - 1:
+            store(spare, 0, product)
+            for lane in range(LANES):
+                logs[lane] -= math.log(spare[lane])
+            product = splat(1.0, forward)
+
+
+@compiled
+def _backward(
+    transposed: Array, bands: Array, firsts: Array, lengths: Array, begin: int, steps: int,
+    forward: Array, emitted: Array, beta: Array, weighted: Array, where: Array,
+    states: Array, leak: Array,
+) -> None:  # fmt: skip
+    """Write γ to `states`, add Σ g to `leak`, and leave b_t g_t / c_{t-1} in `emitted`."""
+    size = transposed.shape[1]
+    stride = (size + 1) * LANES
+    ends, zero, total = fetch(lengths, 0), splat(0.0, forward), fetch(leak, 0)
+    for t in range(steps - 1, -1, -1):
+        for lane in range(LANES):
+            step = firsts[lane] + begin + t if begin + t < lengths[lane] else len(states) - 1
+            where[lane] = step * states.shape[1]
+        before = t * stride
+        inverse = fetch(forward, before + stride + size * LANES)
+        counted = where_greater(ends, begin + t, fetch(forward, before + size * LANES), 0.0)
+        for j in range(0, size, _TILE):
+            slot = j * LANES
+            g0, g1 = fetch(beta, slot) * inverse, fetch(beta, slot + LANES) * inverse
+            g2, g3 = (
+                fetch(beta, slot + 2 * LANES) * inverse,
+                fetch(beta, slot + 3 * LANES) * inverse,
+            )
+            total += (g0 + g1) + (g2 + g3)
+            at = before + stride + slot
+            gamma = (
+                g0 * fetch(forward, at),
+                g1 * fetch(forward, at + LANES),
+                g2 * fetch(forward, at + 2 * LANES),
+                g3 * fetch(forward, at + 3 * LANES),
+            )
+            store_columns(states, where, j, gamma)
+        if size < states.shape[1]:
+            store_columns(states, where, size, (zero, zero, zero, zero))
+        for slot in range(0, size * LANES, LANES):
+            w = fetch(beta, slot) * inverse * fetch(emitted, before + slot)
+            store(weighted, slot, w)
+            store(emitted, before + slot, w * counted)
+        for i in range(0, size, _TILE):
+            s0 = s1 = s2 = s3 = zero + _EPSILON
+            for j in range(bands[i, 0], bands[i, 1]):
+                w = fetch(weighted, j * LANES)
+                s0 = fma(w, element(transposed, j * size + i), s0)
+                s1 = fma(w, element(transposed, j * size + i + 1), s1)
+                s2 = fma(w, element(transposed, j * size + i + 2), s2)
+                s3 = fma(w, element(transposed, j * size + i + 3), s3)
+            store(beta, i * LANES, s0)
+            store(beta, (i + 1) * LANES, s1)
+            store(beta, (i + 2) * LANES, s2)
+            store(beta, (i + 3) * LANES, s3)
+    store(leak, 0, total)
+
+
+@compiled
+def _count(
+    bands: Array, first: int, steps: int, forward: Array, emitted: Array, sums: Array
+) -> None:
+    """sums[j, i] += Σ_t forward[t, i] · emitted[t, j], a few steps at a time to stay in cache."""
+    size = sums.shape[1]
+    stride = (size + 1) * LANES
+    for begin in range(first, steps, _COUNT_STEPS):
+        end = min(begin + _COUNT_STEPS, steps)
+        for i in range(0, size, _TILE):
+            for j in range(bands[i, 0], bands[i, 1]):
+                at = (j * size + i) * LANES
+                s0, s1 = fetch(sums, at), fetch(sums, at + LANES)
+                s2, s3 = fetch(sums, at + 2 * LANES), fetch(sums, at + 3 * LANES)
+                for t in range(begin, end):
+                    w, a = fetch(emitted, t * stride + j * LANES), t * stride + i * LANES
+                    s0 = fma(w, fetch(forward, a), s0)
+                    s1 = fma(w, fetch(forward, a + LANES), s1)
+                    s2 = fma(w, fetch(forward, a + 2 * LANES), s2)
+                    s3 = fma(w, fetch(forward, a + 3 * LANES), s3)
+                store(sums, at, s0)
+                store(sums, at + LANES, s1)
+                store(sums, at + 2 * LANES, s2)
+                store(sums, at + 3 * LANES, s3)
+
+
+@compiled
+def _run(
+    matrix: Array, transposed: Array, values: Array, tops: Array, rows: Array, offsets: Array,
+    owners: Array, order: Array,
+    forward: Array, emitted: Array, checkpoints: Array, work: Array,
+    log_likelihood: Array, states: Array, start_counts: Array, transition_counts: Array,
+) -> None:  # fmt: skip
+    size, span, n_states = matrix.shape[1], len(forward) - 1, start_counts.shape[1]
+    into, out_of = _bands(matrix), _bands(transposed)
+    sums, beta, weighted = work[:size], work[size], work[size + 1]
+    lengths, logs, leak, spare = work[-2, 0], work[-2, 1], work[-2, 2], work[-2, 3]
+    firsts, where = np.empty(LANES, np.int64), np.empty(LANES, np.int64)
+    for group in range(0, len(order), LANES):
+        members = order[group : group + LANES]
+        for lane in range(LANES):
+            sequence = members[min(lane, len(members) - 1)]
+            firsts[lane] = offsets[sequence]
+            lengths[lane] = offsets[sequence + 1] - offsets[sequence] if lane < len(members) else 0
+            logs[lane] = leak[lane] = 0
+        longest = int(lengths[0])
+        last = (longest - 1) // span
+        fill(sums, 0.0)
+        fill(beta, 1.0)
+        fill(checkpoints[0], 1.0)
+        # Spans are visited 0, 1, ..., last, ..., 1, 0. Only the way back adds to `logs`.
+        for visit in range(2 * last + 1):
+            part, going_back = last - abs(last - visit), visit >= last
+            begin = part * span
+            steps = min(span, longest - begin)
+            target = logs if going_back else work[-1, 0]
+            copy(checkpoints[part], forward[0])
+            if len(tops):
+                _look_up(values, tops, rows, firsts, lengths, begin, steps, emitted, where, target)
+            else:
+                _emit(values, rows, firsts, lengths, begin, steps, emitted, where, target)
+            _forward(matrix, into, begin, steps, forward, emitted, target, spare)
+            if going_back:
+                _backward(
+                    transposed, out_of, firsts, lengths, begin, steps, forward, emitted,
+                    beta, weighted, where, states, leak,
+                )  # fmt: skip
+                _count(out_of, int(part == 0), steps, forward, emitted, sums)
+            else:
+                copy(forward[steps], checkpoints[part + 1])
+        for lane, sequence in enumerate(members):
+            if leak[lane] * _EPSILON < _TOLERATED_SHARE:
+                log_likelihood[sequence] = logs[lane]
+                counts = transition_counts[owners[sequence]]
+                for i in range(n_states):
+                    start_counts[owners[sequence], i] += states[firsts[lane], i]
+                    for j in range(n_states):
+                        counts[i, j] += matrix[i, j] * element(sums, (j * size + i) * LANES + lane)

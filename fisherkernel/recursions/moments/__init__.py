@@ -1,0 +1,1 @@
+"""Gaussian distances and moments."""

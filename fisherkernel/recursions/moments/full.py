@@ -1,0 +1,106 @@
+"""Distances and moments under full covariances, with a state in each vector lane."""
+
+import numpy as np
+
+from ..._utils.types import Array
+from ..jit import compiled
+from ..simd import LANES, add_to, element, fetch, fma, splat, store
+from ..tables import aligned, by_vector, pad, padded, require_fit
+
+_ROWS = 32
+
+
+def whitened_table(values: Array, means: Array, whiteners: Array, constants: Array) -> Array:
+    """The padded table of constants_k − ½ |M_k (x_t − μ_k)|².
+
+    Each M_k is (D, J) with D ≤ J, and is zero above the diagonal that ends in its last corner.
+    """
+    require_fit(values.shape[1:] == means.shape[1:] == whiteners.shape[2:])
+    require_fit(len(means) == len(whiteners) == len(constants))
+    table = aligned((len(values), padded(len(means))))
+    _whiten(
+        np.ascontiguousarray(values, np.float64), by_vector(means),
+        by_vector(whiteners.reshape(len(means), -1)), pad(constants, -np.inf),
+        aligned((values.shape[1], 4, LANES)), table,
+    )  # fmt: skip
+    return table
+
+
+@compiled
+def _whiten(
+    x: Array, means: Array, whiteners: Array, constants: Array, residuals: Array, table: Array
+) -> None:
+    n_rows, n_inputs = x.shape
+    size, n_outputs = table.shape[1], whiteners.shape[1] // n_inputs
+    for k in range(0, size, LANES):
+        # Four rows share each fetch of the matrix; the last row fills a short group.
+        for first in range(0, n_rows, 4):
+            for row in range(4):
+                t = min(first + row, n_rows - 1)
+                for j in range(n_inputs):
+                    r = element(x, t * n_inputs + j) - fetch(means, k * n_inputs + j * LANES)
+                    store(residuals, (4 * j + row) * LANES, r)
+            s0 = s1 = s2 = s3 = fetch(constants, k)
+            for d in range(n_outputs):
+                z0 = z1 = z2 = z3 = splat(0.0, x)
+                for j in range(n_inputs - n_outputs + d + 1):
+                    m = fetch(whiteners, (k * n_outputs + d * LANES) * n_inputs + j * LANES)
+                    z0 = fma(m, fetch(residuals, 4 * j * LANES), z0)
+                    z1 = fma(m, fetch(residuals, (4 * j + 1) * LANES), z1)
+                    z2 = fma(m, fetch(residuals, (4 * j + 2) * LANES), z2)
+                    z3 = fma(m, fetch(residuals, (4 * j + 3) * LANES), z3)
+                s0, s1 = fma(z0 * -0.5, z0, s0), fma(z1 * -0.5, z1, s1)
+                s2, s3 = fma(z2 * -0.5, z2, s2), fma(z3 * -0.5, z3, s3)
+            store(table, first * size + k, s0)
+            store(table, min(first + 1, n_rows - 1) * size + k, s1)
+            store(table, min(first + 2, n_rows - 1) * size + k, s2)
+            store(table, min(first + 3, n_rows - 1) * size + k, s3)
+
+
+def full_moments(values: Array, bounds: Array, posteriors: Array, means: Array) -> Array:
+    """Σ γ v vᵀ with v = [1, x − μ], for each item and state: (n, K, 1 + D, 1 + D)."""
+    n_states, length = len(means), 1 + means.shape[1]
+    rounded = -(-length // 4) * 4
+    sums = np.zeros((len(bounds) - 1, length, rounded, posteriors.shape[1]))
+    residuals = aligned((_ROWS, rounded + 1, LANES))
+    residuals[:] = 1
+    _products(
+        np.ascontiguousarray(values, np.float64), bounds, posteriors.astype(np.float64, copy=False),
+        by_vector(means), residuals, sums,
+    )  # fmt: skip
+    # Only the lower triangle was summed.
+    rows, columns = np.indices((length, length))
+    lower = np.maximum(rows, columns), np.minimum(rows, columns)
+    return np.ascontiguousarray(sums[:, *lower, :n_states].transpose(0, 3, 1, 2))
+
+
+@compiled
+def _products(
+    x: Array, bounds: Array, posteriors: Array, means: Array, residuals: Array, sums: Array
+) -> None:
+    n_items, length, rounded, size = sums.shape
+    n_channels, stride = length - 1, residuals.shape[1] * LANES
+    for item in range(n_items):
+        for begin in range(bounds[item], bounds[item + 1], _ROWS):
+            n_rows = min(_ROWS, bounds[item + 1] - begin)
+            for k in range(0, size, LANES):
+                for t in range(n_rows):
+                    for d in range(n_channels):
+                        mean = fetch(means, k * n_channels + d * LANES)
+                        r = element(x, (begin + t) * n_channels + d) - mean
+                        store(residuals, t * stride + (d + 1) * LANES, r)
+                for a in range(length):
+                    for b in range(0, a + 1, 4):
+                        s0 = s1 = s2 = s3 = splat(0.0, x)
+                        for t in range(n_rows):
+                            gamma, at = fetch(posteriors, (begin + t) * size + k), t * stride
+                            weighted = gamma * fetch(residuals, at + a * LANES)
+                            s0 = fma(weighted, fetch(residuals, at + b * LANES), s0)
+                            s1 = fma(weighted, fetch(residuals, at + (b + 1) * LANES), s1)
+                            s2 = fma(weighted, fetch(residuals, at + (b + 2) * LANES), s2)
+                            s3 = fma(weighted, fetch(residuals, at + (b + 3) * LANES), s3)
+                        out = ((item * length + a) * rounded + b) * size + k
+                        add_to(sums, out, s0)
+                        add_to(sums, out + size, s1)
+                        add_to(sums, out + 2 * size, s2)
+                        add_to(sums, out + 3 * size, s3)
