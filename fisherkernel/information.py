@@ -2,15 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
-from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ._utils.types import Array, require_choice
+from ._utils.declared import Declared, declared, require_match, shaped
+from ._utils.rules import Finite, NonNegatives, Positives, Share
+from ._utils.types import Array
 
-KINDS = ("identity", "diagonal", "block", "full", "analytic")
+__all__ = ["BlockDiagonal", "Diagonal", "Information", "Shrunk", "Spectral"]
+
+Kind = Literal["identity", "diagonal", "block", "full", "analytic"]
+Shrinkage = Share | Literal["auto"]
 
 # Shares of the mean diagonal entry, in unit-free coordinates.
 _FLOOR = 1e-6
@@ -19,27 +22,62 @@ _UNMOVED = 1e-24
 _RANK_CUTOFF = 1e-7
 
 
-class Information(ABC):
-    """An information matrix I, with a root W such that WᵀW = I⁻¹."""
+class Information(Declared, ABC):
+    """An information matrix I, with a root W such that WᵀW = I⁻¹. Its `len` is P."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
 
     @abstractmethod
     def whiten(self, scores: Array) -> Array:
-        """φ = W U for each row U."""
+        """Compute φ = W U.
+
+        Parameters
+        ----------
+        scores : ndarray of shape (n, P)
+            A score U in each row.
+
+        Returns
+        -------
+        ndarray of shape (n, P)
+        """
 
     def pull_back(self, weights: Array) -> Array:
-        """Wᵀ w: the weights on the score that equal the weights w on φ."""
+        """Compute Wᵀ w: the weights on the score that equal the weights w on φ.
+
+        Parameters
+        ----------
+        weights : ndarray of shape (P,)
+
+        Returns
+        -------
+        ndarray of shape (P,)
+        """
         return self.whiten(weights)
 
     @abstractmethod
     def to_dense(self) -> Array:
-        """I as a (P, P) array, after flooring and shrinkage."""
+        """Give I itself, after flooring and shrinkage.
+
+        Returns
+        -------
+        ndarray of shape (P, P)
+        """
 
 
-@dataclass
+@declared("Diagonal")
 class Diagonal(Information):
-    """W = D^(-1/2), with weight 0 where D is 0."""
+    """W = D^(-1/2), with weight 0 where D is 0.
 
-    diagonal: Array
+    Parameters
+    ----------
+    diagonal : ndarray of shape (P,)
+    """
+
+    diagonal: NonNegatives = shaped("P")
+
+    def __len__(self) -> int:
+        return len(self.diagonal)
 
     def whiten(self, scores: Array) -> Array:
         root = np.sqrt(self.diagonal)
@@ -49,12 +87,21 @@ class Diagonal(Information):
         return np.diag(self.diagonal)
 
 
-@dataclass
+@declared("Spectral")
 class Spectral(Information):
-    """I = V diag(eigenvalues) Vᵀ and W = pinv(I)^(1/2), for orthonormal columns V."""
+    """I = V diag(eigenvalues) Vᵀ and W = pinv(I)^(1/2), for orthonormal columns V.
 
-    vectors: Array
-    eigenvalues: Array
+    Parameters
+    ----------
+    vectors : ndarray of shape (P, rank)
+    eigenvalues : ndarray of shape (rank,)
+    """
+
+    vectors: Finite = shaped("P", "rank")
+    eigenvalues: Positives = shaped("rank")
+
+    def __len__(self) -> int:
+        return len(self.vectors)
 
     def whiten(self, scores: Array) -> Array:
         return (scores @ self.vectors / np.sqrt(self.eigenvalues)) @ self.vectors.T
@@ -63,16 +110,31 @@ class Spectral(Information):
         return (self.vectors * self.eigenvalues) @ self.vectors.T
 
 
-@dataclass
+@declared("Shrunk")
 class Shrunk(Information):
     """I = D^(1/2) R D^(1/2) and W = R^(-1/2) D^(-1/2), where R = (1 − λ) V diag(e) Vᵀ + λ 1.
 
     V has at most as many columns as there were items, so no (P, P) matrix is needed.
+
+    Parameters
+    ----------
+    scale : Diagonal
+        D.
+    correlation : Spectral
+        V and e.
+    shrinkage : float
+        λ, above 0.
     """
 
     scale: Diagonal
     correlation: Spectral
-    shrinkage: float
+    shrinkage: Share
+
+    def __len__(self) -> int:
+        return len(self.scale)
+
+    def _check_state(self) -> None:
+        require_match(len(self.correlation) == len(self) and self.shrinkage, "its parts disagree")
 
     def whiten(self, scores: Array) -> Array:
         return self._decorrelate(self.scale.whiten(scores))
@@ -92,16 +154,27 @@ class Shrunk(Information):
         return (shrunk + self.shrinkage * np.eye(len(root))) * np.outer(root, root)
 
 
-@dataclass
+@declared("BlockDiagonal")
 class BlockDiagonal(Information):
-    """An operator for each set of columns."""
+    """An operator for each set of columns.
+
+    Parameters
+    ----------
+    columns : list of ndarray
+        The indices of each block's columns, rising.
+    blocks : list of Information
+    """
 
     columns: list[Array]
     blocks: list[Information]
 
-    @classmethod
-    def in_order(cls, blocks: list[Information], sizes: list[int]) -> "BlockDiagonal":
-        return cls(np.split(np.arange(sum(sizes)), np.cumsum(sizes[:-1], dtype=int)), blocks)
+    def __len__(self) -> int:
+        return sum(map(len, self.columns))
+
+    def _check_state(self) -> None:
+        covered = np.array_equal(np.sort(np.concatenate(self.columns)), np.arange(len(self)))
+        sized = list(map(len, self.columns)) == list(map(len, self.blocks))
+        require_match(covered and sized, "its blocks do not cover its columns")
 
     def whiten(self, scores: Array) -> Array:
         white = np.empty(np.shape(scores))
@@ -117,8 +190,7 @@ class BlockDiagonal(Information):
         return pulled
 
     def to_dense(self) -> Array:
-        size = sum(map(len, self.columns))
-        dense = np.zeros((size, size))
+        dense = np.zeros((len(self), len(self)))
         for columns, block in zip(self.columns, self.blocks, strict=True):
             dense[np.ix_(columns, columns)] = block.to_dense()
         return dense
@@ -127,12 +199,6 @@ class BlockDiagonal(Information):
 def _as_slice(columns: Array) -> Any:
     contiguous = len(columns) and columns[-1] - columns[0] == len(columns) - 1
     return slice(columns[0], columns[-1] + 1) if contiguous else columns
-
-
-def check_settings(kind: Any, shrinkage: Any) -> None:
-    require_choice("information", kind, KINDS)
-    if shrinkage != "auto" and not (isinstance(shrinkage, Real) and 0 <= float(shrinkage) <= 1):
-        raise ValueError(f"shrinkage must be 'auto' or between 0 and 1, not {shrinkage!r}.")
 
 
 class Summary(NamedTuple):

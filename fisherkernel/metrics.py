@@ -12,6 +12,17 @@ def roc50(y_true: Any, y_score: Any, *, n_false: int = 50) -> float:
     The greater of the two labels is the positive one. Ties count as half. With fewer than 50
     negatives, this is the whole area under the curve.
 
+    Parameters
+    ----------
+    y_true : array of shape (n,)
+    y_score : array of shape (n,)
+    n_false : int
+        The number of false positives at which to stop.
+
+    Returns
+    -------
+    float
+
     Examples
     --------
     >>> roc50([1, 0, 1, 0, 0], [5, 4, 3, 2, 1], n_false=2)

@@ -14,6 +14,8 @@ from .data.batch import parts_of
 from .data.frames import as_numbers, is_symbolic
 from .predictors.explanation import Explanation
 
+__all__ = ["plot_contributions", "plot_gram", "plot_kernel_map"]
+
 _DIVERGING = "RdBu_r"
 _LETTERS_IN_A_ROW = 60
 _MOST_LETTERS = 3000
@@ -32,7 +34,18 @@ def _literal(label: Any) -> str:
 
 
 def plot_contributions(item: Any, explanation: Explanation, ax: Any = None) -> Any:
-    """A sequence, coloured by what each step adds to the decision (red) or takes from it (blue)."""
+    """Draw a sequence, coloured by what each step adds to the decision (red) or takes (blue).
+
+    Parameters
+    ----------
+    item : sequence
+    explanation : Explanation
+    ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    matplotlib Axes
+    """
     steps, parts = explanation.steps, parts_of(item)
     if sum(map(len, parts)) != len(steps):
         raise ValueError(f"The item has {len(item)} steps, but the explanation has {len(steps)}.")
@@ -68,7 +81,18 @@ def _checked(gram: Any, labels: Any) -> tuple[Array, Array]:
 
 
 def plot_gram(gram: Any, labels: Any, ax: Any = None) -> Any:
-    """A square Gram matrix, with its items sorted by class."""
+    """Draw a Gram matrix, with its items sorted by class.
+
+    Parameters
+    ----------
+    gram : array of shape (n, n)
+    labels : array of shape (n,)
+    ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    matplotlib Axes
+    """
     gram, labels = _checked(gram, labels)
     order = np.argsort(labels, kind="stable")
     reach = np.quantile(np.abs(gram), 0.99) or 1.0
@@ -85,7 +109,18 @@ def plot_gram(gram: Any, labels: Any, ax: Any = None) -> Any:
 
 
 def plot_kernel_map(gram: Any, labels: Any, ax: Any = None) -> Any:
-    """The items on the first two kernel principal components, by class or by a float target."""
+    """Draw the items on two kernel principal components, by class or by a float target.
+
+    Parameters
+    ----------
+    gram : array of shape (n, n)
+    labels : array of shape (n,)
+    ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    matplotlib Axes
+    """
     gram, labels = _checked(gram, labels)
     points = KernelPCA(2, kernel="precomputed", random_state=0).fit_transform(gram)
     ax = _axes(ax, (6, 5))

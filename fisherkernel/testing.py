@@ -5,12 +5,16 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 
 from ._utils.types import Array, Theta
 from .data.batch import Recordings
-from .data.collection import as_items, take
+from .data.door import as_items
 from .models.base import GenerativeModel
-from .models.fitting import fit_model
+from .models.fitting import fit_model, is_trained
+from .models.scorer import Scorer
+
+__all__ = ["check_model"]
 
 _MAX_ITEMS = 8
 _STEPS = (1e-3, 1e-4, 1e-2, 1e-5, 1e-7, 1e-9, 1e-11, 1.0)
@@ -31,18 +35,17 @@ def check_model(
         If it is not fitted, a clone is fitted to `X` and `y`.
     X : collection of items
         The first few are checked.
+    y : array, optional
+        Labels, for a model that trains on them.
     rtol : float
         The error allowed, relative to the largest score in the block.
     max_columns : int
         A larger model is checked on a random choice of this many parameters.
     """
-    items = as_items(X, y)
-    if isinstance(model, GenerativeModel) and model.__sklearn_is_fitted__():
-        fitted = model
-    else:
-        fitted = fit_model(model, items, y)
-    clone(fitted)
-    items = [_in_double(item) for item in take(items, np.arange(min(len(items), _MAX_ITEMS)))]
+    items: Any = as_items(X)
+    fitted = fit_model(FrozenEstimator(model) if is_trained(model) else model, items, y)
+    clone(model)
+    items = [_in_double(item) for item in items[:_MAX_ITEMS]]
     _require(np.isfinite(fitted.log_likelihood(items)).all(), "A log-likelihood is not finite.")
     scores = fitted.fisher_score(items)
     alone = np.vstack([fitted.fisher_score([item]) for item in items])
@@ -75,11 +78,11 @@ def _close(a: Array, b: Array) -> bool:
 
 
 def _step_units(model: GenerativeModel) -> Array:
-    return model._columns().flatten({name: np.array(1.0) for name in model.theta_} | model._units())
+    return np.where((units := Scorer.of(model).units()) < 0, 1, units)
 
 
 def _moved(model: GenerativeModel, step: Array) -> GenerativeModel:
-    change: Theta = model._columns().unflatten(step)
+    change: Theta = Scorer.of(model).columns.unflatten(step)
     return model.clone_with_theta({name: model.theta_[name] + change[name] for name in change})
 
 
@@ -93,7 +96,7 @@ def _derivative(model: GenerativeModel, items: list[Any], direction: Array, size
 
 
 def _check_gradient(model: GenerativeModel, items: list[Any], chosen: Array, rtol: float) -> None:
-    units, columns = _step_units(model), model._columns()
+    units, columns = _step_units(model), Scorer.of(model).columns
     scores = model.fisher_score(items) * units
     blocks = np.repeat(np.arange(len(columns.sizes)), columns.sizes)
     # Differences cannot resolve less than the rounding of the log-likelihood over the step.

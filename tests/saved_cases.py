@@ -1,5 +1,7 @@
 """An estimator of every savable class, with items to apply it to."""
 
+import sys
+
 import numpy as np
 from hmmlearn.hmm import GaussianHMM
 from sklearn.calibration import CalibratedClassifierCV
@@ -27,7 +29,7 @@ PICTURES = [np.sin(np.add.outer(np.arange(20) ** 1.5, np.arange(24) * n / 7)) fo
 
 
 def own_cases():
-    """What the version-1 fixture holds."""
+    """Between them, every class of ours that version 1 has."""
     vector, hmm = fk.FisherVector, fk.HMM
     series_views = [
         views.ChannelSubset([1]), views.Standardizer(), views.RankNormalizer(8),
@@ -64,6 +66,22 @@ def own_cases():
     }
 
 
+def default_cases():
+    """A default predictor for every kind of item."""
+    tokens = [[f"w{code}" for code in item.ravel()] for item in COUNTS]
+    kinds = {"series": SERIES, "symbols": DNA, "protein": PROTEINS, "descriptors": SERIES}
+    given = [*kinds.items(), ("symbols", tokens), ("images", PICTURES)]
+    return {
+        f"default {index}": (
+            predictor(kind=kind, n_members=5, random_state=0),
+            items,
+            LABELS if predictor is fk.FisherClassifier else np.arange(12.0),
+        )
+        for index, (kind, items) in enumerate(given)
+        for predictor in [(fk.FisherClassifier, fk.FisherRegressor)[index == 3]]
+    }
+
+
 def mixed_cases():
     """With scikit-learn's and hmmlearn's estimators."""
     trained = FrozenEstimator(GaussianHMM(2, random_state=0).fit(np.vstack(SERIES)))
@@ -86,3 +104,12 @@ def mixed_cases():
 def output_of(estimator, items):
     methods = ("predict_proba", "decision_function", "predict", "transform")
     return getattr(estimator, next(name for name in methods if hasattr(estimator, name)))(items)
+
+
+def write_fixture(cases, path):
+    fitted = {name: (own.fit(items, y), items) for name, (own, items, y) in cases.items()}
+    fk.save({name: (own, output_of(own, items)) for name, (own, items) in fitted.items()}, path)
+
+
+if __name__ == "__main__":
+    write_fixture(own_cases(), sys.argv[1])

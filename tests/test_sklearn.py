@@ -1,6 +1,7 @@
 """Collections of items, and life inside scikit-learn."""
 
 import pickle
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ import pytest
 from helpers import Lazy, series, strings
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn import config_context
+from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -15,8 +18,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.utils import estimator_checks
 
-from fisherkernel import GMM, HMM, FisherKernel, FisherVector, PerClass, split_lengths
+import fisherkernel as fk
+from fisherkernel import GMM, HMM, FisherKernel, FisherVector, PerClass, split_lengths, views
 from fisherkernel.emissions import Gaussian
+from fisherkernel.image import DenseSIFT, SpatialPyramid
 
 ITEMS, LABELS = series(60)
 MODEL = HMM(3, random_state=0).fit(ITEMS)
@@ -38,10 +43,80 @@ MODEL = HMM(3, random_state=0).fit(ITEMS)
     ],
 )
 @pytest.mark.parametrize(
-    "estimator", [HMM(), GMM(), PerClass(HMM()), FisherVector(HMM()), FisherKernel(GMM())]
-)
-def test_the_checks_that_apply_to_ragged_input(estimator, check):
+    "estimator",
+    [
+        HMM(), GMM(), PerClass(HMM()), fk.MotifHMM(), fk.ProfileHMM(), FisherKernel(GMM()),
+        fk.VLAD(GMM()), fk.BagOfWords(GMM()), SpatialPyramid(fk.VLAD(GMM())), DenseSIFT(),
+        fk.RowTransformer(PCA()), views.BothStrands(),
+    ],
+)  # fmt: skip
+def test_the_checks_that_need_no_data(estimator, check):
+    """scikit-learn's other checks give a matrix, which is no set of descriptors, DNA or picture."""
     getattr(estimator_checks, check)(type(estimator).__name__, estimator)
+
+
+SMALL = HMM(2, "gaussian", max_iter=3, random_state=0)
+LEFT_OUT = {
+    "check_n_features_in": "items have any length, so there is no n_features_in_",
+    "check_n_features_in_after_fitting": "items have any length, so there is no n_features_in_",
+    "check_sample_weight_equivalence_on_dense_data": "the generative models take no weights",
+}
+LEFT_OUT_FOR_VIEWS = {
+    "check_transformer_general": "it needs a matrix back, and a view gives items",
+    "check_transformer_data_not_an_array": "it needs a matrix back, and a view gives items",
+}
+
+
+def left_out(estimator):
+    return LEFT_OUT | (LEFT_OUT_FOR_VIEWS if hasattr(estimator, "fold_steps") else {})
+
+
+@estimator_checks.parametrize_with_checks(
+    [
+        fk.FisherClassifier(n_members=4), fk.FisherRegressor(n_members=4),
+        fk.FisherEnsemble(n_members=2), FisherVector(SMALL), FisherKernel(SMALL),
+        fk.AdaptedVector(SMALL), fk.LikelihoodRatios(PerClass(SMALL)), views.Differences(),
+        views.RankNormalizer(), views.Standardizer(), views.TimeChannel(), views.DelayEmbedding(),
+        views.ChannelSubset([0]),
+    ],
+    expected_failed_checks=left_out,
+)  # fmt: skip
+def test_every_check_that_applies_to_ragged_input(estimator, check, monkeypatch):
+    raises = estimator_checks.raises
+
+    def unless_about_width(*arguments, err_msg=None, **options):
+        """A shorter item is no error here. The rest of such a check still runs."""
+        about_width = "number of features" in (err_msg or "")
+        return (
+            suppress(ValueError) if about_width else raises(*arguments, err_msg=err_msg, **options)
+        )
+
+    monkeypatch.setattr(estimator_checks, "raises", unless_about_width)
+    check(estimator)
+
+
+@pytest.mark.parametrize("items", [ITEMS, strings(60), strings(60, "ACDEFGHIKLMNPQRSTVWY")])
+def test_predictors_work_when_transformers_give_tables(items):
+    classifier = fk.FisherClassifier(n_members=5, random_state=0)
+    expected = classifier.fit(items, LABELS).predict_proba(items)
+    with config_context(transform_output="pandas"):
+        np.testing.assert_array_equal(classifier.fit(items, LABELS).predict_proba(items), expected)
+        assert len(classifier.explain(items[:1])[0].steps) == len(items[0])
+
+
+def test_views_take_set_output_and_name_their_channels():
+    steps = [views.ChannelSubset([1]), views.Differences(), views.TimeChannel()]
+    steps += [fk.RowTransformer(PCA(1), passthrough=1), views.DelayEmbedding(1, 2)]
+    pipeline = make_pipeline(*steps, FisherVector(HMM(2))).set_output(transform="pandas")
+    table = pipeline.fit_transform(ITEMS)
+    assert list(table) == pipeline.get_feature_names_out().tolist()
+    assert list(pipeline[:3].get_feature_names_out(["a", "b"])) == ["b", "diff1_1(b)", "time"]
+    assert list(pipeline[:5].get_feature_names_out()) == [
+        "pca0",
+        "time",
+        "lag2(pca0)",
+        "lag2(time)",
+    ]
 
 
 def test_nested_cross_validation():

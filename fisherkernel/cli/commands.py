@@ -15,7 +15,8 @@ from sklearn.base import is_classifier
 from .. import plotting
 from .._utils.threads import workers
 from .._utils.types import Array
-from ..data.collection import numbered, select
+from ..data.collection import numbered
+from ..data.door import as_items
 from ..io import Dataset, load, save
 from ..io.files import replacing
 from ..io.readers.folders import find_split
@@ -134,7 +135,7 @@ def _encoded_blocks(estimator: Any, data: Dataset) -> Iterator[Array]:
     for first in range(0, len(data.ids), _BLOCK_ITEMS):
         indices = np.arange(first, min(first + _BLOCK_ITEMS, len(data.ids)))
         with numbered(indices):
-            block = encoder(select(data.items, indices))
+            block = encoder(as_items(data.items).select(indices))
         yield block
 
 
@@ -193,7 +194,7 @@ def explain(
         chosen = np.array([i for i, name in enumerate(data.ids) if not ids or name in ids])
         figure = plot and report.new_figure(10, 2.6 * min(len(chosen), _MOST_PLOTS))
         with numbered(chosen):
-            found = estimator.explain(select(data.items, chosen))
+            found = estimator.explain(as_items(data.items).select(chosen))
     if plot and figure:
         panels = figure.subplots(min(len(chosen), _MOST_PLOTS), squeeze=False)[:, 0]
         for axes, index, explanation in zip(panels, chosen, found, strict=False):

@@ -2,15 +2,12 @@
 
 import json
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from sklearn.pipeline import Pipeline, make_pipeline
-
 from .._utils.types import Array
 from ..data.collection import Items
-from ..encoders.kernel import FisherKernel
-from ..encoders.vector import FisherVector
 from ..io import Dataset
 from ..io.files import suffix_of
 from ..io.saving.registry import plugin, plugin_names
@@ -19,7 +16,7 @@ from ..models.hmm import HMM
 from ..models.motif import MotifHMM
 from ..models.profile.model import ProfileHMM
 from ..predictors.classifier import FisherClassifier
-from ..predictors.ensemble import FisherEnsemble
+from ..predictors.members import steps_of
 from ..predictors.regressor import FisherRegressor
 from .options import Task, Training
 
@@ -54,19 +51,16 @@ def build(training: Training, task: Task, data: Dataset) -> Any:
     common: Any = {"kind": kind, "allow_nan": training.allow_nan, "random_state": training.seed}
     predictor = (FisherRegressor if task is Task.regression else FisherClassifier)(model, **common)
     predictor.set_params(**{} if model else settings)
-    return predictor._ensemble(data.items) if task is Task.encoding else predictor
+    return predictor.make_ensemble(data.items) if task is Task.encoding else predictor
 
 
 def vectors_of(estimator: Any) -> Callable[[Items], Array]:
     """The function from items to Fisher vectors that a saved estimator holds."""
-    steps = (
-        [step for _, step in estimator.steps] if isinstance(estimator, Pipeline) else [estimator]
-    )
+    steps = steps_of(estimator)
     for count in range(len(steps), 0, -1):
-        last = getattr(steps[count - 1], "ensemble_", steps[count - 1])
-        if isinstance(last, FisherVector | FisherKernel | FisherEnsemble):
-            views = make_pipeline(*steps[: count - 1]).transform if count > 1 else lambda X: X
-            return lambda items: last.encode(views(items))
+        *views, last = steps[:count]
+        if hasattr(last, "encode"):
+            return lambda items: last.encode(reduce(lambda X, v: v.transform(X), views, items))
     if hasattr(estimator, "transform"):
         return estimator.transform
     raise ValueError(f"The model is a {type(estimator).__name__}, which gives no Fisher vectors.")

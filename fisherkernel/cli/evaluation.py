@@ -10,7 +10,8 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, Str
 
 from .._utils.threads import progress
 from .._utils.types import Array
-from ..data.collection import numbered, select
+from ..data.collection import numbered
+from ..data.door import as_items
 from ..io import Dataset
 from ..io.readers.tables import natural_order
 
@@ -64,9 +65,11 @@ def cross_validate(estimator: Any, data: Dataset, truth: Array, n_folds: int, se
                 if data.groups is None or len(set(data.groups[train])) < 2
                 else data.groups[train]
             )
-            fitted = clone(estimator).fit(select(data.items, train), truth[train], groups=inner)
+            fitted = clone(estimator).fit(
+                as_items(data.items).select(train), truth[train], groups=inner
+            )
         with numbered(test):
-            predicted[test], second[test] = _predict(fitted, select(data.items, test))
+            predicted[test], second[test] = _predict(fitted, as_items(data.items).select(test))
     notes = ["stratified"] * classifies + [method] * (groups is not None)
     described = ", ".join([f"{len(splits)}-fold cross-validation", *notes])
     return Outcome(

@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 
 from .._utils.types import Array
-from ..data.alphabet import biological_kind, count_symbols
+from ..data.alphabet import biological_kind
 from ..data.collection import ItemError
+from ..data.door import as_items
+from ..data.symbols import count_symbols
 from ..io import Dataset, read
 from ..io.readers.numbers import is_missing, is_number, parse_numbers, plain_number
 from .options import Reading, Task
@@ -33,7 +35,7 @@ def read_for(estimator: Any, path: Path, reading: Reading) -> Dataset:
     }
     data = read_data(path, replace(reading, columns=trained.get("columns"), **names))
     if getattr(estimator, "kind_", None) == "protein" and isinstance(data.items[0], str):
-        counts = count_symbols(data.items)
+        counts = count_symbols(as_items(data.items))
         if counts.total() >= _ENOUGH_LETTERS and biological_kind(counts) in ("dna", "rna"):
             raise ValueError(f"{path} holds nucleotides, but the model is for proteins.")
     return data

@@ -10,7 +10,8 @@ import numpy as np
 
 from .. import plotting
 from .._utils.extras import require
-from ..data.collection import numbered, select
+from ..data.collection import numbered
+from ..data.door import as_items
 from .estimators import vectors_of
 from .evaluation import Outcome
 
@@ -54,7 +55,7 @@ def _table(title: str, rows: list[list[str]]) -> str:
 
 def _plots(outcome: Outcome) -> list[str]:
     shown = np.sort(np.random.default_rng(0).permutation(outcome.unseen)[:_MOST_PLOTTED])
-    items, truth, sections = select(outcome.data.items, shown), outcome.truth[shown], []
+    items, truth, sections = as_items(outcome.data.items).select(shown), outcome.truth[shown], []
     with numbered(shown):
         vectors = vectors_of(outcome.estimator)(items)
     if len(shown) > 2:

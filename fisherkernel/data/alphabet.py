@@ -1,16 +1,19 @@
 """Alphabets: which symbols exist, and how items of symbols become codes."""
 
 from collections import Counter
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import field
+from functools import cache
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from .._utils.declared import Declared, declared, require_match
+from .._utils.rules import Natural
 from .._utils.types import Array
-from .batch import Batch, running_total, sequences_of, span_of
-from .collection import ItemError, Items, item_lengths, load, numbered
+from .batch import Batch
+from .collection import ItemError, Items
+from .symbols import Symbols, count_symbols, plain_symbol
 
 _AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
 _NUCLEOTIDE_CODES = {
@@ -27,11 +30,10 @@ _BIOLOGICAL = {
     ),
 }
 _FOREIGN = -1
-_LARGEST_LOOKUP = 1 << 16
 
 
-@dataclass(frozen=True)
-class Alphabet:
+@declared("Alphabet")
+class Alphabet(Declared):
     """Codes 0..V-1 are `symbols`; each later code stands for one of the sets in `ambiguous`.
 
     An `open` alphabet was learned from data, and its last code stands for any unseen token.
@@ -39,11 +41,17 @@ class Alphabet:
 
     symbols: list[Any]
     name: str | None = None
-    ambiguous: list[list[int]] = field(default_factory=list)
-    aliases: dict[Any, int] = field(default_factory=dict)
+    ambiguous: list[list[Natural]] = field(default_factory=list)
+    aliases: dict[Any, Natural] = field(default_factory=dict)
     open: bool = False
 
+    def _check_state(self) -> None:
+        members = [member for own in self.ambiguous for member in own]
+        require_match(max(members, default=0) < len(self.symbols), "a code has no symbol")
+        require_match(max(self._codes().values()) < self.n_codes, "a symbol has no code")
+
     @classmethod
+    @cache
     def named(cls, name: str) -> "Alphabet":
         if name.lower() not in _BIOLOGICAL:
             raise ValueError(
@@ -67,7 +75,7 @@ class Alphabet:
         """The alphabet that a model's `alphabet` setting means for these items."""
         if isinstance(setting, str):
             return cls.detect(count_symbols(items)) if setting == "auto" else cls.named(setting)
-        symbols = [_plain(symbol) for symbol in setting]
+        symbols = [plain_symbol(symbol) for symbol in setting]
         if not symbols or len(set(symbols)) < len(symbols):
             raise ValueError(f"alphabet must list each symbol once, not {symbols!r}.")
         return cls(symbols)
@@ -76,7 +84,7 @@ class Alphabet:
     def detect(cls, counts: Counter[Any]) -> "Alphabet":
         if name := biological_kind(counts):
             return cls.named(name)
-        symbols = [_plain(symbol) for symbol in counts if _is_token(symbol)]
+        symbols = [plain_symbol(symbol) for symbol in counts if _is_token(symbol)]
         return cls.learned(sorted(symbols, key=lambda s: (0, s) if type(s) is int else (1, str(s))))
 
     @property
@@ -112,7 +120,7 @@ class Alphabet:
 
     def pack(self, items: Items) -> Batch:
         """Pack items as codes, refusing empty ones and symbols that have no meaning here."""
-        stream = _Stream.of(items)
+        stream = Symbols.of(items)
         batch = stream.batch.with_values(self._encode(stream))
         batch.refuse_empty()
         if batch.values.min() == _FOREIGN:
@@ -138,7 +146,7 @@ class Alphabet:
     def _codes(self) -> dict[Any, int]:
         return {symbol: code for code, symbol in enumerate(self.symbols)} | self.aliases
 
-    def _encode(self, stream: "_Stream") -> Array:
+    def _encode(self, stream: Symbols) -> Array:
         known = self._codes()
 
         def code_of(symbol: Any) -> int:
@@ -175,72 +183,8 @@ def biological_kind(counts: Counter[Any]) -> str | None:
     return "protein" if covers(_AMINO_ACIDS, "X", 10, 0.95) else None
 
 
-def count_symbols(items: Items) -> Counter[Any]:
-    stream = _Stream.of(items)
-    counts = np.bincount(stream.batch.values, minlength=len(stream.symbols)).tolist()
-    return Counter({s: count for s, count in zip(stream.symbols, counts, strict=True) if count})
-
-
-def _plain(symbol: Any) -> Any:
-    symbol = symbol.item() if isinstance(symbol, np.generic) else symbol
-    return int(symbol) if isinstance(symbol, int | float) and float(symbol).is_integer() else symbol
-
-
 def _is_token(symbol: Any) -> bool:
     """Negative numbers, fractions, NaN and None are padding or mistakes, not symbols."""
     if isinstance(symbol, Real):
         return float(symbol) >= 0 and float(symbol).is_integer()
     return symbol is not None
-
-
-@dataclass(frozen=True)
-class _Stream:
-    """Items end to end, as indices into a list of symbols, so that each is looked up once."""
-
-    batch: Batch
-    symbols: list[Any]
-
-    @classmethod
-    def of(cls, items: Items) -> "_Stream":
-        sequences, firsts = sequences_of(load(items))
-        offsets = running_total(item_lengths(sequences))
-        if isinstance(sequences, np.ndarray) and sequences.size == offsets[-1]:
-            indices, symbols = _index(sequences.ravel())
-        elif all(isinstance(sequence, str) for sequence in sequences):
-            text = "".join(sequences).encode("utf-32-le", "surrogatepass")
-            indices, points = _index(np.frombuffer(text, dtype="<u4"))
-            symbols = [chr(point) for point in points]
-        else:
-            with numbered(span_of(firsts, np.arange(len(sequences)))):
-                arrays = [_as_tokens(item, index) for index, item in enumerate(sequences)]
-            indices, symbols = _index(np.concatenate(arrays))
-        return cls(Batch(indices, offsets, offsets[firsts]), symbols)
-
-    def symbol(self, row: int) -> Any:
-        return _plain(self.symbols[self.batch.values[row]])
-
-
-def _as_tokens(item: Any, index: int) -> Array:
-    if hasattr(item, "__array__"):
-        array = np.asarray(item)
-        if array.ndim == 0 or array.size != len(array):
-            raise ItemError(index, f"has shape {array.shape}, but symbols come one at a step.")
-        return array.ravel() if array.dtype.kind in "biuf" else array.ravel().astype(object)
-    if not hasattr(item, "__len__"):
-        raise ItemError(index, f"is {item!r}, not a string or a list of symbols.")
-    tokens = item.decode("latin-1") if isinstance(item, bytes) else item
-    if not all(isinstance(token, Hashable) for token in tokens):
-        return _as_tokens(np.array(tokens, dtype=object), index)
-    return np.fromiter(tokens, dtype=object, count=len(tokens))
-
-
-def _index(tokens: Array) -> tuple[Array, list[Any]]:
-    if tokens.dtype.kind in "iu" and len(tokens) and tokens.min() >= 0:
-        largest = int(tokens.max())
-        if largest < min(_LARGEST_LOOKUP, 128 + len(tokens)):
-            return tokens.astype(np.intp, copy=False), list(range(largest + 1))
-    if tokens.dtype != object:
-        symbols, indices = np.unique(tokens, return_inverse=True)
-        return indices, symbols.tolist()
-    seen: dict[Any, int] = {}
-    return np.array([seen.setdefault(token, len(seen)) for token in tokens], np.intp), list(seen)

@@ -3,86 +3,136 @@
 import copy
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._utils.extras import require
+from .._utils.outputs import Output
 from .._utils.types import Array
 from .batch import running_total
-from .collection import Items, as_items, item_lengths, numbered, result_dtype
+from .chunks import ChunkSize
+from .collection import Items, Kept, Listed, numbered
 
 _FAN_IN = 8
 
 
 def is_bag(X: Any) -> bool:
-    bags = sys.modules.get("dask.bag")
-    return isinstance(X, Partitions) or (bags is not None and isinstance(X, bags.Bag))
+    return "dask.bag" in sys.modules and isinstance(X, sys.modules["dask.bag"].Bag)
 
 
-def _measure(part: Any) -> tuple[int, int, bool]:
-    items = list(part)
-    return len(items), int(item_lengths(items).sum()), result_dtype(items) is np.float32
+def _dask() -> Any:
+    return require("dask", "dask")
 
 
-def _numbered_call(function: Callable[..., Any], part: Any, first: int, *arguments: Any) -> Any:
-    items = list(part)
+def _listed(part: Any) -> Items:
+    return Listed(list(part))
+
+
+def _measure(items: Items) -> tuple[int, int, bool]:
+    return len(items), int(items.lengths.sum()), items.result_dtype is np.float32
+
+
+def _call(function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(*arguments)
+
+
+def _numbered(function: Callable[..., Any], items: Items, first: int, *arguments: Any) -> Any:
     with numbered(range(first, first + len(items))):
-        return function(as_items(items), *arguments)
+        return function(items, *arguments)
 
 
-def _rows_as(function: Callable[[Items], Array], dtype: Any, items: Items) -> Array:
-    return function(items).astype(dtype, copy=False)
+def _rows(function: Any, size: ChunkSize, output: Output, items: Items) -> Array:
+    return items.rows(function, size, "", items.output(*output.shape[1:], dtype=output.dtype))
 
 
-def shared(value: Any) -> Any:
-    """A value that stands once in the graph, however many tasks use it."""
-    return require("dask", "dask").delayed(value, traverse=False)
+class _OnWorkers(Kept):
+    """The values are Dask's tasks. Dask computes again those that it loses."""
+
+    def tasks(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
+        # The function stands once in the graph, however many tasks use it.
+        call, function = _dask().delayed(_call), _dask().delayed(function, traverse=False)
+        return [call(function, *row) for row in zip(self.values, *arguments, strict=False)]
+
+    def each(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
+        return list(_dask().compute(*self.tasks(function, *arguments)))
+
+    def reduce(self, function: Callable[..., Any], combine: Any, *arguments: Any) -> Any:
+        """In a tree whose shape fixes the rounding."""
+        tasks, combine = self.tasks(function, *arguments), _dask().delayed(combine)
+        while len(tasks) > 1:
+            tasks = [combine(tasks[at : at + _FAN_IN]) for at in range(0, len(tasks), _FAN_IN)]
+        return tasks[0].compute()
 
 
-def combined(tasks: list[Any], combine: Callable[[list[Any]], Any]) -> Any:
-    """Compute `combine` over the tasks' results, in a tree whose shape fixes the rounding."""
-    delayed = require("dask", "dask").delayed
-    while len(tasks) > 1:
-        tasks = [delayed(combine)(tasks[at : at + _FAN_IN]) for at in range(0, len(tasks), _FAN_IN)]
-    return tasks[0].compute()
+class _Unallocated(Output):
+    def __post_init__(self) -> None:
+        if self.out is not None:
+            raise ValueError("A bag gives a lazy array; store it with its own to_zarr.")
 
 
-class Partitions:
-    """The partitions of a bag that hold items. Making this reads the bag once, to count them."""
+@dataclass(eq=False)
+class Bag(Items):
+    """The partitions that hold items, with their numbers of items and of observations."""
 
-    def __init__(self, bag: Any) -> None:
-        self.dask = require("dask", "dask")
-        parts = bag.to_delayed()
-        measured = np.array(self.dask.compute(*map(self.dask.delayed(_measure), parts)))
-        self.parts = [part for part, size in zip(parts, measured[:, 0], strict=True) if size]
-        self.sizes, self.steps, single = measured[measured[:, 0] > 0].T
-        if not self.parts:
-            raise ValueError("X holds no items.")
-        self.dtype = np.float32 if single[self.steps > 0].all() else np.float64
+    parts: _OnWorkers
+    sizes: Array
+    steps: Array
+    result_dtype: Any
+    distributed = True
 
     @classmethod
-    def of(cls, X: Any) -> "Partitions":
-        return X if isinstance(X, cls) else cls(X)
+    def of(cls, bag: Any) -> "Bag":
+        """This reads the bag once, to count its items."""
+        parts = _OnWorkers(_OnWorkers(bag.to_delayed()).tasks(_listed))
+        sizes, steps, single = np.array(parts.each(_measure)).T
+        if not sizes.any():
+            raise ValueError("X holds no items.")
+        filled = _OnWorkers([parts.values[index] for index in np.flatnonzero(sizes)])
+        dtype = np.float32 if single[steps > 0].all() else np.float64
+        return cls(filled, sizes[sizes > 0], steps[sizes > 0], dtype)
 
     def __len__(self) -> int:
         return int(self.sizes.sum())
 
-    def map(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
-        """A task `function(items, ...)` for each partition; each argument is a list over them."""
-        call, function = self.dask.delayed(_numbered_call), shared(function)
-        rows = zip(self.parts, running_total(self.sizes).tolist(), *arguments, strict=False)
-        return [call(function, *row) for row in rows]
+    def local(self, user: str) -> Items:
+        raise TypeError(
+            f"{user} cannot work on a Dask bag. Fit it to a sample, such as bag.take(1000); a "
+            "model wrapped in FrozenEstimator then scores the bag."
+        )
 
-    def array(self, method: Any, *row_shape: int) -> Any:
-        """A lazy array of an estimator's `method` over all the items."""
-        arrays = require("dask.array", "dask")
+    def _item(self, position: int) -> Any:
+        return self.local("This step")
+
+    def select(self, indices: Array) -> Items:
+        return self.local("This step")
+
+    def _tasks_for(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
+        firsts = running_total(self.sizes).tolist()
+        return self.parts.tasks(partial(_numbered, function), firsts, *arguments)
+
+    def output(self, *row_shape: int, **settings: Any) -> Output:
+        return _Unallocated((len(self), *row_shape), **{"dtype": self.result_dtype} | settings)
+
+    def rows(self, function: Any, size: ChunkSize, label: str, output: Output) -> Any:
+        arrays, (_, *row_shape) = require("dask.array", "dask"), output.shape
         # A copy, so that fitting again does not change a result that is yet to be computed.
-        function = getattr(copy.copy(method.__self__), method.__name__)
-        tasks = zip(
-            self.map(partial(_rows_as, function, self.dtype)), self.sizes.tolist(), strict=True
-        )
-        return arrays.concatenate(
-            [arrays.from_delayed(t, (n, *row_shape), self.dtype) for t, n in tasks]
-        )
+        tasks = self._tasks_for(partial(_rows, copy.deepcopy(function), size, output))
+        shapes = [(count, *row_shape) for count in self.sizes.tolist()]
+        from_task = partial(arrays.from_delayed, dtype=output.dtype)
+        return arrays.concatenate(list(map(from_task, tasks, shapes)))
+
+    def reduce(self, function: Callable[[Items], Any], combine: Callable[..., Any]) -> Any:
+        firsts = running_total(self.sizes).tolist()
+        return self.parts.reduce(partial(_numbered, function), combine, firsts)
+
+    def peek(self, function: Callable[[Any], Any]) -> Any:
+        tasks = self._tasks_for(partial(Items.peek, function=function))
+        return tasks[np.argmax(self.steps > 0)].compute()
+
+    def keep(self, function: Callable[..., Any], rng: np.random.Generator) -> Kept:
+        shares = (self.steps / self.steps.sum()).tolist()
+        tasks = self._tasks_for(function, rng.spawn(len(shares)), shares)
+        return _OnWorkers(list(_dask().persist(*tasks)))

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from .._utils.types import Array
-from .collection import Columnar, ItemError, Items, item_length
+from .collection import ItemError, Items, item_length
 
 EMPTY = "is empty; a sequence needs at least one observation."
 
@@ -17,6 +17,11 @@ class Recordings:
 
     A model starts afresh at each sequence, so no transition crosses a join. The item's length,
     log-likelihood and score are the sums over its sequences.
+
+    Parameters
+    ----------
+    parts : iterable of sequences
+        None may be empty.
 
     Examples
     --------
@@ -38,6 +43,7 @@ class Recordings:
 
     @property
     def dtype(self) -> Any:
+        """The parts' type of number, or None if they have no common one."""
         dtypes = {getattr(part, "dtype", None) for part in self.parts}
         return dtypes.pop() if len(dtypes) == 1 else None
 
@@ -47,11 +53,12 @@ def parts_of(item: Any) -> list[Any]:
     return item.parts if isinstance(item, Recordings) else [item]
 
 
-def sequences_of(items: Items) -> tuple[Items, Array]:
+def sequences_of(items: Items) -> tuple[Any, Array]:
     """All the sequences, and where each item's begin among them."""
-    if isinstance(items, np.ndarray) or Recordings not in set(map(type, items)):
-        return items, np.arange(len(items) + 1)
-    parts = [parts_of(item) for item in items]
+    given = items.plain()
+    if isinstance(given, np.ndarray) or Recordings not in set(map(type, given)):
+        return given, np.arange(len(given) + 1)
+    parts = [parts_of(item) for item in given]
     return [part for group in parts for part in group], running_total([len(p) for p in parts])
 
 
@@ -59,6 +66,12 @@ def running_total(lengths: Any) -> Array:
     offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
+
+
+def ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
+    """The integers from each start up to its stop, end to end, and where each run begins."""
+    offsets = running_total(stops - starts)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], stops - starts), offsets
 
 
 def span_of(offsets: Array, position: Any) -> Any:
@@ -98,9 +111,14 @@ class Batch:
 
     def spans(self, starts: Array, stops: Array) -> "Batch":
         """Runs of rows, each a sequence and an item of its own."""
-        offsets = running_total(stops - starts)
-        rows = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], stops - starts)
+        rows, offsets = ranges(starts, stops)
         return Batch(self.values.take(rows, axis=0), offsets, offsets)
+
+    def select(self, indices: Array) -> "Batch":
+        """The chosen items of a batch that has no empty one."""
+        sequences, firsts = ranges(*self.offsets.searchsorted(self.bounds[[indices, indices + 1],]))
+        chosen = self.spans(self.offsets[sequences], self.offsets[sequences + 1])
+        return replace(chosen, bounds=chosen.offsets[firsts])
 
     def shifted(self, lag: int) -> Array:
         """Each row's value `lag` steps earlier, or that at the nearer end of its sequence."""
@@ -125,36 +143,29 @@ class Batch:
             raise ItemError(empty[0], EMPTY)
 
 
-class Packed(Columnar):
-    """A batch of numbers that reads as a list of (T, D) arrays. Views return these."""
+@dataclass(eq=False, repr=False)
+class Packed(Items):
+    """A checked batch that reads as a list of (T, D) arrays. `complete` vouches for no NaN."""
 
-    def __init__(self, batch: Batch) -> None:
-        self.batch = batch
-        self.dtype = batch.values.dtype
+    batch: Batch
+    complete: bool = False
+
+    def __post_init__(self) -> None:
+        self.lengths = np.diff(self.batch.bounds)
+        self.result_dtype = np.float32 if self.batch.values.dtype == np.float32 else np.float64
 
     def __len__(self) -> int:
         return self.batch.n_items
 
-    def __getitem__(self, index: Any) -> Any:
-        position = range(len(self))[index]
-        if isinstance(position, range):
-            return self.take(np.asarray(position, dtype=int))
-        offsets = self.batch.offsets
-        start, stop = self.batch.bounds[position : position + 2]
+    def _sequence(self, rows: Array) -> Any:
+        return rows
+
+    def _item(self, position: int) -> Any:
+        offsets, (start, stop) = self.batch.offsets, self.batch.bounds[position : position + 2]
         joins = offsets[offsets.searchsorted(start, "right") : offsets.searchsorted(stop)]
-        rows = self.batch.values[start:stop]
-        return Recordings(np.split(rows, joins - start)) if len(joins) else rows
+        parts = list(map(self._sequence, np.split(self.batch.values[start:stop], joins - start)))
+        return Recordings(parts) if len(joins) else parts[0]
 
-    def lengths(self) -> Array:
-        return np.diff(self.batch.bounds)
-
-    def take(self, indices: Array) -> "Packed":
-        whole = self.batch
-        if len(indices) == len(self) and (indices == np.arange(len(self))).all():
-            return self
-        chosen = whole.spans(whole.bounds[indices], whole.bounds[indices + 1])
-        if len(whole.offsets) > len(whole.bounds):
-            begins = whole.with_values(whole.positions() == 0)
-            marks = begins.spans(whole.bounds[indices], whole.bounds[indices + 1]).values
-            chosen = replace(chosen, offsets=np.append(np.flatnonzero(marks), len(marks)))
-        return Packed(chosen)
+    def select(self, indices: Array) -> Self:
+        whole = len(indices) == len(self) and (indices == np.arange(len(self))).all()
+        return self if whole else replace(self, batch=self.batch.select(indices))

@@ -1,21 +1,13 @@
-"""Cut a collection into chunks, and map a function over them."""
+"""How a collection is cut into chunks."""
 
-from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
 
 import numpy as np
 
-from .._utils.outputs import release
-from .._utils.threads import ordered_map
 from .._utils.types import Array
-from .collection import Items, in_memory, item_length, item_lengths, numbered, take
-
-Result = TypeVar("Result")
 
 # Items are sorted by length only within a window, so that output to a file stays local.
 _SORT_WINDOW = 16384
-_LAZY_TASKS = 64
 
 
 @dataclass(frozen=True)
@@ -46,49 +38,6 @@ def plan_chunks(lengths: Array, size: ChunkSize) -> list[Array]:
     return chunks
 
 
-def _read_lazily(items: Items, indices: Array, size: ChunkSize) -> Iterator[tuple[Array, Items]]:
-    chunk: list[Any] = []
-    longest = 0
-    for stop, index in enumerate(indices.tolist(), 1):
-        chunk.append(items[index])
-        longest = max(longest, item_length(chunk[-1]))
-        if len(chunk) >= size.count(longest) or stop == len(indices):
-            yield indices[stop - len(chunk) : stop], chunk
-            chunk, longest = [], 0
-
-
-def map_chunks(
-    function: Callable[[Items], Result], items: Items, size: ChunkSize, label: str | None = None
-) -> Iterator[tuple[Array, Result]]:
-    """Yield the indices of each chunk with `function(chunk)`.
-
-    The cuts do not depend on the number of threads. A lazy collection is read by the workers,
-    a chunk at a time.
-    """
-    if in_memory(items):
-        tasks = plan_chunks(item_lengths(items), size)
-    else:
-        count = min(size.items, size.group * -(-len(items) // (_LAZY_TASKS * size.group)))
-        tasks = np.split(np.arange(len(items)), range(count, len(items), count))
-
-    def run(task: Array) -> list[tuple[Array, Result]]:
-        chunks: Iterable[tuple[Array, Items]]
-        chunks = (
-            [(task, take(items, task))] if in_memory(items) else _read_lazily(items, task, size)
-        )
-        results = []
-        for indices, chunk in chunks:
-            with numbered(indices):
-                results.append((indices, function(chunk)))
-        return results
-
-    for results in ordered_map(run, tasks, label):
-        yield from results
-
-
-def collect(chunks: Iterable[tuple[Array, Array]], out: Array) -> Array:
-    """Write each chunk's rows to their places in `out`."""
-    for indices, rows in chunks:
-        out[indices] = rows
-        release(out)
-    return out
+def runs(n_items: int, step: int) -> list[Array]:
+    """The indices in order, `step` at a time."""
+    return np.split(np.arange(n_items), range(step, n_items, step))

@@ -1,22 +1,25 @@
-"""What counts as a collection of items, and how a faulty item is reported."""
+"""The one type of collection that everything behind the door takes, and faults in its items."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from numbers import Number
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
-from scipy.sparse import issparse
 
+from .._utils.outputs import Output
+from .._utils.threads import ordered_map
 from .._utils.types import Array
+from .chunks import ChunkSize, plan_chunks, runs
 
-# A list, an array whose axis 0 counts items, or a lazy sequence.
-Items = Any
+Result = TypeVar("Result")
 
 STACKED_HINT = (
     "Pass [X] if it is one item, or split_lengths(X, lengths) if it is several stacked end to end."
 )
+_LAZY_TASKS = 64
 
 
 class ItemError(ValueError):
@@ -40,123 +43,6 @@ def numbered(indices: Sequence[int] | Array) -> Iterator[None]:
         raise ItemError(indices[error.index], error.problem) from error.__cause__
 
 
-class LazyItems(Sequence[Any]):
-    """`function(item)` for each item of a collection, computed when it is read."""
-
-    def __init__(self, function: Callable[[Any], Any], source: Items) -> None:
-        self.function = function
-        self.source = source
-
-    def __len__(self) -> int:
-        return len(self.source)
-
-    def __getitem__(self, index: Any) -> Any:
-        positions = range(len(self))[index]
-        if isinstance(positions, range):
-            return LazyItems(self.function, select(self.source, np.asarray(positions, dtype=int)))
-        item = self.source[positions]
-        try:
-            return self.function(item)
-        except ItemError as error:
-            raise ItemError(positions, error.problem) from error.__cause__
-
-
-class Columnar(Sequence[Any]):
-    """Items in one block of memory, which can be measured and selected without a loop."""
-
-    dtype: Any
-
-    @abstractmethod
-    def lengths(self) -> Array: ...
-
-    @abstractmethod
-    def take(self, indices: Array) -> "Columnar": ...
-
-
-def in_memory(items: Items) -> bool:
-    return isinstance(items, list | np.ndarray | Columnar)
-
-
-def take(items: Items, indices: Array) -> Items:
-    """The chosen items, in memory."""
-    if isinstance(items, np.ndarray):
-        return items[indices]
-    if isinstance(items, Columnar):
-        return items.take(indices)
-    return [items[index] for index in indices.tolist()]
-
-
-def select(items: Items, indices: Array) -> Items:
-    """The chosen items, still unread if the collection is lazy."""
-    if in_memory(items):
-        return take(items, indices)
-    return LazyItems(items.__getitem__, indices.tolist())
-
-
-def concatenate(first: Items, second: Items) -> Items:
-    """One collection after the other, still unread if either is lazy."""
-    if in_memory(first) and in_memory(second):
-        return [*first, *second]
-    cut = len(first)
-    return LazyItems(lambda i: first[i] if i < cut else second[i - cut], range(cut + len(second)))
-
-
-def load(items: Items) -> Items:
-    """The whole collection, in memory."""
-    return items if in_memory(items) else take(items, np.arange(len(items)))
-
-
-def as_items(X: Any, y: Any = None) -> Items:
-    """Check that `X` is a collection with one label an item, and index it by position."""
-    if isinstance(X, str | bytes):
-        raise ValueError("X is one string, but it must be a collection of items: pass [X].")
-    if hasattr(X, "npartitions"):
-        raise TypeError(
-            "X is a Dask collection; only models, FisherVector and FisherKernel take a bag."
-        )
-    if issparse(X):
-        raise TypeError("X is a sparse matrix; pass a collection of dense items.")
-    if isinstance(X, Mapping) or not (hasattr(X, "__len__") and hasattr(X, "__getitem__")):
-        raise TypeError(
-            "X must be a list, array or other sequence of items, with __len__ and __getitem__, "
-            f"not {type(X).__name__}."
-        )
-    if hasattr(X, "iloc"):
-        X = X.to_numpy()
-    if isinstance(X, tuple) or (isinstance(X, np.ndarray) and X.ndim == 1):
-        X = list(X)
-    if len(X) == 0:
-        raise ValueError("X holds no items.")
-    if isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] == 1:
-        raise ValueError(f"X has shape {X.shape}, but axis 0 must count items. {STACKED_HINT}")
-    if isinstance(X, list) and all(isinstance(item, Number) for item in X):
-        raise ValueError(f"X holds single numbers, but each item is a sequence. {STACKED_HINT}")
-    if y is not None:
-        _check_labels(X, y)
-    # Iterating over anything else would stop only if its __getitem__ raised IndexError.
-    iterable = isinstance(X, Sequence) or hasattr(X, "ndim")
-    return X if iterable else LazyItems(X.__getitem__, range(len(X)))
-
-
-def _check_labels(items: Items, y: Any) -> None:
-    if not hasattr(y, "__len__"):
-        raise ValueError(f"y must hold one label for each item, not {y!r}.")
-    if len(y) != len(items):
-        raise ValueError(
-            f"X has {len(items)} items but y has {len(y)} labels. If X is stacked and y holds "
-            "its lengths, as in hmmlearn, pass split_lengths(X, lengths) instead."
-        )
-
-
-def refuse_matrix(items: Items, reason: str) -> None:
-    """Refuse a 2-D array where reading its rows as one-channel sequences would be a mistake."""
-    if getattr(items, "ndim", None) == 2:
-        raise ValueError(
-            f"X is a 2-D array of shape {items.shape}, which would mean {len(items)} one-channel "
-            f"items, but {reason}. {STACKED_HINT}"
-        )
-
-
 def item_length(item: Any) -> int:
     """The number of observations; 0 for None, which OpenCV gives where it finds no keypoint."""
     try:
@@ -165,32 +51,215 @@ def item_length(item: Any) -> int:
         return 0
 
 
-def item_lengths(items: Items) -> Array:
-    if isinstance(items, np.ndarray):
-        return np.full(len(items), items.shape[1])
-    if isinstance(items, Columnar):
-        return items.lengths()
-    return np.fromiter(map(item_length, load(items)), dtype=np.int64, count=len(items))
+@dataclass
+class Kept:
+    """A value for each part of a collection, which stays where that part is."""
+
+    values: list[Any]
+
+    def each(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
+        return list(map(function, self.values, *arguments))
+
+    def reduce(self, function: Callable[[Any], Result], combine: Callable[..., Result]) -> Result:
+        return combine(self.each(function))
 
 
-def result_dtype(items: Items) -> type[np.floating[Any]]:
-    """float32 if every item is, else float64. A lazy collection goes by its first item."""
-    if isinstance(items, np.ndarray | Columnar):
-        return np.float32 if items.dtype == np.float32 else np.float64
-    single = False
-    for index in range(len(items)):
-        item = items[index]
-        if getattr(item, "dtype", None) == np.float32:
-            single = True
-            if not in_memory(items):
-                break
-        elif item_length(item):
-            return np.float64
-    return np.float32 if single else np.float64
+class Items(Sequence[Any]):
+    """Items in memory, read on demand, or spread over Dask's workers.
+
+    `rows`, `reduce`, `peek` and `keep` send a function to the items, and work on all three.
+    """
+
+    lazy = False
+    distributed = False
+    # The shape of the array that the user gave, if it was one.
+    array_shape: tuple[int, ...] = ()
+
+    @abstractmethod
+    def _item(self, position: int) -> Any: ...
+
+    @abstractmethod
+    def select(self, indices: Array) -> "Items":
+        """The chosen items, still unread if the collection is lazy."""
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = range(len(self))[index]
+        return self._item(chosen) if isinstance(chosen, int) else self.select(np.array(chosen, int))
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self._item, range(len(self)))
+
+    def take(self, indices: Array) -> "Items":
+        """The chosen items, in memory. One that cannot be read is named by its position here."""
+        return Listed([self[i] for i in indices.tolist()]) if self.lazy else self.select(indices)
+
+    def in_memory(self) -> "Items":
+        return Listed(list(self)) if self.lazy else self
+
+    def local(self, user: str) -> "Items":
+        """The collection, for a `user` that cannot work on Dask's workers."""
+        return self
+
+    def plain(self) -> Any:
+        """The items as an outsider's transformer expects them."""
+        return self
+
+    @cached_property
+    def lengths(self) -> Array:
+        return np.fromiter(map(item_length, self), np.int64, len(self))
+
+    @cached_property
+    def result_dtype(self) -> Any:
+        """float32 if every item is, else float64. A lazy collection goes by its first item."""
+        single = False
+        for item in self:
+            if getattr(item, "dtype", None) == np.float32:
+                single = True
+                if self.lazy:
+                    break
+            elif item_length(item):
+                return np.float64
+        return np.float32 if single else np.float64
+
+    def refuse_matrix(self, reason: str) -> None:
+        """Refuse a 2-D array where reading its rows as one-channel sequences would be a mistake."""
+        if len(self.array_shape) == 2:
+            raise ValueError(
+                f"X is a 2-D array of shape {self.array_shape}, which would mean {len(self)} "
+                f"one-channel items, but {reason}. {STACKED_HINT}"
+            )
+
+    def _tasks(self, size: ChunkSize) -> list[Array]:
+        return plan_chunks(self.lengths, size)
+
+    def _chunks(self, task: Array, size: ChunkSize) -> Iterator[tuple[Array, "Items"]]:
+        yield task, self.select(task)
+
+    def map(
+        self, function: Callable[["Items"], Result], size: ChunkSize, label: str | None = None
+    ) -> Iterator[tuple[Array, Result]]:
+        """Each chunk's indices, with `function(chunk)`. The cuts do not depend on the threads."""
+
+        def run(task: Array) -> list[tuple[Array, Result]]:
+            results = []
+            for indices, chunk in self._chunks(task, size):
+                with numbered(indices):
+                    results.append((indices, function(chunk)))
+            return results
+
+        for results in ordered_map(run, self._tasks(size), label):
+            yield from results
+
+    def rows(
+        self, function: Callable[["Items"], Array], size: ChunkSize, label: str, output: Output
+    ) -> Array:
+        """The rows that `function` gives for each chunk, in the order of the items."""
+        return output.fill(self.map(function, size, label))
+
+    def output(self, *row_shape: int, **settings: Any) -> Output:
+        """Room for a row for each item."""
+        return Output((len(self), *row_shape), **{"dtype": self.result_dtype} | settings)
+
+    def reduce(self, function: Callable[["Items"], Result], combine: Callable[..., Result]) -> Any:
+        """`function` of each part of the collection, with lists of results joined by `combine`."""
+        return function(self)
+
+    def peek(self, function: Callable[[Any], Result]) -> Result:
+        """`function` of the first item that holds an observation."""
+        for index, item in enumerate(self):
+            if item_length(item):
+                with numbered([index]):
+                    return function(item)
+        raise ItemError(0, "is empty, and so is every other item.")
+
+    def keep(self, function: Callable[..., Any], rng: np.random.Generator) -> Kept:
+        """`function(part, generator, its share of the observations)` for each part."""
+        return Kept([function(self, rng, 1.0)])
+
+
+class Listed(Items):
+    """A list of items, or an array whose axis 0 counts them."""
+
+    def __init__(self, values: list[Any] | Array) -> None:
+        self.values = values
+        if isinstance(values, np.ndarray):
+            self.array_shape, self.lengths = values.shape, np.full(len(values), values.shape[1])
+            self.result_dtype = np.float32 if values.dtype == np.float32 else np.float64
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.values)
+
+    def _item(self, position: int) -> Any:
+        return self.values[position]
+
+    def select(self, indices: Array) -> "Listed":
+        if self.array_shape:
+            return Listed(self.values[indices])
+        return Listed([self.values[index] for index in indices.tolist()])
+
+    def plain(self) -> Any:
+        return self.values
+
+
+class LazyItems(Items):
+    """`function(item)` for each item of a sequence, computed when it is read."""
+
+    lazy = True
+
+    def __init__(self, function: Callable[[Any], Any], source: Sequence[Any]) -> None:
+        self.function, self.source = function, source
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def _item(self, position: int) -> Any:
+        item = self.source[position]
+        try:
+            return self.function(item)
+        except ItemError as error:
+            raise ItemError(position, error.problem) from error.__cause__
+
+    def select(self, indices: Array) -> "LazyItems":
+        return LazyItems(self._item, indices.tolist())
+
+    def _tasks(self, size: ChunkSize) -> list[Array]:
+        count = size.group * -(-len(self) // (_LAZY_TASKS * size.group))
+        return runs(len(self), min(size.items, count))
+
+    def _chunks(self, task: Array, size: ChunkSize) -> Iterator[tuple[Array, Items]]:
+        chunk: list[Any] = []
+        longest = 0
+        for stop, index in enumerate(task.tolist(), 1):
+            chunk.append(self._item(index))
+            longest = max(longest, item_length(chunk[-1]))
+            if len(chunk) >= size.count(longest) or stop == len(task):
+                yield task[stop - len(chunk) : stop], Listed(chunk)
+                chunk, longest = [], 0
+
+
+def concatenate(first: Items, second: Items) -> Items:
+    """One collection after the other, still unread if either is lazy."""
+    cut = len(first)
+    both = LazyItems(lambda i: first[i] if i < cut else second[i - cut], range(cut + len(second)))
+    return both if first.lazy or second.lazy else both.in_memory()
 
 
 def split_lengths(X: Any, lengths: Any) -> list[Array]:
     """Cut hmmlearn's stacked observations into a list of items, without copying.
+
+    Parameters
+    ----------
+    X : array
+        The observations of all the items, end to end.
+    lengths : list of int
+        The number of observations in each item.
+
+    Returns
+    -------
+    list of ndarray
 
     Examples
     --------

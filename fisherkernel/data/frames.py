@@ -21,15 +21,6 @@ def is_symbolic(item: Any) -> bool:
     return isinstance(next(iter(item)), str | bytes)
 
 
-def first_filled(items: Items) -> tuple[int, Any]:
-    """The first item that holds an observation, with its index."""
-    for index in range(len(items)):
-        item = items[index]
-        if item_length(item):
-            return index, parts_of(item)[0]
-    raise ItemError(0, "is empty, and so is every other item.")
-
-
 def as_numbers(item: Any, index: int = 0) -> Array:
     """An item as a (T,) or (T, D) array of real numbers."""
     if isinstance(item, np.ma.MaskedArray):
@@ -49,8 +40,11 @@ def as_numbers(item: Any, index: int = 0) -> Array:
 
 
 def count_channels(items: Items) -> int:
-    index, item = first_filled(items)
-    array = as_numbers(item, index)
+    return items.peek(_n_channels)
+
+
+def _n_channels(item: Any) -> int:
+    array = as_numbers(parts_of(item)[0])
     return array.size // len(array)
 
 
@@ -71,18 +65,37 @@ def pack_frames(
     items: Items, n_channels: int, dtype: Any = np.float64, *, allow_nan: bool = False
 ) -> Batch:
     """Pack numeric items as `dtype`, refusing values that are not finite."""
-    if isinstance(items, Packed) and items.batch.values.shape[1] == n_channels:
+    if isinstance(items, Packed) and items.batch.values.shape[1:] == (n_channels,):
         batch = items.batch.with_values(items.batch.values.astype(dtype, copy=False))
+        if items.complete:
+            return batch
     else:
-        sequences, firsts = sequences_of(items)
-        with numbered(span_of(firsts, np.arange(len(sequences)))):
-            arrays = [as_frames(item, n_channels, index) for index, item in enumerate(sequences)]
-        offsets = running_total([len(array) for array in arrays])
-        values = np.concatenate(arrays, out=np.empty((offsets[-1], n_channels), dtype))
-        batch = Batch(values, offsets, offsets[firsts])
+        batch = _stack(items.in_memory(), n_channels, dtype)
     if not np.isfinite(batch.values).all():
         refuse_values(batch, np.isinf(batch.values) if allow_nan else ~np.isfinite(batch.values))
     return batch
+
+
+def _stack(items: Items, n_channels: int, dtype: Any) -> Batch:
+    sequences, firsts = sequences_of(items)
+    with numbered(span_of(firsts, np.arange(len(sequences)))):
+        arrays = [as_frames(item, n_channels, index) for index, item in enumerate(sequences)]
+    offsets = running_total([len(array) for array in arrays])
+    values = np.concatenate(arrays, out=np.empty((offsets[-1], n_channels), dtype))
+    return Batch(values, offsets, offsets[firsts])
+
+
+def pack_series(items: Items, n_channels: int, dtype: Any, *, allow_nan: bool) -> Packed:
+    """Series, none of them empty, as a collection that later steps can trust."""
+    require_channels(items, n_channels)
+    batch = pack_frames(items, n_channels, dtype, allow_nan=allow_nan)
+    batch.refuse_empty()
+    return Packed(batch, not allow_nan or (isinstance(items, Packed) and items.complete))
+
+
+def require_channels(items: Items, n_channels: int | None) -> None:
+    if (n_channels or 1) > 1:
+        items.refuse_matrix(f"{n_channels} channels are expected")
 
 
 def refuse_values(batch: Batch, faulty: Array, advice: str = "") -> None:

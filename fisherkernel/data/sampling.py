@@ -8,7 +8,7 @@ import numpy as np
 from .._utils.threads import ordered_map
 from .._utils.types import Array
 from .batch import Batch
-from .collection import Items, in_memory, item_length, item_lengths, numbered, take
+from .collection import Items, item_length, numbered
 
 # Reading stops once this many items have offered this many times the rows wanted.
 _ENOUGH_ITEMS = 256
@@ -26,12 +26,12 @@ def sample_rows(
     order = rng.permutation(len(items))
 
     def read(indices: Array) -> Batch:
-        chunk = take(items, indices)
+        chunk = items.take(indices)
         with numbered(indices):
             return pack(chunk)
 
     def blocks() -> Iterator[Array]:
-        step = 64 if in_memory(items) else 1
+        step = 1 if items.lazy else 64
         for batch in ordered_map(read, np.split(order, range(step, len(order), step)), "sampling"):
             yield from np.split(batch.values, batch.bounds[1:-1])
 
@@ -58,11 +58,7 @@ def _smallest(held: dict[int, tuple[Array, Array]], limit: int) -> dict[int, tup
 def sample_items(items: Items, n_steps: int, fewest: int, rng: np.random.Generator) -> Array:
     """Indices of random items that hold about `n_steps` observations, and are at least `fewest`."""
     order, total = rng.permutation(len(items)), 0
-    lengths = (
-        item_lengths(items)[order]
-        if in_memory(items)
-        else (item_length(items[i]) for i in order.tolist())
-    )
+    lengths = (item_length(items[i]) for i in order) if items.lazy else items.lengths[order]
     for count, length in enumerate(lengths, 1):
         total += length
         if total >= n_steps and count >= fewest:

@@ -1,19 +1,35 @@
 """Autoregressive Gaussian emissions."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 
-from .._utils.types import Array, Theta, require_choice, require_integer, require_number
+from .._utils.declared import declared, learned
+from .._utils.rules import (
+    Count,
+    Finite,
+    Positive,
+    Positives,
+)
+from .._utils.types import Array, Theta
 from ..data.batch import Batch
 from ..data.collection import Items
 from ..recursions.moments.full import full_moments, whitened_table
 from ..recursions.tables import LogTable
 from .base import NumericEmission
-from .covariance import STRUCTURES, Covariance, DiagonalCovariance, Moments, whiteners
+from .covariance import (
+    STRUCTURES,
+    Covariance,
+    CovarianceType,
+    DiagonalCovariance,
+    Moments,
+    whiteners,
+)
 from .gaussian import channel_scales
 
 
+@declared("Autoregressive")
 class Autoregressive(NumericEmission):
     """In state k, x_t = μ_k + Σ_l A_kl (x_{t-l} − c) + noise, where c is the training mean.
 
@@ -28,29 +44,23 @@ class Autoregressive(NumericEmission):
         As in `Gaussian`, for the noise. `prior` also pulls the coefficients toward 0.
     """
 
-    def __init__(
-        self,
-        order: int = 1,
-        covariance_type: str = "diag",
-        *,
-        prior: float = 0.01,
-        variance_floor: float = 1e-6,
-    ) -> None:
-        self.order = order
-        self.covariance_type = covariance_type
-        self.prior = prior
-        self.variance_floor = variance_floor
+    order: Count = 1
+    covariance_type: CovarianceType = "diag"
+    _: KW_ONLY
+    prior: Positive = 0.01
+    variance_floor: Positive = 1e-6
+
+    center_: Finite = learned("D")
+    variances_: Positives = learned("D")
 
     @property
     def structure(self) -> Covariance:
         return STRUCTURES[self.covariance_type]
 
-    def learn_input(self, items: Items, alphabet: Any = "auto") -> None:
-        require_integer("order", self.order, 1)
-        require_choice("covariance_type", self.covariance_type, STRUCTURES)
-        require_number("prior", self.prior, positive=True)
-        require_number("variance_floor", self.variance_floor, positive=True)
-        super().learn_input(items, alphabet)
+    def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
+        size = n_states, self.n_channels_
+        past = self.order * self.n_channels_
+        return {"means": size, "coefficients": (*size, past), "scales": self.structure.shape(*size)}
 
     def pack(self, items: Items, dtype: Any = np.float64) -> Batch:
         """Each row is the past, with NaN for steps before the sequence, and then x_t."""

@@ -1,20 +1,24 @@
 """The interface of an emission family."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from .._utils.declared import Declared, declared, learned
+from .._utils.rules import (
+    Count,
+)
 from .._utils.types import Array, Theta
 from ..data.batch import Batch
-from ..data.collection import Items, refuse_matrix
+from ..data.collection import Items
 from ..data.frames import count_channels, pack_frames
 from ..recursions.tables import LogTable, aligned, padded
 from .clustering import cluster
 
 
-class Emission(BaseEstimator, ABC):
+class Emission(Declared, BaseEstimator, ABC):
     """The distributions of K states over single observations.
 
     An emission holds settings and what it learned of the input (channels, alphabet). Its
@@ -23,11 +27,16 @@ class Emission(BaseEstimator, ABC):
     """
 
     # Blocks whose last axis is a row of logits.
-    logit_blocks: tuple[str, ...] = ()
+    logit_blocks: ClassVar[tuple[str, ...]] = ()
+    n_channels_: Any = None
 
     @abstractmethod
     def learn_input(self, items: Items, alphabet: Any = "auto") -> None:
-        """Check the settings, and learn the form of the items."""
+        """Learn the form of the items."""
+
+    @abstractmethod
+    def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
+        """The shape of each block of parameters."""
 
     @abstractmethod
     def pack(self, items: Items, dtype: Any = np.float64) -> Batch:
@@ -67,9 +76,6 @@ class Emission(BaseEstimator, ABC):
     def learn_priors(self, values: Array) -> None:
         """Take the scale of the M-step's priors from a sample of rows."""
 
-    def check_collection(self, items: Items) -> None:
-        """Refuse a collection whose shape cannot be meant."""
-
     def units(self, theta: Theta) -> Theta:
         """The natural size of a change in each parameter, for blocks where it is not 1."""
         return {}
@@ -86,19 +92,16 @@ class Emission(BaseEstimator, ABC):
         return None
 
 
+@declared()
 class NumericEmission(Emission):
     """A family whose observations are rows of numbers."""
 
-    n_channels_: int
+    n_channels_: Count = learned("D")
 
     def learn_input(self, items: Items, alphabet: Any = "auto") -> None:
         if not (isinstance(alphabet, str) and alphabet == "auto"):
             raise ValueError(f"alphabet applies to symbols, but the emission is {self!r}.")
         self.n_channels_ = count_channels(items)
-
-    def check_collection(self, items: Items) -> None:
-        if self.n_channels_ > 1:
-            refuse_matrix(items, f"the model has {self.n_channels_} channels")
 
     def pack(self, items: Items, dtype: Any = np.float64) -> Batch:
         return pack_frames(items, self.n_channels_, dtype)

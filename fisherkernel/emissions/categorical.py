@@ -1,12 +1,20 @@
 """Categorical emissions, optionally conditioned on earlier symbols."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from itertools import product
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from .._utils.types import Array, Theta, require_integer, require_number
+from .._utils.declared import declared, learned
+from .._utils.rules import (
+    Natural,
+    Positive,
+    integer,
+    several,
+)
+from .._utils.types import Array, Theta
 from ..data.alphabet import Alphabet
 from ..data.batch import Batch
 from ..data.collection import Items
@@ -22,8 +30,10 @@ from ..recursions.tables import LogTable, pad
 from .base import Emission
 
 _MAX_OUTCOMES = 1 << 20
+_Lags = Annotated[Any, several(integer(1), fewest=0)]
 
 
+@declared("Categorical")
 class Categorical(Emission):
     """One symbol at each step, with the block "emissions" (logits).
 
@@ -40,9 +50,12 @@ class Categorical(Emission):
 
     logit_blocks = ("emissions",)
 
-    def __init__(self, context: int | Sequence[int] = 0, *, pseudocount: float = 0.1) -> None:
-        self.context = context
-        self.pseudocount = pseudocount
+    context: Natural | _Lags = 0
+    _: KW_ONLY
+    pseudocount: Positive = 0.1
+
+    alphabet_: Alphabet = learned()
+    text_: bool = learned()
 
     @property
     def lags(self) -> list[int]:
@@ -56,17 +69,8 @@ class Categorical(Emission):
         return len(self.alphabet_.symbols) ** len(self.lags) + bool(self.lags)
 
     def learn_input(self, items: Items, alphabet: Any = "auto") -> None:
-        require_number("pseudocount", self.pseudocount, positive=True)
-        if isinstance(self.context, Sequence):
-            for lag in self.context:
-                require_integer("each lag in context", lag, 1)
-        else:
-            require_integer("context", self.context, 0)
-        self.text_ = isinstance(items[0], str)
-        self.use_alphabet(Alphabet.resolve(alphabet, items))
-
-    def use_alphabet(self, alphabet: Alphabet) -> None:
-        self.alphabet_ = alphabet
+        self.text_ = items.peek(lambda item: isinstance(item, str))
+        self.alphabet_ = Alphabet.resolve(alphabet, items)
         if self.lags and self.n_contexts * len(self.alphabet_.symbols) > _MAX_OUTCOMES:
             raise ValueError(
                 f"A context of {len(self.lags)} out of {len(self.alphabet_.symbols)} symbols needs "
@@ -88,13 +92,14 @@ class Categorical(Emission):
         contexts[incomplete] = self.n_contexts - 1
         return batch.with_values(contexts * self.alphabet_.n_codes + codes)
 
-    def _shape(self, n_states: int) -> tuple[int, ...]:
-        return (n_states, *[self.n_contexts] * bool(self.lags), len(self.alphabet_.symbols))
+    def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
+        contexts = [self.n_contexts] * bool(self.lags)
+        return {"emissions": (n_states, *contexts, len(self.alphabet_.symbols))}
 
     def start(
         self, values: Array, labels: Array | None, n_states: int, rng: np.random.Generator
     ) -> Theta:
-        n_codes, shape = self.alphabet_.n_codes, self._shape(n_states)
+        n_codes, shape = self.alphabet_.n_codes, self.shapes(n_states)["emissions"]
         n_outcomes = self.n_contexts * n_codes
         cells = values if labels is None else labels * n_outcomes + values
         counts = np.bincount(cells, minlength=n_states * n_outcomes)

@@ -1,10 +1,15 @@
 """What the families for counts share."""
 
-from typing import Any
+from dataclasses import KW_ONLY
+from typing import Any, ClassVar
 
 import numpy as np
 
-from .._utils.types import Array, Theta, require_number
+from .._utils.declared import declared
+from .._utils.rules import (
+    Positive,
+)
+from .._utils.types import Array, Theta
 from ..data.batch import Batch
 from ..data.collection import Items
 from ..data.frames import refuse_values
@@ -13,17 +18,17 @@ from ..recursions.tables import LogTable, pad
 from .base import NumericEmission
 
 
+@declared()
 class CountEmission(NumericEmission):
     """A family whose observations are rows of non-negative integers."""
 
-    block: str
+    block: ClassVar[str]
 
-    def __init__(self, *, pseudocount: float = 0.1) -> None:
-        self.pseudocount = pseudocount
+    _: KW_ONLY
+    pseudocount: Positive = 0.1
 
-    def learn_input(self, items: Items, alphabet: Any = "auto") -> None:
-        require_number("pseudocount", self.pseudocount, positive=True)
-        super().learn_input(items, alphabet)
+    def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
+        return {self.block: (n_states, self.n_channels_)}
 
     def pack(self, items: Items, dtype: Any = np.float64) -> Batch:
         batch = super().pack(items)

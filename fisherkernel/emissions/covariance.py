@@ -5,6 +5,7 @@ covariance is diagonal, so is the S that is kept.
 """
 
 from abc import ABC, abstractmethod
+from typing import Literal
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from ..recursions.simd import lanes_of
 from ..recursions.tables import pad
 
 Moments = tuple[Array, Array, Array]
+CovarianceType = Literal["diag", "spherical", "full", "tied"]
 LOG_TWO_PI = float(np.log(2 * np.pi))
 
 
@@ -29,6 +31,10 @@ class Covariance(ABC):
         scatter, count = self.scatter(moments, shift)
         spread = self.isotropic(variances, len(shift))
         return self.to_scales((scatter + prior * spread) / (count + prior) + floor * spread)
+
+    def shape(self, n_states: int, n_channels: int) -> tuple[int, ...]:
+        """Of the scales."""
+        return self.to_scales(self.isotropic(np.ones(n_channels), n_states)).shape
 
     @abstractmethod
     def to_scales(self, covariances: Array) -> Array: ...

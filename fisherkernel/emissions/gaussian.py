@@ -1,16 +1,23 @@
 """Gaussian emissions."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 
-from .._utils.types import Array, Theta, require_choice, require_number
+from .._utils.declared import declared, learned
+from .._utils.rules import (
+    Finite,
+    Positive,
+    Positives,
+)
+from .._utils.types import Array, Theta
 from ..data.batch import Batch
 from ..data.collection import Items
 from ..data.frames import pack_frames
 from ..recursions.tables import LogTable
 from .base import NumericEmission
-from .covariance import STRUCTURES, Covariance, DiagonalCovariance, Moments
+from .covariance import STRUCTURES, Covariance, CovarianceType, DiagonalCovariance, Moments
 from .missing import WithMissing
 
 # In standard deviations.
@@ -39,6 +46,7 @@ def _moments(statistics: Theta) -> Moments:
     return statistics["count"], statistics["first"], statistics["second"]
 
 
+@declared("Gaussian")
 class Gaussian(NumericEmission):
     """A Gaussian in each state, with blocks "means" and "scales".
 
@@ -54,28 +62,23 @@ class Gaussian(NumericEmission):
         Treat NaN as a missing value, and marginalise it.
     """
 
-    def __init__(
-        self,
-        covariance_type: str = "diag",
-        *,
-        prior: float = 0.01,
-        variance_floor: float = 1e-6,
-        allow_nan: bool = False,
-    ) -> None:
-        self.covariance_type = covariance_type
-        self.prior = prior
-        self.variance_floor = variance_floor
-        self.allow_nan = allow_nan
+    covariance_type: CovarianceType = "diag"
+    _: KW_ONLY
+    prior: Positive = 0.01
+    variance_floor: Positive = 1e-6
+    allow_nan: bool = False
+
+    # A converted model was trained elsewhere, and has no priors.
+    center_: Finite = learned("D", optional=True)
+    variances_: Positives = learned("D", optional=True)
 
     @property
     def structure(self) -> Covariance:
         return STRUCTURES[self.covariance_type]
 
-    def learn_input(self, items: Items, alphabet: Any = "auto") -> None:
-        require_choice("covariance_type", self.covariance_type, STRUCTURES)
-        require_number("prior", self.prior, positive=True)
-        require_number("variance_floor", self.variance_floor, positive=True)
-        super().learn_input(items, alphabet)
+    def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
+        size = n_states, self.n_channels_
+        return {"means": size, "scales": self.structure.shape(*size)}
 
     def pack(self, items: Items, dtype: Any = np.float64) -> Batch:
         return pack_frames(items, self.n_channels_, dtype, allow_nan=self.allow_nan)

@@ -1,13 +1,15 @@
 """A mixture of Gaussians in each state."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
-from .._utils.types import Array, Theta, require_integer
+from .._utils.declared import Declared, declared
+from .._utils.rules import (
+    Count,
+)
+from .._utils.types import Array, Theta
 from ..data.batch import Batch
-from ..data.collection import Items
 from ..recursions.counts import log_softmax, logit_gradient, smoothed_logits, softmax
 from ..recursions.mixture import mixture_posteriors
 from ..recursions.tables import LogTable, pad
@@ -35,32 +37,29 @@ def _stacked(parts: Iterable[Theta], axis: int = 0) -> Theta:
     return {name: np.stack([part[name] for part in parts], axis) for name in parts[0]}
 
 
-class GaussianMixture(Gaussian):
+@declared()
+class _Components(Declared):
+    """A base of its own puts `n_mix` ahead of a Gaussian's settings."""
+
+    n_mix: Count = 2
+
+
+@declared("GaussianMixture")
+class GaussianMixture(Gaussian, _Components):
     """`n_mix` Gaussians in each state, with blocks "weights", "means" and "scales".
 
-    The settings are those of `Gaussian`, and apply within a state: "tied" is one covariance for
-    each state's components.
+    Parameters
+    ----------
+    n_mix : int
+    covariance_type, prior, variance_floor, allow_nan
+        As in `Gaussian`, within a state: "tied" is one covariance for each state's components.
     """
 
     logit_blocks = ("weights",)
 
-    def __init__(
-        self,
-        n_mix: int = 2,
-        covariance_type: str = "diag",
-        *,
-        prior: float = 0.01,
-        variance_floor: float = 1e-6,
-        allow_nan: bool = False,
-    ) -> None:
-        super().__init__(
-            covariance_type, prior=prior, variance_floor=variance_floor, allow_nan=allow_nan
-        )
-        self.n_mix = n_mix
-
-    def learn_input(self, items: Items, alphabet: Any = "auto") -> None:
-        require_integer("n_mix", self.n_mix, 1)
-        super().learn_input(items, alphabet)
+    def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
+        within = {"weights": (self.n_mix,), **super().shapes(self.n_mix)}
+        return {name: (n_states, *shape) for name, shape in within.items()}
 
     def start(
         self, values: Array, labels: Array | None, n_states: int, rng: np.random.Generator

@@ -5,6 +5,10 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln
 
+from .._utils.declared import declared, learned
+from .._utils.rules import (
+    Positives,
+)
 from .._utils.types import Array, Theta
 from ..data.batch import Batch
 from ..recursions.counts import log_softmax, logit_gradient, smoothed_logits, softmax
@@ -12,6 +16,7 @@ from ..recursions.tables import LogTable
 from .counting import CountEmission, linear_table
 
 
+@declared("Multinomial")
 class Multinomial(CountEmission):
     """A vector of counts at each step, given its total, with the block "emissions" (logits).
 
@@ -25,6 +30,9 @@ class Multinomial(CountEmission):
 
     block = "emissions"
     logit_blocks = ("emissions",)
+
+    trials_: Array = learned("totals")
+    trial_shares_: Positives = learned("totals")
 
     def learn_priors(self, values: Array) -> None:
         self.learn_trials(values.sum(axis=1))

@@ -5,12 +5,17 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln
 
+from .._utils.declared import declared, learned
+from .._utils.rules import (
+    Positives,
+)
 from .._utils.types import Array, Theta
 from ..data.batch import Batch
 from ..recursions.tables import LogTable
 from .counting import CountEmission, linear_table
 
 
+@declared("Poisson")
 class Poisson(CountEmission):
     """Independent Poisson counts in each channel, with the block "rates" (log λ).
 
@@ -21,6 +26,8 @@ class Poisson(CountEmission):
     """
 
     block = "rates"
+
+    mean_rates_: Positives = learned("D", optional=True)
 
     def learn_priors(self, values: Array) -> None:
         # Half an event keeps the rate of a silent channel above zero.

@@ -1,95 +1,87 @@
 """Bag of words and VLAD: the counts and the first moments behind a Fisher vector."""
 
-from typing import Any, Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, ClassVar, Literal, Protocol, runtime_checkable
 
 import numpy as np
-from sklearn.base import TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
-from .._utils.threads import workers
-from .._utils.types import Array, Seed, require_choice, require_number
-from ..data.chunks import collect
-from ..data.collection import Items, as_items, result_dtype
-from ..models.fitting import HoldsModel, fit_model
-from ..models.gmm import GMM
-from .vector import signed_power, unit_rows
+from .._utils.declared import declared, learned
+from .._utils.rules import Positive, rule_of
+from .._utils.types import Array
+from ..data.collection import Items
+from ..models.fitting import fit_model
+from ..models.scorer import Scorer
+from .base import ModelEncoder, signed_power, unit_rows
 
 
-class _Codebook(TransformerMixin, HoldsModel):
-    _statistic: str
+@runtime_checkable
+class Mixture(Protocol):
+    def component_moments(self, chunk: Items) -> tuple[Array, Array]: ...
 
-    def __init__(
-        self,
-        model: Any,
-        *,
-        power: float = 0.5,
-        norm: str | None = "l2",
-        random_state: Seed = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.model = model
-        self.power = power
-        self.norm = norm
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        require_number("power", self.power, positive=True)
-        require_choice("norm", self.norm, ("l2", "intra", None))
-        with workers(self.n_jobs, self.verbose):
-            model = fit_model(self.model, as_items(X, y), y, self.random_state)
-        if not isinstance(model, GMM):
+@declared()
+class Codebook(ModelEncoder):
+    """One of a mixture's moments for each component: the zeroth or the first."""
+
+    order: ClassVar[int]
+
+    _: KW_ONLY
+    power: Positive = 0.5
+    norm: Literal["l2", "intra"] | None = "l2"
+
+    model_: Annotated[Any, rule_of(Mixture)] = learned()
+
+    def _learn(self, items: Items, y: Any) -> None:
+        self.model_ = fit_model(self.model, items, y, self.random_state)
+        if not isinstance(self.model_, Mixture):
             raise TypeError(f"{type(self).__name__} needs a Gaussian mixture, not {self.model!r}.")
-        self.model_ = model
-        return self
-
-    def transform(self, X: Any) -> Array:
-        check_is_fitted(self)
-        items = self.model_._items(X)
-        with workers(self.n_jobs, self.verbose):
-            out = np.empty((len(items), np.prod(self._shape())), result_dtype(items))
-            return collect(self.model_._map(self._rows, items, "encoding"), out)
-
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        check_is_fitted(self)
-        entries = (",".join(map(str, entry)) for entry in np.ndindex(self._shape()))
-        return np.array([f"{self._statistic}[{entry}]" for entry in entries], dtype=object)
 
     def _shape(self) -> tuple[int, ...]:
-        raise NotImplementedError
+        return self.model_.means_.shape[: self.order + 1]
+
+    def _names(self) -> list[str]:
+        entries = (",".join(map(str, entry)) for entry in np.ndindex(self._shape()))
+        return [f"{('count', 'first')[self.order]}[{entry}]" for entry in entries]
+
+    def _vectors(self, items: Items, out: Any) -> Array:
+        output = items.output(int(np.prod(self._shape())), out=out)
+        return Scorer.of(self.model_).rows(self._rows, items, "encoding", output)
 
     def _rows(self, chunk: Items) -> Array:
-        statistics = self.model_._expect(self.model_.theta_, self.model_._prepare(chunk))
-        values = signed_power(statistics[self._statistic], self.power)
+        values = signed_power(self.model_.component_moments(chunk)[self.order], self.power)
         if self.norm == "intra":
             values = unit_rows(values.reshape(-1, values.shape[-1]))
         rows = values.reshape(len(chunk), -1)
         return unit_rows(rows) if self.norm else rows
 
 
-class BagOfWords(_Codebook):
+@declared("BagOfWords")
+class BagOfWords(Codebook):
     """Each component's share of the descriptors, Σ_t γ_t(k): K entries.
 
-    `model` is a `GMM` or a scikit-learn mixture. The other parameters are as in `FisherVector`,
-    with `norm` "l2" or None. The defaults give the Hellinger kernel.
+    The defaults give the Hellinger kernel.
+
+    Parameters
+    ----------
+    model : GMM or scikit-learn mixture
+    norm : {"l2", None}
+    power, random_state, n_jobs, verbose
+        As in `FisherVector`.
     """
 
-    _statistic = "count"
-
-    def _shape(self) -> tuple[int, ...]:
-        return self.model_.weights_.shape
+    order = 0
 
 
-class VLAD(_Codebook):
+@declared("VLAD")
+class VLAD(Codebook):
     """Each component's summed residuals, Σ_t γ_t(k) (x_t − μ_k): K·D entries.
 
-    `model` is a `GMM` or a scikit-learn mixture. The other parameters are as in `FisherVector`,
-    with `norm` "l2", "intra" or None.
+    Parameters
+    ----------
+    model : GMM or scikit-learn mixture
+    norm : {"l2", "intra", None}
+    power, random_state, n_jobs, verbose
+        As in `FisherVector`.
     """
 
-    _statistic = "first"
-
-    def _shape(self) -> tuple[int, ...]:
-        return self.model_.means_.shape
+    order = 1

@@ -1,25 +1,44 @@
 """Fisher kernels: Gram matrices for `SVC(kernel="precomputed")`."""
 
-from typing import Any, Self
+import copy
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
-from .._utils.outputs import gram_output, release
-from .._utils.threads import workers
+from .._utils.declared import declared, learned, require_match
+from .._utils.outputs import GRAM
+from .._utils.rules import Finite
 from .._utils.types import Array
-from ..data.bags import is_bag
-from ..data.chunks import collect
-from ..data.collection import as_items, result_dtype
-from .vector import FisherTransformer
+from ..data.collection import Items
+from .base import Encoder
+from .vector import ScoreEncoder
 
 _BLOCK = 2048
 
 
-class FisherKernel(FisherTransformer):
+def gram_blocks(vectors: Array) -> Iterator[tuple[Any, Array]]:
+    """The blocks of V Vᵀ with their places. Each pair is computed once, so it is symmetric."""
+    spans = [slice(first, first + _BLOCK) for first in range(0, len(vectors), _BLOCK)]
+    for index, rows in enumerate(spans):
+        for columns in spans[: index + 1]:
+            yield (rows, columns), (block := vectors[rows] @ vectors[columns].T)
+            if columns != rows:
+                yield (columns, rows), block.T
+
+
+@declared("FisherKernel")
+class FisherKernel(ScoreEncoder):
     """Turn items into their kernel K = U I⁻¹ Uᵀ against the training items.
 
-    It takes the parameters of `FisherVector`, and K is the inner product of those vectors.
+    K is the inner product of Fisher vectors, which `encode` gives.
+
+    Parameters
+    ----------
+    model, blocks, length_norm, information, n_draws, shrinkage, power, norm
+        As in `FisherVector`.
+    random_state, n_jobs, verbose
+        As in `FisherVector`.
 
     Attributes
     ----------
@@ -36,41 +55,38 @@ class FisherKernel(FisherTransformer):
     (1, 3)
     """
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        self.vectors_ = self._fit_vectors(X, y)
-        return self
+    vectors_: Finite = learned("items", "P")
 
-    def fit_transform(self, X: Any, y: Any = None, *, out: Any = None) -> Array:
-        """The training Gram matrix. `out` is as in `encode`."""
-        if is_bag(X):
-            return self.fit(X, y).vectors_ @ self.vectors_.T
-        items = as_items(X, y)
-        with gram_output((len(items), len(items)), result_dtype(items), out) as gram:
-            vectors = self.fit(items, y).vectors_
-            for first in range(0, len(vectors), _BLOCK):
-                rows = slice(first, first + _BLOCK)
-                gram[rows, rows] = vectors[rows] @ vectors[rows].T
-                for start in range(0, first, _BLOCK):
-                    columns = slice(start, start + _BLOCK)
-                    gram[rows, columns] = block = vectors[rows] @ vectors[columns].T
-                    gram[columns, rows] = block.T
-                release(gram)
-        return gram
+    column_layout = Encoder.column_layout
 
-    def transform(self, X: Any, *, out: Any = None) -> Array:
-        """The kernel against each training item, (n, n_train). `out` is as in `encode`."""
-        check_is_fitted(self)
-        if is_bag(X) or not isinstance(self.vectors_, np.ndarray):
-            return self.encode(X) @ self.vectors_.T
-        items, training = self._checked(X), self.vectors_
+    def _check_state(self) -> None:
+        super()._check_state()
+        require_match(self.vectors_.shape[1] == len(self.columns_), "its vectors do not fit it")
 
-        def rows(chunk: Any) -> Array:
-            return self._vector_rows(chunk).astype(training.dtype, copy=False) @ training.T
+    def _names(self) -> list[str]:
+        return [f"item{index}" for index in range(len(self.vectors_))]
 
-        output = gram_output((len(items), len(training)), result_dtype(items), out)
-        with workers(self.n_jobs, self.verbose), output as gram:
-            return collect(self.model_._map(rows, items, "kernel", len(training)), gram)
+    def _learn(self, items: Items, y: Any) -> None:
+        self.vectors_ = super()._learn_features(items, y, None)
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        check_is_fitted(self)
-        return np.array([f"item{index}" for index in range(len(self.vectors_))], dtype=object)
+    def _learn_features(self, items: Items, y: Any, out: Any) -> Array:
+        output = items.output(len(items), out=out, advice=GRAM)
+        self._learn(items, y)
+        vectors = self.vectors_
+        return vectors @ vectors.T if items.distributed else output.fill(gram_blocks(vectors))
+
+    def _vectors(self, items: Items, out: Any) -> Array:
+        # Dask's workers have no use for the training vectors.
+        (light := copy.copy(self)).__dict__.pop("vectors_", None)
+        return super(FisherKernel, light)._vectors(items, out)
+
+    def _features(self, items: Items, out: Any) -> Array:
+        training = self.vectors_
+        if items.distributed or not isinstance(training, np.ndarray):
+            return self._vectors(items, out) @ training.T
+
+        def rows(chunk: Items) -> Array:
+            return self._rows(chunk).astype(training.dtype, copy=False) @ training.T
+
+        output = items.output(len(training), out=out, advice=GRAM)
+        return self._scorer().rows(rows, items, "kernel", output)

@@ -1,50 +1,55 @@
 """Encoders of a whole protein, which stand beside the profiles' Fisher vectors."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
 
+from .._utils.declared import declared, learned, require_match
+from .._utils.rules import Finite, Positive, Positives
 from .._utils.types import Array
-from ..data.alphabet import Alphabet
-from ..data.chunks import ChunkSize, collect, map_chunks
-from ..data.collection import Items, as_items, item_lengths
+from ..data.chunks import ChunkSize
+from ..data.collection import Items
+from ..data.symbols import Symbols
+from ..models.base import GenerativeModel
+from ..models.scorer import Scorer
 from ..recursions.simd import LANES
+from .base import Encoder
 
 
-class ProfileOdds(TransformerMixin, BaseEstimator):
+@declared("ProfileOdds")
+class ProfileOdds(Encoder):
     """Log-odds against many frozen profiles.
 
     They are standardised over the training items, and then over each item's own row, which takes
     out what its length and composition do to all of them alike.
     """
 
-    def __init__(self, profiles: list[Any]) -> None:
-        self.profiles = profiles
+    profiles: list[GenerativeModel]
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        self.fit_transform(X)
-        return self
+    mean_: Finite = learned("profiles")
+    scale_: Positives = learned("profiles")
 
-    def fit_transform(self, X: Any, y: Any = None) -> Array:
-        odds = self._log_odds(X)
+    def _check_state(self) -> None:
+        require_match(len(self.mean_) == len(self.profiles), "it lacks a profile or a mean")
+
+    def _learn_features(self, items: Items, y: Any, out: Any) -> Array:
+        odds = self._map(self._log_odds, items, None)
         self.mean_, self.scale_ = odds.mean(axis=0), np.maximum(odds.std(axis=0), 1e-6)
         return self._standardised(odds)
 
-    def transform(self, X: Any) -> Array:
-        return self._standardised(self._log_odds(X))
+    def _vectors(self, items: Items, out: Any) -> Array:
+        return self._map(lambda chunk: self._standardised(self._log_odds(chunk)), items, out)
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        return np.array([f"odds[{index}]" for index in range(len(self.profiles))], dtype=object)
+    def _names(self) -> list[str]:
+        return [f"odds[{index}]" for index in range(len(self.profiles))]
 
-    def _log_odds(self, X: Any) -> Array:
-        def rows(chunk: Items) -> Array:
-            batch = Alphabet.named("protein").pack(chunk)
-            return np.stack([profile._log_likelihood_batch(batch) for profile in self.profiles], 1)
+    def _map(self, rows: Any, items: Items, out: Any) -> Array:
+        output = items.output(len(self.profiles), out=out)
+        return items.rows(rows, ChunkSize(1 << 16, group=LANES), "log-odds", output)
 
-        items = as_items(X)
-        chunks = map_chunks(rows, items, ChunkSize(1 << 16, group=LANES), "log-odds")
-        return collect(chunks, np.empty((len(items), len(self.profiles))))
+    def _log_odds(self, chunk: Items) -> Array:
+        chunk = Symbols.of(chunk)
+        return np.stack([Scorer.of(profile).log_likelihoods(chunk) for profile in self.profiles], 1)
 
     def _standardised(self, odds: Array) -> Array:
         odds = (odds - self.mean_) / self.scale_
@@ -52,19 +57,24 @@ class ProfileOdds(TransformerMixin, BaseEstimator):
         return odds / np.maximum(odds.std(axis=1, keepdims=True), 1e-6)
 
 
-class LengthBins(TransformerMixin, BaseEstimator):
+@declared("LengthBins")
+class LengthBins(Encoder):
     """Gaussian bumps over log length, so that items of similar length have a large kernel."""
 
-    _WIDTH = 0.2
+    width: Positive = 0.2
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        logs = np.log(item_lengths(as_items(X)))
-        self.centres_ = np.arange(logs.min(), logs.max() + self._WIDTH, self._WIDTH)
-        return self
+    centres_: Finite = learned("bins")
 
-    def transform(self, X: Any) -> Array:
-        logs = np.log(np.maximum(item_lengths(as_items(X)), 1))
-        return np.exp(-0.5 * ((logs[:, None] - self.centres_) / self._WIDTH) ** 2)
+    def _learn(self, items: Items, y: Any) -> None:
+        logs = np.log(items.reduce(lambda part: part.lengths, np.concatenate))
+        self.centres_ = np.arange(logs.min(), logs.max() + self.width, self.width)
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        return np.array([f"length[{np.exp(centre):.0f}]" for centre in self.centres_], dtype=object)
+    def _vectors(self, items: Items, out: Any) -> Array:
+        return items.rows(self._rows, ChunkSize(), "", items.output(len(self.centres_), out=out))
+
+    def _rows(self, chunk: Items) -> Array:
+        logs = np.log(np.maximum(chunk.lengths, 1))
+        return np.exp(-0.5 * ((logs[:, None] - self.centres_) / self.width) ** 2)
+
+    def _names(self) -> list[str]:
+        return [f"length[{np.exp(centre):.0f}]" for centre in self.centres_]

@@ -1,17 +1,20 @@
 """Where descriptors lie in their picture: appended coordinates, and the spatial pyramid."""
 
-from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin, clone
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import clone
 
-from .._utils.threads import workers
-from .._utils.types import Array, require_integer
-from ..data.chunks import ChunkSize, collect, map_chunks
-from ..data.collection import ItemError, Items, LazyItems, as_items, refuse_matrix, result_dtype
+from .._utils.declared import declared, learned
+from .._utils.rules import (
+    Count,
+    Counts,
+)
+from .._utils.types import Array
+from ..data.chunks import ChunkSize
+from ..data.collection import ItemError, Items, LazyItems, Listed
 from ..data.frames import count_channels, pack_frames
+from ..encoders.base import Encoder
 
 
 def relative_coordinates(ys: Array, xs: Array, shape: tuple[int, ...]) -> Array:
@@ -22,6 +25,16 @@ def relative_coordinates(ys: Array, xs: Array, shape: tuple[int, ...]) -> Array:
 
 def grid_descriptors(feature_map: Any, *, coordinates: bool = False) -> Array:
     """An (H, W, C) feature map, such as a network's, as a set of H·W descriptors.
+
+    Parameters
+    ----------
+    feature_map : array of shape (H, W, C)
+    coordinates : bool
+        Append each cell's x and y, from −0.5 to 0.5.
+
+    Returns
+    -------
+    ndarray of shape (H·W, C), or (H·W, C + 2)
 
     Examples
     --------
@@ -35,10 +48,11 @@ def grid_descriptors(feature_map: Any, *, coordinates: bool = False) -> Array:
     if not coordinates:
         return rows
     places = relative_coordinates(np.arange(grid.shape[0]), np.arange(grid.shape[1]), grid.shape)
-    return np.concatenate([rows, places], axis=1, dtype=result_dtype([rows]))
+    return np.concatenate([rows, places], axis=1, dtype=Listed([rows]).result_dtype)
 
 
-class SpatialPyramid(TransformerMixin, BaseEstimator):
+@declared("SpatialPyramid")
+class SpatialPyramid(Encoder):
     """Encode each cell of several grids over the picture, and put the encodings side by side.
 
     The last two columns of each item are its x and y from −0.5 to 0.5, as `coordinates=True`
@@ -53,50 +67,35 @@ class SpatialPyramid(TransformerMixin, BaseEstimator):
         As in `FisherVector`.
     """
 
-    def __init__(
-        self,
-        encoder: Any,
-        grids: Sequence[tuple[int, int]] = ((1, 1), (2, 2), (3, 1)),
-        *,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.encoder = encoder
-        self.grids = grids
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    encoder: Any
+    grids: Counts = ((1, 1), (2, 2), (3, 1))
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    n_channels_: Count = learned()
+    encoder_: Any = learned()
+
+    @property
+    def uses_labels(self) -> bool:
+        return self.encoder_.uses_labels
+
+    def _learn(self, items: Items, y: Any) -> None:
         if np.shape(self.grids)[1:] != (2,):
             raise ValueError(f"grids must be pairs of rows and columns, not {self.grids!r}.")
-        for count in np.ravel(self.grids).tolist():
-            require_integer("each number in grids", count, 1)
-        items = self._items(X, y)
+        items.refuse_matrix("an item is a whole set of descriptors")
         self.n_channels_ = count_channels(items)
-        with workers(self.n_jobs, self.verbose):
-            descriptors = LazyItems(lambda item: self._rows(item)[:, :-2], items)
-            self.encoder_ = clone(self.encoder).fit(descriptors, y)
-        return self
+        descriptors = LazyItems(lambda item: self._rows(item)[:, :-2], items)
+        self.encoder_ = clone(self.encoder).fit(descriptors, y)
 
-    def transform(self, X: Any) -> Array:
-        check_is_fitted(self)
-        items = self._items(X)
-        with workers(self.n_jobs, self.verbose):
-            out = np.empty((len(items), len(self.get_feature_names_out())), result_dtype(items))
-            return collect(map_chunks(self._encode, items, ChunkSize(items=1), "encoding"), out)
+    def _vectors(self, items: Items, out: Any) -> Array:
+        items.refuse_matrix("an item is a whole set of descriptors")
+        output = items.output(len(self._names()), out=out)
+        return items.rows(self._encode, ChunkSize(items=1), "encoding", output)
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        check_is_fitted(self)
+    def _names(self) -> Array:
         cells = [f"{r}x{c}[{i},{j}]/" for r, c in self.grids for i, j in np.ndindex(r, c)]
         return np.add.outer(np.array(cells, object), self.encoder_.get_feature_names_out()).ravel()
 
-    def _items(self, X: Any, y: Any = None) -> Items:
-        items = as_items(X, y)
-        refuse_matrix(items, "an item is a whole set of descriptors")
-        return items
-
     def _rows(self, item: Any) -> Array:
-        rows = pack_frames([item], self.n_channels_, result_dtype([item])).values
+        rows = pack_frames(alone := Listed([item]), self.n_channels_, alone.result_dtype).values
         if self.n_channels_ < 3 or (np.abs(rows[:, -2:]) > 0.5).any():
             raise ItemError(0, "does not end in x and y from -0.5 to 0.5; use coordinates=True.")
         return rows
@@ -109,4 +108,4 @@ class SpatialPyramid(TransformerMixin, BaseEstimator):
             across, down = np.minimum(((rows[:, -2:] + 0.5) * counts).astype(int), counts - 1).T
             cell = down * n_columns + across
             cells += [rows[cell == index, :-2] for index in range(n_rows * n_columns)]
-        return self.encoder_.transform(cells).reshape(1, -1) / len(cells) ** 0.5
+        return np.asarray(self.encoder_.transform(Listed(cells))).reshape(1, -1) / len(cells) ** 0.5

@@ -1,16 +1,22 @@
 """SIFT descriptors on a dense grid."""
 
 import copy
-from collections.abc import Sequence
-from typing import Any, Self
+from dataclasses import KW_ONLY
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
 
+from .._utils.declared import check_settings, declared
 from .._utils.extras import require
-from .._utils.types import Array, require_integer, require_number
-from ..data.collection import LazyItems, as_items
+from .._utils.rules import (
+    Count,
+    Counts,
+    NonNegative,
+)
+from .._utils.types import Array
+from ..data.collection import Items, LazyItems
 from ..recursions.histograms import CELLS, ORIENTATIONS, gather_descriptors, orientation_planes
+from ..views.base import View
 from .layout import relative_coordinates
 from .pictures import load_grey
 
@@ -20,7 +26,8 @@ _CENTRES = np.arange(CELLS) - (CELLS - 1) / 2
 _WINDOW = np.exp(-0.5 * (_CENTRES / (CELLS / 2)) ** 2).astype(np.float32)
 
 
-class DenseSIFT(TransformerMixin, BaseEstimator):
+@declared("DenseSIFT")
+class DenseSIFT(View):
     """Turn each picture into a set of upright SIFT descriptors, (T, 128) float32.
 
     A picture is a path, a Pillow image or an array (see `load_grey`). `transform` returns a lazy
@@ -43,45 +50,24 @@ class DenseSIFT(TransformerMixin, BaseEstimator):
         Shrink a picture whose longer side exceeds this.
     """
 
-    def __init__(
-        self,
-        bin_sizes: Sequence[int] = (2, 4, 8, 16),
-        step: int = 4,
-        *,
-        root: bool = True,
-        coordinates: bool = False,
-        min_contrast: float = 1e-3,
-        max_side: int | None = 640,
-    ) -> None:
-        self.bin_sizes = bin_sizes
-        self.step = step
-        self.root = root
-        self.coordinates = coordinates
-        self.min_contrast = min_contrast
-        self.max_side = max_side
+    bin_sizes: Counts = (2, 4, 8, 16)
+    step: Count = 4
+    _: KW_ONLY
+    root: bool = True
+    coordinates: bool = False
+    min_contrast: NonNegative = 1e-3
+    max_side: Count | None = 640
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags
+    def _names(self, names: list[str]) -> list[str]:
+        return [f"sift{index}" for index in range(_LENGTH)] + ["x", "y"] * bool(self.coordinates)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """There is nothing to learn."""
-        return self
-
-    def transform(self, X: Any) -> LazyItems:
+    def _view(self, items: Items) -> LazyItems:
         require("cv2", "image")
-        require_integer("step", self.step, 1)
-        require_number("min_contrast", self.min_contrast)
-        for size in np.ravel(self.bin_sizes).tolist() or [None]:
-            require_integer("each of bin_sizes", size, 1)
-        if self.max_side is not None:
-            require_integer("max_side", self.max_side, 1)
-        pictures = as_items(X)
-        shape: Any = getattr(pictures, "shape", ())
+        check_settings(self)
+        shape = items.array_shape
         if len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4):
             raise ValueError(f"X has shape {shape}, which is one picture: pass [X].")
-        return LazyItems(copy.copy(self)._describe, pictures)
+        return LazyItems(copy.copy(self)._describe, items)  # noqa: SLF001
 
     def _describe(self, picture: Any) -> Array:
         cv2, grey = require("cv2", "image"), load_grey(picture)

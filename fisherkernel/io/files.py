@@ -2,7 +2,6 @@
 
 import csv
 import gzip
-import os
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -10,9 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from .._utils.outputs import draft_of
-
-FilePath = str | os.PathLike[str]
+from .._utils.files import FilePath, draft_of
 
 
 class FileError(ValueError):
@@ -50,10 +47,6 @@ def naming(path: FilePath) -> Iterator[None]:
         raise FileError(f"{path}: {error}") from error
 
 
-def open_binary(path: FilePath) -> Any:
-    return gzip.open(path) if Path(path).suffix.lower() == ".gz" else Path(path).open("rb")
-
-
 def open_text(path: FilePath) -> IO[str]:
     opener: Any = gzip.open if Path(path).suffix.lower() == ".gz" else open
     return opener(path, "rt", encoding="utf-8-sig")
@@ -69,5 +62,3 @@ def replacing(path: FilePath, mode: str = "wb") -> Iterator[Any]:
         return
     with draft_of(path) as draft, draft.open(mode, **options) as stream:
         yield stream
-        stream.flush()
-        os.fsync(stream.fileno())

@@ -1,15 +1,15 @@
 """How the named blocks of parameters are laid out as the columns of a score."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
+from .._utils.declared import Declared, declared
 from .._utils.types import Array, Theta
 
 
-@dataclass(frozen=True)
-class Columns:
+@declared("Columns")
+class Columns(Declared):
     """For each block that is kept, a mask of the entries that have a column, in C order."""
 
     masks: dict[str, Array]

@@ -6,35 +6,34 @@ gives one start everywhere.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from .._utils.threads import ordered_map
 from .._utils.types import Array, Theta
-from ..data.bags import Partitions, combined, shared
-from ..data.batch import Batch, running_total, span_of
+from ..data.batch import Batch, ranges, running_total, span_of
+from ..data.collection import Kept
 
 
 def add_up(parts: Iterable[Theta]) -> Theta:
     total: Theta = {}
-    for part in parts:
+    for part in filter(None, parts):
         total = {name: total[name] + value for name, value in part.items()} if total else part
     return total
 
 
 @dataclass
-class Corpus:
-    """Batches, each with the positions of its items in the collection."""
+class Shard:
+    """Batches, each with the positions of its items in one part of the collection."""
 
     positions: list[Array]
     batches: list[Batch]
 
-    def count(self) -> tuple[int, int]:
+    def count(self) -> Array:
         """Rows and sequences."""
-        return sum(len(b.values) for b in self.batches), sum(
-            len(b.offsets) - 1 for b in self.batches
-        )
+        counts = [(len(batch.values), len(batch.offsets) - 1) for batch in self.batches]
+        return np.sum(counts, axis=0)
 
     def rows(self, chosen: Array) -> tuple[Array, Array]:
         """The rows with these rising numbers, and how far through its sequence each is."""
@@ -49,55 +48,33 @@ class Corpus:
         )
         times = np.empty(len(chosen))
         for positions, batch in zip(self.positions, self.batches, strict=True):
-            counts = places[positions + 1] - places[positions]
-            slots = np.arange(counts.sum()) + np.repeat(
-                places[positions] - running_total(counts)[:-1], counts
-            )
-            rows = chosen[slots] + np.repeat(batch.bounds[:-1] - firsts[positions], counts)
+            slots, runs = ranges(places[positions], places[positions + 1])
+            rows = chosen[slots] + np.repeat(batch.bounds[:-1] - firsts[positions], np.diff(runs))
             own = span_of(batch.offsets, rows)
             values[slots] = batch.values[rows]
             times[slots] = (rows - batch.offsets[own] + 0.5) / np.diff(batch.offsets)[own]
         return values, times
 
     def totals(self, statistics: Callable[[Batch], Theta]) -> Theta:
-        return add_up(ordered_map(statistics, self.batches))
+        return add_up(ordered_map(statistics, [b for b in self.batches if len(b.values)]))
 
 
-class RemoteCorpus:
-    """A `Corpus` for each partition, kept by the workers. Dask rebuilds those that it loses."""
+class Corpus:
+    """A `Shard` for each part of a collection, kept where that part is."""
 
-    def __init__(self, partitions: Partitions, tasks: list[Any]) -> None:
-        self.dask = partitions.dask
-        self.shards = self.dask.persist(*tasks)
-        self.counts = np.array(
-            self.dask.compute(*map(self.dask.delayed(Corpus.count), self.shards))
-        )
+    def __init__(self, shards: Kept) -> None:
+        self.shards, counts = shards, np.array(shards.each(Shard.count))
+        self.firsts = running_total(counts[:, 0])
+        self.n_rows, self.n_sequences = counts.sum(axis=0).tolist()
 
-    def count(self) -> tuple[int, int]:
-        return int(self.counts[:, 0].sum()), int(self.counts[:, 1].sum())
-
-    def rows(self, chosen: Array) -> tuple[Array, Array]:
-        firsts = running_total(self.counts[:, 0])
-        parts = zip(
-            self.shards, np.split(chosen, chosen.searchsorted(firsts[1:-1])), firsts, strict=False
-        )
-        tasks = [
-            self.dask.delayed(Corpus.rows)(s, own - first) for s, own, first in parts if len(own)
-        ]
-        values, times = zip(*self.dask.compute(*tasks), strict=True)
+    def random_rows(self, limit: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """At most `limit` rows in their order, and how far through its sequence each is."""
+        size = self.n_rows
+        chosen = np.arange(size) if size <= limit else np.sort(rng.choice(size, limit, False))
+        parts = np.split(chosen, chosen.searchsorted(self.firsts[1:-1]))
+        found = self.shards.each(Shard.rows, list(map(np.subtract, parts, self.firsts)))
+        values, times = zip(*(pair for pair in found if len(pair[0])), strict=True)
         return np.concatenate(values), np.concatenate(times)
 
     def totals(self, statistics: Callable[[Batch], Theta]) -> Theta:
-        function, totals = shared(statistics), self.dask.delayed(Corpus.totals)
-        shards = zip(self.shards, self.counts[:, 0], strict=True)
-        return combined([totals(shard, function) for shard, n_rows in shards if n_rows], add_up)
-
-
-def random_rows(
-    corpus: Corpus | RemoteCorpus, limit: int, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    n_rows = corpus.count()[0]
-    chosen = (
-        np.arange(n_rows) if n_rows <= limit else np.sort(rng.choice(n_rows, limit, replace=False))
-    )
-    return corpus.rows(chosen)
+        return self.shards.reduce(partial(Shard.totals, statistics=statistics), add_up)

@@ -4,36 +4,46 @@ import copy
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
+from .._utils.declared import (
+    check_settings,
+    declared,
+    is_fitted,
+)
 from .._utils.threads import workers
 from .._utils.types import Array, Seed
-from ..data.bags import is_bag
-from ..data.collection import Items, numbered, select
+from ..data.collection import Items, numbered
+from ..data.estimator import Threaded
 from .adapters.conversion import as_model, missing_parameters, refuse_lost_start, train_foreign
-from .base import ONLY_LOCAL, GenerativeModel
+from .base import GenerativeModel
 
 
 def is_frozen(model: Any) -> bool:
     return isinstance(model, FrozenEstimator) or getattr(model, "frozen_", False)
 
 
+def is_trained(model: Any) -> bool:
+    """Whether cloning would discard what a model has learned."""
+    if is_frozen(model):
+        return False
+    return is_fitted(model) if isinstance(model, GenerativeModel) else not missing_parameters(model)
+
+
 def refuse_fitted(model: Any) -> None:
     """Refuse a model that holds something which cloning would silently discard."""
-    if is_frozen(model):
-        return
-    ours = isinstance(model, GenerativeModel)
-    if model.__sklearn_is_fitted__() if ours else not missing_parameters(model):
+    if is_trained(model):
         raise ValueError(
             f"This {type(model).__name__} is already fitted, and cloning would discard that. "
             "Wrap it in sklearn.frozen.FrozenEstimator to use it as it is, or pass an unfitted one."
         )
-    if not ours:
+    if not (is_frozen(model) or isinstance(model, GenerativeModel)):
         refuse_lost_start(model)
 
 
-class HoldsModel(BaseEstimator):
+@declared()
+class HoldsModel(Threaded):
     """Has a `model`. Cross-validation clones before `fit`, so cloning checks the model too."""
 
     model: Any
@@ -50,10 +60,31 @@ def seeded(model: Any, random_state: Seed) -> Any:
     model = clone(model)
     if isinstance(random_state, np.random.Generator):
         random_state = int(random_state.integers(2**31 - 1))
-    settings = model.get_params()
-    frozen = tuple(f"{name}__" for name, value in settings.items() if is_frozen(value))
-    names = [n for n in settings if n.split("__")[-1] == "random_state" and settings[n] is None]
-    return model.set_params(**{n: random_state for n in names if not n.startswith(frozen)})
+    names = [name for name, value in _settings(model, "random_state").items() if value is None]
+    return model.set_params(**dict.fromkeys(names, random_state))
+
+
+def allowing_nan(transformer: Any) -> Any:
+    """Have an unfitted transformer's models take NaN, or check that a frozen one's do."""
+    if names := _settings(transformer, "allow_nan"):
+        return transformer.set_params(**dict.fromkeys(names, True))
+    if not _takes_nan(transformer):
+        raise ValueError(f"allow_nan is set, but {transformer!r} cannot take missing values.")
+    return transformer
+
+
+def _takes_nan(value: Any) -> bool:
+    """Frozen estimators hide their settings from the estimator that holds them."""
+    settings = value.get_params() if hasattr(value, "get_params") else {}
+    return bool(settings.get("allow_nan")) or any(map(_takes_nan, settings.values()))
+
+
+def _settings(estimator: Any, name: str) -> dict[str, Any]:
+    """The settings of this name at any depth, outside frozen parts."""
+    settings = {} if is_frozen(estimator) else estimator.get_params()
+    frozen = tuple(f"{path}__" for path, value in settings.items() if is_frozen(value))
+    own = (path for path in settings if path.split("__")[-1] == name)
+    return {path: settings[path] for path in own if not path.startswith(frozen)}
 
 
 def fit_model(
@@ -66,25 +97,24 @@ def fit_model(
     model = seeded(model, random_state)
     if isinstance(model, GenerativeModel):
         return model.fit(items, y)
-    if is_bag(items):
-        raise TypeError(ONLY_LOCAL.format(type(model).__name__))
-    return train_foreign(model, items, items)
+    return train_foreign(model, items.local(type(model).__name__), items)
 
 
 def fit_on_subsets(
     model: Any, items: Items, y: Array, subsets: list[Array]
 ) -> list[GenerativeModel]:
     """A fitted clone for each subset. All read their input alike, with one alphabet."""
-    if isinstance(model, GenerativeModel):
-        model = clone(model)
+    if ours := isinstance(model, GenerativeModel):
+        check_settings(model := clone(model))
         model._learn_input(items)
-    fitted = []
-    for indices in subsets:
+
+    def fitted(indices: Array) -> GenerativeModel:
         with numbered(indices):
-            if isinstance(model, GenerativeModel):
-                fitted.append(copy.deepcopy(model))
-                with workers(model.n_jobs, model.verbose):
-                    fitted[-1]._train(select(items, indices), y[indices])
-            else:
-                fitted.append(train_foreign(model, select(items, indices), items))
-    return fitted
+            if not ours:
+                return train_foreign(model, items.select(indices), items)
+            own = copy.deepcopy(model)
+            with workers(own.n_jobs, own.verbose):
+                own._learn_theta(items.select(indices), y[indices])
+            return own
+
+    return list(map(fitted, subsets))

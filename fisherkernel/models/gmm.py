@@ -2,22 +2,31 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 
+from .._utils.declared import declared
+from .._utils.rules import (
+    Count,
+    Natural,
+    NonNegative,
+    Positive,
+)
 from .._utils.threads import ordered_map
-from .._utils.types import Array, Seed, Theta, require_integer
+from .._utils.types import Array, Seed, Theta
 from ..data.batch import Batch, running_total
 from ..data.chunks import ChunkSize
-from ..data.collection import Items, refuse_matrix, result_dtype
+from ..data.collection import Items
 from ..data.sampling import sample_rows
 from ..emissions import Gaussian
+from ..emissions.covariance import CovarianceType
 from ..information import Diagonal, Information, Spectral
 from ..recursions.counts import log_softmax, logit_gradient
 from ..recursions.mixture import mixture_posteriors
 from ..recursions.tables import aligned, padded
-from .corpus import Corpus, RemoteCorpus, add_up, random_rows
+from .corpus import Corpus, Shard, add_up
 from .latent import LatentModel
 
 # The entries in one tile's table of posteriors.
@@ -26,6 +35,7 @@ _START_ROWS = 1 << 15
 _WEIGHT_PSEUDOCOUNT = 0.1
 
 
+@declared("GMM")
 class GMM(LatentModel):
     """A Gaussian mixture whose items are sets of independent descriptors.
 
@@ -50,45 +60,48 @@ class GMM(LatentModel):
     (10, 27)
     """
 
-    emission_: Gaussian
+    n_components: Count = 64
+    covariance_type: CovarianceType = "diag"
+    max_iter: Natural = 100
+    tol: NonNegative = 1e-3
+    n_init: Count = 1
+    random_state: Seed = None
+    _: KW_ONLY
+    max_descriptors: Count = 256_000
+    variance_floor: Positive = 1e-6
 
-    def __init__(
-        self,
-        n_components: int = 64,
-        covariance_type: str = "diag",
-        max_iter: int = 100,
-        tol: float = 1e-3,
-        n_init: int = 1,
-        random_state: Seed = None,
-        *,
-        max_descriptors: int = 256_000,
-        variance_floor: float = 1e-6,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.covariance_type = covariance_type
-        self.max_iter = max_iter
-        self.tol = tol
-        self.n_init = n_init
-        self.random_state = random_state
-        self.max_descriptors = max_descriptors
-        self.variance_floor = variance_floor
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    def component_moments(self, chunk: Items) -> tuple[Array, Array]:
+        """Sum each item's posteriors γ, and its residuals γ (x − μ).
+
+        Parameters
+        ----------
+        chunk : Items
+
+        Returns
+        -------
+        counts : ndarray of shape (n, K)
+        residuals : ndarray of shape (n, K, D)
+        """
+        statistics = self.expected_statistics(chunk)
+        return statistics["count"], statistics["first"]
+
+    def _fit(self, items: Items, y: Any) -> Theta:
+        return self._run_em(items, self.random_state, self.max_iter, self.tol, self.n_init)
+
+    def _check_state(self) -> None:
+        size = len(self.theta_["means"])
+        self._check_blocks(size, weights=(size - 1,))
 
     def _learn_input(self, items: Items) -> None:
-        require_integer("n_components", self.n_components, 1)
-        require_integer("max_descriptors", self.max_descriptors, 1)
         self._check_collection(items)
         self.emission_ = Gaussian(self.covariance_type, variance_floor=self.variance_floor)
         self.emission_.learn_input(items)
 
     def _check_collection(self, items: Items) -> None:
-        refuse_matrix(items, "an item of a GMM is a whole set of descriptors")
+        items.refuse_matrix("an item of a GMM is a whole set of descriptors")
 
     def _prepare(self, items: Items) -> Batch:
-        return self.emission_.pack(items, result_dtype(items))
+        return self.emission_.pack(items, items.result_dtype)
 
     def _chunk_size(self) -> ChunkSize:
         return ChunkSize(self._tile_rows())
@@ -96,17 +109,15 @@ class GMM(LatentModel):
     def _tile_rows(self) -> int:
         return max(_TILE_CELLS // max(padded(self.n_components), self.emission_.n_channels_), 256)
 
-    def _corpus(self, items: Items, rng: np.random.Generator, share: float = 1.0) -> Corpus:
+    def _shard(self, items: Items, rng: np.random.Generator, share: float) -> Shard:
         rows = sample_rows(items, self._prepare, math.ceil(share * self.max_descriptors), rng)
         tiles = np.split(rows, range(self._tile_rows(), len(rows), self._tile_rows()))
-        return Corpus(list(np.arange(len(tiles))[:, None]), list(map(Batch.of, tiles)))
+        return Shard(list(np.arange(len(tiles))[:, None]), list(map(Batch.of, tiles)))
 
-    def _start(
-        self, corpus: Corpus | RemoteCorpus, attempt: int, rng: np.random.Generator
-    ) -> Theta:
-        if not corpus.count()[0]:
+    def _start(self, corpus: Corpus, attempt: int, rng: np.random.Generator) -> Theta:
+        if not corpus.n_rows:
             raise ValueError("There are no descriptors to train on.")
-        values, _ = random_rows(corpus, max(_START_ROWS, 64 * self.n_components), rng)
+        values, _ = corpus.random_rows(max(_START_ROWS, 64 * self.n_components), rng)
         emission = self.emission_.start(values, None, self.n_components, rng)
         return {"weights": np.zeros(self.n_components - 1), **emission}
 

@@ -1,6 +1,5 @@
 """What HMM and GMM share: hidden states over an emission family, and one E-step for everything."""
 
-import copy
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -8,26 +7,31 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from .._utils.declared import declared, learned, require_match
+from .._utils.rules import (
+    Natural,
+)
 from .._utils.threads import single_threaded_blas
-from .._utils.types import Array, Seed, Theta, as_generator, require_integer, require_number
-from ..data.bags import Partitions
+from .._utils.types import Array, Seed, Theta, as_generator
 from ..data.batch import Batch
-from ..data.collection import ItemError, Items
+from ..data.collection import ItemError, Items, Listed
+from ..data.sampling import sample_rows
 from ..emissions import Emission
 from .base import GenerativeModel
 from .columns import by_first_axis
-from .corpus import Corpus, RemoteCorpus
+from .corpus import Corpus, Shard, add_up
 from .em import best_run, climb
 
 _STEP_VALUES = 1 << 20
+_PRIOR_ROWS = 1 << 15
 
 
-def view(name: str) -> Any:
+def view(name: str, meaning: str) -> Any:
     """A read-only attribute that shows `theta_` in the user's units."""
 
     def read(model: "LatentModel") -> Array:
         check_is_fitted(model)
-        views = model._views()
+        views = model._views()  # noqa: SLF001
         if name not in views:
             raise AttributeError(
                 f"With {model.emission_!r} there is no {name}, only {list(views)}."
@@ -36,21 +40,76 @@ def view(name: str) -> Any:
         values.flags.writeable = False
         return values
 
-    return property(read)
+    return property(read, doc=meaning)
 
 
+@declared()
 class LatentModel(GenerativeModel):
     """Expected statistics give an item's score (Fisher's identity), and their sum the M-step."""
 
-    max_iter: int
-    tol: float
-    n_init: int
-    random_state: Seed
-    emission_: Emission
+    uses_labels = False
+    takes_collection = True
 
-    means_ = view("means_")
-    covariances_ = view("covariances_")
-    weights_ = view("weights_")
+    emission_: Emission = learned()
+    # A converted model was trained elsewhere.
+    history_: list[Any] = learned(optional=True)
+    converged_: bool = learned(optional=True)
+    n_iter_: Natural = learned(optional=True)
+
+    means_ = view("means_", "The mean of each state or component.")
+    covariances_ = view("covariances_", "The covariances, in scikit-learn's shapes.")
+    weights_ = view("weights_", "The weights of a mixture's components.")
+
+    @property  # type: ignore[misc]
+    def n_channels_(self) -> int | None:  # type: ignore[override]
+        """The number of channels; None for symbols."""
+        return self.emission_.n_channels_
+
+    def expected_statistics(self, chunk: Items) -> Theta:
+        """Run the E-step.
+
+        Parameters
+        ----------
+        chunk : Items
+
+        Returns
+        -------
+        dict of ndarray
+            Each has an axis for items in front.
+        """
+        return self._expect(self.theta_, self._prepare(chunk))
+
+    def maximized(self, totals: Theta) -> Theta:
+        """Run the M-step, and leave the model as it is.
+
+        Parameters
+        ----------
+        totals : dict of ndarray
+            Expected statistics, summed over items.
+
+        Returns
+        -------
+        dict of ndarray
+            New values for `theta_`.
+        """
+        return self._maximize(self.theta_, totals)
+
+    def learn_prior(self, items: Items, rng: np.random.Generator) -> Theta:
+        """Take the scale of the M-step's priors from items.
+
+        Parameters
+        ----------
+        items : Items
+        rng : numpy.random.Generator
+
+        Returns
+        -------
+        dict of ndarray
+            The items' total statistics, and their number of observations as "n_steps".
+        """
+        self.emission_.learn_priors(sample_rows(items, self._prepare, _PRIOR_ROWS, rng))
+        parts = items.map(lambda c: self._totals(self.theta_, self._prepare(c)), self._chunk_size())
+        return add_up(part for _, part in parts)
 
     def _expect(self, theta: Theta, batch: Batch) -> Theta:
         """Each item's expected statistics, and its "log_likelihood"."""
@@ -62,60 +121,39 @@ class LatentModel(GenerativeModel):
     def _maximize(self, theta: Theta, totals: Theta) -> Theta:
         raise NotImplementedError
 
-    def _corpus(self, items: Items, rng: np.random.Generator, share: float = 1.0) -> Corpus:
+    def _shard(self, items: Items, rng: np.random.Generator, share: float) -> Shard:
         """Pack the items for training, within this share of any limit on the observations."""
         raise NotImplementedError
 
-    def _start(
-        self, corpus: Corpus | RemoteCorpus, attempt: int, rng: np.random.Generator
-    ) -> Theta:
+    def _start(self, corpus: Corpus, attempt: int, rng: np.random.Generator) -> Theta:
         raise NotImplementedError
 
     def _views(self) -> Theta:
         return self.emission_.views(self.theta_)
 
-    def _train(self, items: Items, y: Any) -> None:
-        sampling, starting = self._generators()
-        self._run_em(self._corpus(items, sampling), starting)
+    def _run_em(
+        self, items: Items, random_state: Seed, max_iter: int, tol: float, n_init: int = 1
+    ) -> Theta:
+        seeds = as_generator(random_state).integers(2**63, size=2)
+        sampling, rng = map(np.random.default_rng, seeds)
+        corpus = Corpus(items.keep(self._shard, sampling))
 
-    def _train_on_bag(self, partitions: Partitions) -> None:
-        sampling, starting = self._generators()
-        first = int(partitions.steps.astype(bool).argmax())
-        self.emission_ = partitions.map(copy.copy(self)._emission_for)[first].compute()
-        self._learn_symbols(partitions)
-        shares = (partitions.steps / partitions.steps.sum()).tolist()
-        shards = partitions.map(copy.copy(self)._corpus, sampling.spawn(len(shares)), shares)
-        self._run_em(RemoteCorpus(partitions, shards), starting)
-
-    def _emission_for(self, items: Items) -> Emission:
-        self._learn_input(items)
-        return self.emission_
-
-    def _learn_symbols(self, partitions: Partitions) -> None:
-        """Learn what one partition cannot tell of the input."""
-
-    def _generators(self) -> list[np.random.Generator]:
-        require_integer("max_iter", self.max_iter, 0)
-        require_integer("n_init", self.n_init, 1)
-        require_number("tol", self.tol)
-        return [
-            np.random.default_rng(s)
-            for s in as_generator(self.random_state).integers(2**63, size=2)
-        ]
-
-    def _run_em(self, corpus: Corpus | RemoteCorpus, rng: np.random.Generator) -> None:
         def expect(theta: Theta) -> tuple[float, Theta]:
             totals = corpus.totals(partial(self._totals, theta))
             return float(totals["log_likelihood"] / totals["n_steps"]), totals
 
         with single_threaded_blas:
-            starts = (self._start(corpus, attempt, rng) for attempt in range(self.n_init))
-            runs = [climb(s, expect, self._maximize, self.max_iter, self.tol) for s in starts]
+            starts = (self._start(corpus, attempt, rng) for attempt in range(n_init))
+            runs = [climb(s, expect, self._maximize, max_iter, tol) for s in starts]
             best = best_run(runs, expect)
         if not all((block < np.inf).all() for block in best.theta.values()):
             raise ValueError("Training overflowed: rescale the data to a more ordinary range.")
-        self.theta_, self.history_, self.converged_ = best.theta, best.history, best.converged
-        self.n_iter_ = len(best.history)
+        self.history_, self.converged_, self.n_iter_ = (
+            best.history,
+            best.converged,
+            len(best.history),
+        )
+        return best.theta
 
     def _totals(self, theta: Theta, batch: Batch) -> Theta:
         totals = {name: value[0] for name, value in self._expect(theta, batch.pooled()).items()}
@@ -136,7 +174,7 @@ class LatentModel(GenerativeModel):
         raise NotImplementedError
 
     def _step_contributions(self, item: Any, direction: Theta) -> Array:
-        batch = self._prepare([item])
+        batch = self._prepare(Listed([item]))
         statistics_of = self._step_statistics(batch)
         step = max(_STEP_VALUES // sum(block.size for block in self.theta_.values()), 1)
         contributions = np.zeros(len(batch.values))
@@ -147,8 +185,11 @@ class LatentModel(GenerativeModel):
                 contributions[rows] += np.tensordot(scores[name], weights, weights.ndim)
         return contributions
 
-    def _check_collection(self, items: Items) -> None:
-        self.emission_.check_collection(items)
+    def _check_blocks(self, n_states: int, **own: tuple[int, ...]) -> None:
+        shapes = {name: block.shape for name, block in self.theta_.items()}
+        require_match(shapes == own | self.emission_.shapes(n_states), f"theta_ has {shapes}")
+        for name in {"means", "scales", "coefficients"} & set(shapes):
+            require_match(np.isfinite(self.theta_[name]).all(), f"its {name} are not finite")
 
     def _logit_blocks(self) -> tuple[str, ...]:
         return self.emission_.logit_blocks

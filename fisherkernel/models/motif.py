@@ -1,17 +1,23 @@
 """A motif-shaped HMM for symbol sequences."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 
-from .._utils.types import Array, Seed, Theta, require_integer
-from ..data.bags import Partitions
+from .._utils.declared import check_settings, declared, learned
+from .._utils.rules import (
+    Count,
+    Natural,
+    NonNegative,
+)
+from .._utils.types import Array, Seed, Theta
 from ..data.batch import Batch, span_of
 from ..data.collection import Items
 from ..emissions import Categorical
 from ..recursions.counts import logits_of, softmax
-from .base import GenerativeModel
-from .hmm import HMM
+from .chain import ChainModel
+from .corpus import Corpus
 
 _MOST_WORDS = 8192
 _LONGEST_WORD = 6
@@ -19,7 +25,8 @@ _LONGEST_WORD = 6
 _SEED_SHARE = 0.7
 
 
-class MotifHMM(HMM):
+@declared("MotifHMM")
+class MotifHMM(ChainModel):
     """A background state 0, from which a sequence may pass through states 1 to `width` in a row.
 
     EM rarely finds a motif from a random start. This starts from an over-represented word, which
@@ -36,58 +43,35 @@ class MotifHMM(HMM):
         As in `HMM`.
     """
 
-    emission_: Categorical
+    width: Count = 15
+    rank: Natural = 0
+    context: Any = 0
+    _: KW_ONLY
+    alphabet: Any = "auto"
+    max_iter: Natural = 20
+    tol: NonNegative = 1e-6
+    random_state: Seed = None
 
-    def __init__(
-        self,
-        width: int = 15,
-        rank: int = 0,
-        context: int = 0,
-        *,
-        alphabet: Any = "auto",
-        max_iter: int = 20,
-        tol: float = 1e-6,
-        random_state: Seed = None,
-        max_steps: int | None = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.width = width
-        self.rank = rank
-        self.context = context
-        self.alphabet = alphabet
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.max_steps = max_steps
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    emission_: Categorical = learned()
 
-    n_init = 1
-    pseudocount = 0.1
+    def _fit(self, items: Items, y: Any) -> Theta:
+        return self._run_em(items.local("MotifHMM"), self.random_state, self.max_iter, self.tol)
+
+    def _n_states(self) -> int:
+        return self.width + 1
 
     def _learn_input(self, items: Items) -> None:
-        require_integer("width", self.width, 1)
-        require_integer("rank", self.rank, 0)
-        self.n_states = self.width + 1
         self.emission_ = Categorical(self.context, pseudocount=1.0)
+        check_settings(self.emission_)
         self.emission_.learn_input(items, self.alphabet)
 
-    def _allowed(self) -> tuple[Array, Array]:
-        allowed = np.roll(np.eye(self.n_states, dtype=bool), 1, axis=1)
-        allowed[0, 0] = True
-        return allowed[0].copy(), allowed
-
-    def _train_on_bag(self, partitions: Partitions) -> None:
-        GenerativeModel._train_on_bag(self, partitions)
-
-    def _start(self, corpus: Any, attempt: int, rng: np.random.Generator) -> Theta:
-        batches = corpus.batches
+    def _start(self, corpus: Corpus, attempt: int, rng: np.random.Generator) -> Theta:
+        batches = corpus.shards.values[0].batches
         values = np.concatenate([batch.values for batch in batches])
         background = softmax(
             self.emission_.start(values, np.zeros_like(values), 1, rng)["emissions"]
         )
-        emissions = np.repeat(background, self.n_states, axis=0)
+        emissions = np.repeat(background, self._n_states(), axis=0)
         alphabet = self.emission_.alphabet_
         size = len(alphabet.symbols)
         length = int(
@@ -98,9 +82,9 @@ class MotifHMM(HMM):
         for state, symbol in enumerate(word, 1 + (self.width - length) // 2):
             emissions[state] *= 1 - _SEED_SHARE
             emissions[state, ..., symbol] += _SEED_SHARE
-        weights = self._allowed()[1] * 1.0
+        weights = np.roll(np.eye(self._n_states()), 1, axis=1)
         # A motif in about every fourth sequence.
-        weights[0, 1] = 0.25 * sum(len(b.offsets) - 1 for b in batches) / len(values)
+        weights[0, :2] = 1, 0.25 * corpus.n_sequences / corpus.n_rows
         transitions = logits_of(weights)
         return {"start": transitions[0], "transitions": transitions, "emissions": np.log(emissions)}
 

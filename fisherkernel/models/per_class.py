@@ -6,20 +6,28 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.multiclass import type_of_target
 
-from .._utils.threads import workers
+from .._utils.declared import declared, learned, require_match
 from .._utils.types import Array, Theta
-from ..data.chunks import ChunkSize, collect
-from ..data.collection import Items, result_dtype
+from ..data.chunks import ChunkSize
+from ..data.collection import Items
 from ..information import Information
 from .base import GenerativeModel
 from .fitting import HoldsModel, fit_on_subsets, is_frozen, refuse_fitted
+from .scorer import Scorer
 
 
+@declared("PerClass")
 class PerClass(HoldsModel, GenerativeModel):
     """A clone of `model` fitted to each class, with their scores side by side.
 
     The log-likelihood is the sum over the classes' models. Blocks are named "<class>/<block>",
     and `blocks=["means"]` keeps that block of every class.
+
+    Parameters
+    ----------
+    model : GenerativeModel, hmmlearn HMM or scikit-learn mixture
+    n_jobs, verbose
+        As in `HMM`.
 
     Attributes
     ----------
@@ -28,17 +36,30 @@ class PerClass(HoldsModel, GenerativeModel):
         In the order of `classes_`.
     """
 
-    def __init__(self, model: Any, *, n_jobs: int | None = None, verbose: bool = False) -> None:
-        self.model = model
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    takes_collection = True
+
+    classes_: Array = learned("classes")
+    models_: list[GenerativeModel] = learned()
+
+    @property  # type: ignore[misc]
+    def n_channels_(self) -> int | None:  # type: ignore[override]
+        """The number of channels; None for symbols."""
+        return self.models_[0].n_channels_
 
     def class_log_likelihood(self, X: Any) -> Array:
-        """log P(x | class), shape (n, classes)."""
-        items = self._items(X)
-        with workers(self.n_jobs, self.verbose):
-            out = np.empty((len(items), len(self.classes_)), result_dtype(items))
-            return collect(self._map(self._by_class, items, "likelihoods"), out)
+        """Compute log P(x | class).
+
+        Parameters
+        ----------
+        X : collection of items
+
+        Returns
+        -------
+        ndarray of shape (n, classes)
+        """
+        with self._applying(X) as items:
+            output = items.output(len(self.classes_))
+            return Scorer.of(self).rows(self._by_class, items, "likelihoods", output)
 
     def clone_with_theta(self, theta: Theta) -> Self:
         twin = super().clone_with_theta(theta)
@@ -54,13 +75,21 @@ class PerClass(HoldsModel, GenerativeModel):
         if is_frozen(self.model):
             raise ValueError("PerClass trains a model for each class, so it cannot be frozen.")
 
-    def _train(self, items: Items, y: Any) -> None:
-        if y is None or type_of_target(np.asarray(y)) not in ("binary", "multiclass"):
+    def _fit(self, items: Items, y: Any) -> Theta:
+        items = items.local("PerClass")
+        if y is None or type_of_target(y, raise_unknown=True) not in ("binary", "multiclass"):
             raise ValueError("PerClass needs y, with one class label for each item.")
         labels = np.ravel(y)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         subsets = [np.flatnonzero(codes == code) for code in range(len(self.classes_))]
         self._adopt(fit_on_subsets(self.model, items, labels, subsets))
+        return self.theta_
+
+    def _check_state(self) -> None:
+        blocks = self._merged(lambda model: model.theta_)
+        same = list(blocks) == list(self.theta_)
+        same = same and all(map(np.array_equal, blocks.values(), self.theta_.values()))
+        require_match(same, "its parameters are not those of its models")
 
     def _adopt(self, models: list[GenerativeModel]) -> None:
         self.models_ = models
@@ -83,7 +112,7 @@ class PerClass(HoldsModel, GenerativeModel):
         return self.models_[0]._chunk_size()
 
     def _by_class(self, items: Items) -> Array:
-        return np.stack([model._log_likelihood_rows(items) for model in self.models_], axis=1)
+        return np.stack([Scorer.of(model).log_likelihoods(items) for model in self.models_], 1)
 
     def _log_likelihood_batch(self, items: Items) -> Array:
         return self._by_class(items).sum(axis=1)

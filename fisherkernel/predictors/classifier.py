@@ -1,25 +1,29 @@
 """Classification with no settings."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin, clone
+from sklearn.base import ClassifierMixin
 from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.utils import assert_all_finite
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from .._utils.types import Array, Seed
-from ..data.collection import Items, as_items, select
-from ..models.per_class import PerClass
+from .._utils.declared import declared, learned, require_match
+from .._utils.types import Array
+from ..data.collection import numbered
 from ..recursions.counts import softmax
-from .base import FisherPredictor, checked_weights
+from .base import FisherPredictor
 from .explanation import Explanation
 from .linear.calibration import fit_temperature
+from .training import TrainingSet, checked_weights
 
 _CALIBRATION_FOLDS = 3
 
 
+@declared("FisherClassifier")
 class FisherClassifier(ClassifierMixin, FisherPredictor):
     """Classify series, symbol sequences, proteins or pictures.
 
@@ -54,23 +58,10 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
     ('symbols', ['a'])
     """
 
-    def __init__(
-        self,
-        model: Any = None,
-        random_state: Seed = None,
-        *,
-        kind: str = "auto",
-        class_weight: Any = None,
-        n_members: int | None = None,
-        allow_nan: bool = False,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        super().__init__(
-            model, random_state, kind=kind, n_members=n_members, allow_nan=allow_nan,
-            n_jobs=n_jobs, verbose=verbose,
-        )  # fmt: skip
-        self.class_weight = class_weight
+    _: KW_ONLY
+    class_weight: Any = None
+
+    classes_: Array = learned("classes")
 
     def fit(
         self,
@@ -83,82 +74,134 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
     ) -> Self:
         """Fit to labelled items.
 
-        Items with the same value in `groups`, such as a subject's, are left out together when the
-        penalty is chosen. `unlabeled` items help to train the generative models.
+        Parameters
+        ----------
+        X : collection of items
+        y : array of shape (n,)
+        sample_weight : array of shape (n,), optional
+            Weighs each item's error in the linear model. The generative models take no weights,
+            so this does not equal repeating items. An item of weight 0 takes no part at all.
+        groups : array of shape (n,), optional
+            Items with one value, such as a subject's, are left out together.
+        unlabeled : collection of items, optional
+            More items for training the generative models.
+
+        Returns
+        -------
+        self
         """
-        items, y = as_items(X, y), column_or_1d(y, warn=True)
-        check_classification_targets(y)
-        weights = checked_weights(sample_weight, len(items))
-        weights = weights * compute_sample_weight(self.class_weight, y)
-        self.classes_, classes = np.unique(y, return_inverse=True)
-        if len(np.unique(classes[weights > 0])) < 2:
-            raise ValueError(
-                f"There is only one class, {y.tolist()[weights.argmax()]!r}, to learn."
-            )
-        targets = np.eye(len(self.classes_))[classes]
-        fit = self._fit_linear(items, y, targets, weights, groups, unlabeled, shared_penalty=True)
-        rows, held_out, own_weights = fit.rows, fit.held_out, fit.weights
-        groups = np.arange(len(y)) if groups is None else np.asarray(groups)
-        if (
-            self._models_saw_labels()
-            and np.bincount(classes[weights > 0]).min() >= _CALIBRATION_FOLDS
-        ):
-            rows, own_weights = np.flatnonzero(weights), weights[weights > 0]
-            held_out = self._refit_decisions(
-                select(items, rows), y[rows], targets[rows], weights[rows], groups[rows]
-            )
+        with self._fitting(X, y) as items:
+            y = column_or_1d(y, warn=True)
+            assert_all_finite(y, input_name="y")
+            check_classification_targets(y)
+            weights = checked_weights(sample_weight, len(items))
+            weights = weights * compute_sample_weight(self.class_weight, y)
+            self.classes_, classes = np.unique(y, return_inverse=True)
+            if len(np.unique(classes[weights > 0])) < 2:
+                raise ValueError(f"There is only one class, {y.tolist()[weights.argmax()]!r}.")
+            targets = np.eye(len(self.classes_))[classes]
+            data = TrainingSet.of(items, y, targets, weights, groups, unlabeled)
+            ensemble, fit = self._solve(data, shared=True)
+            self._adopt(items, ensemble, fit)
+            self._calibrate(data, fit.rows, fit.held_out)
+        return self
+
+    def _calibrate(self, data: TrainingSet, rows: Array, held_out: Array) -> None:
+        """Turn the decisions into log-odds, by those that were held out for `rows`."""
+        classes = data.targets.argmax(axis=1)
+        groups = np.arange(len(classes)) if data.groups is None else data.groups
+        if self.ensemble_.uses_labels and np.bincount(classes).min() >= _CALIBRATION_FOLDS:
+            rows, held_out = np.arange(len(classes)), self._refit_decisions(data, groups)
         n_groups = len(np.unique(groups[rows]))
-        slope, offsets = fit_temperature(held_out, classes[rows], own_weights, n_groups)
+        slope, offsets = fit_temperature(held_out, classes[rows], data.weights[rows], n_groups)
         self.coef_, self.intercept_ = slope * self.coef_, slope * self.intercept_ + offsets
         if len(self.classes_) == 2:
             self.coef_, self.intercept_ = np.diff(self.coef_, axis=0), np.diff(self.intercept_)
-        return self
 
-    def _models_saw_labels(self) -> bool:
-        models = (getattr(member.encoder, "model", None) for member in self.ensemble_.members_)
-        return any(isinstance(model, PerClass) for model in models)
-
-    def _refit_decisions(
-        self, items: Items, y: Array, targets: Array, weights: Array, groups: Array
-    ) -> Array:
+    def _refit_decisions(self, data: TrainingSet, groups: Array) -> Array:
         """Leaving an item out of the ridge alone flatters a model that has seen its label."""
-        decisions = np.empty(targets.shape)
+        decisions = np.empty(data.targets.shape)
         folds = StratifiedGroupKFold(min(_CALIBRATION_FOLDS, len(np.unique(groups))))
-        for train, test in folds.split(y, y, groups):
-            fold = clone(self)
-            given = select(items, train), y[train], targets[train], weights[train]
-            fold._fit_linear(*given, None, None, shared_penalty=True)
-            decisions[test] = fold._decide(select(items, test))
+        for train, test in folds.split(data.y, data.y, groups):
+            ensemble, fit = self._solve(data.select(train), shared=True)
+            with numbered(data.positions[test]):
+                decisions[test] = (
+                    ensemble.project(data.items.select(test), fit.coef) + fit.intercept
+                )
         return decisions
 
+    def _check_state(self) -> None:
+        super()._check_state()
+        count = len(self.classes_)
+        require_match(len(self.coef_) == count - (count == 2), "coef_ does not fit its classes")
+
     def decision_function(self, X: Any) -> Array:
-        """Log-odds: (n,) in favour of `classes_[1]` for two classes, else (n, classes)."""
+        """Give the log-odds of each class.
+
+        Parameters
+        ----------
+        X : collection of items
+
+        Returns
+        -------
+        ndarray of shape (n, classes)
+            For two classes (n,), in favour of `classes_[1]`.
+        """
         decisions = self._decide(X)
         return decisions[:, 0] if len(self.classes_) == 2 else decisions
 
     def predict_proba(self, X: Any) -> Array:
+        """Give the probability of each class.
+
+        Parameters
+        ----------
+        X : collection of items
+
+        Returns
+        -------
+        ndarray of shape (n, classes)
+        """
         return softmax(self._logits(X))
 
     def predict(self, X: Any) -> Array:
+        """Give the most probable class.
+
+        Parameters
+        ----------
+        X : collection of items
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
         best = self._logits(X).argmax(axis=1)
         return self.classes_[best]
 
     def explain(self, X: Any, target: Any = None) -> list[Explanation]:
-        """Split each item's decision for the class `target` over blocks, states and steps.
+        """Split each item's decision over blocks, states and steps.
 
-        By default the decision is that of `decision_function` for two classes, and that for the
-        predicted class otherwise.
+        Parameters
+        ----------
+        X : collection of items
+        target : label, optional
+            The class to explain. By default it is `classes_[1]` of two, or else the predicted one.
+
+        Returns
+        -------
+        list of Explanation
         """
-        best = self._logits(X).argmax(axis=1)
-        labels, binary = self.classes_.tolist(), len(self.classes_) == 2
-        if target is not None and target not in labels:
-            raise ValueError(f"target must be one of {labels}, not {target!r}.")
-        if target is not None or binary:
-            best[:] = 1 if target is None else labels.index(target)
-        coef, intercept = self.coef_, self.intercept_
-        if binary:
-            coef, intercept = np.r_[-coef, coef], np.r_[-intercept, intercept]
-        return self._explain(X, [(coef[c], float(intercept[c]), labels[c]) for c in best])
+
+        def line(decisions: Array) -> tuple[Array, float, Any]:
+            labels = self.classes_.tolist()
+            if target is not None and target not in labels:
+                raise ValueError(f"target must be one of {labels}, not {target!r}.")
+            if len(labels) == 2:
+                sign = -1 if target == labels[0] else 1
+                return sign * self.coef_[0], sign * float(self.intercept_[0]), labels[sign > 0]
+            row = int(decisions.argmax()) if target is None else labels.index(target)
+            return self.coef_[row], float(self.intercept_[row]), labels[row]
+
+        return self._explain(X, line)
 
     def _logits(self, X: Any) -> Array:
         decisions = self._decide(X)

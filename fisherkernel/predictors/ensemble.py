@@ -1,41 +1,36 @@
 """Several Fisher kernels added up, as one transformer."""
 
 from collections.abc import Iterator
+from dataclasses import KW_ONLY
 from functools import partial
-from typing import Any, Self
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
-from .._utils.outputs import gram_output, release, vector_output
-from .._utils.threads import ordered_map, workers
-from .._utils.types import Array, Seed, as_generator, require_choice, require_integer
-from ..data.batch import Packed
-from ..data.collection import (
-    Items,
-    as_items,
-    concatenate,
-    load,
-    numbered,
-    refuse_matrix,
-    result_dtype,
-    select,
-)
-from ..data.frames import count_channels, pack_frames
-from ..models.fitting import seeded
+from .._utils.declared import declared, learned, require_match
+from .._utils.outputs import GRAM
+from .._utils.rules import Count, Finite, NonNegatives, one_of
+from .._utils.threads import ordered_map
+from .._utils.types import Array, Seed, as_generator
+from ..data.chunks import runs
+from ..data.collection import Items, concatenate, numbered
+from ..data.door import as_items
+from ..data.frames import count_channels, require_channels
+from ..encoders.base import Encoder
+from ..encoders.kernel import gram_blocks
+from ..models.fitting import allowing_nan, seeded
 from .members import Member
-from .recipes import proteins as protein_members
-from .recipes import series as series_members
-from .recipes import symbols as symbol_members
-from .recipes.kinds import KINDS, detect_kind
-from .recipes.sets import descriptor_members, picture_members
+from .recipes import RECIPES, Request
+from .recipes.kinds import detect_kind
 
 # The most features, over all members, that are held at once for new items.
 _BLOCK_VALUES = 1 << 25
+ItemKind = Annotated[str, one_of(["auto", *RECIPES])]
 
 
-class FisherEnsemble(TransformerMixin, BaseEstimator):
+@declared("FisherEnsemble")
+class FisherEnsemble(Encoder):
     """The weighted sum of several Fisher kernels, as features or as a Gram matrix.
 
     Each member's features are centred and scaled so that its kernel's diagonal averages its
@@ -50,11 +45,11 @@ class FisherEnsemble(TransformerMixin, BaseEstimator):
         "gram" is the kernel against the training items, for `SVC(kernel="precomputed")`.
     kind : {"auto", "series", "symbols", "protein", "images", "descriptors"}
     n_members : int, optional
-        The size of a default ensemble for sequences.
+        The most members that a default ensemble has.
     max_features : int, optional
         Leave out the members that would take the total past this, but keep at least one.
     allow_nan : bool
-        Have the default ensemble for series treat NaN as missing.
+        Treat NaN in series as missing.
     random_state, n_jobs, verbose
         As in `FisherVector`.
 
@@ -66,92 +61,215 @@ class FisherEnsemble(TransformerMixin, BaseEstimator):
         Each has fitted `views` and an `encoder`.
     """
 
-    def __init__(
-        self,
-        members: Any = None,
-        *,
-        output: str = "features",
-        kind: str = "auto",
-        n_members: int | None = None,
-        max_features: int | None = None,
-        allow_nan: bool = False,
-        random_state: Seed = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.members = members
-        self.output = output
-        self.kind = kind
-        self.n_members = n_members
-        self.max_features = max_features
-        self.allow_nan = allow_nan
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    members: Any = None
+    _: KW_ONLY
+    output: Literal["features", "gram"] = "features"
+    kind: ItemKind = "auto"
+    n_members: Count | None = None
+    max_features: Count | None = None
+    allow_nan: bool = False
+    random_state: Seed = None
+
+    kind_: ItemKind | None = learned()
+    n_channels_: Count | None = learned(default=None)
+    members_: list[Member] = learned()
+    bounds_: Array = learned()
+    mean_: Finite = learned("P")
+    scale_: NonNegatives = learned("P")
+    vectors_: Finite = learned("items", "P", optional=True)
+
+    @classmethod
+    def around(cls, transformer: Any, rng: np.random.Generator, **settings: Any) -> Self:
+        """Make an unfitted ensemble that gives features.
+
+        Parameters
+        ----------
+        transformer : FisherEnsemble, encoder, Pipeline or None
+            An ensemble is cloned, and another transformer becomes the one member.
+        rng : numpy.random.Generator
+        **settings : dict
+            Those that are not at their default apply. An ensemble may not say otherwise.
+
+        Returns
+        -------
+        FisherEnsemble
+        """
+        if not isinstance(transformer, cls):
+            members = None if transformer is None else [transformer]
+            # One transformer is all the members, and has settled the kind of item.
+            settings |= {"kind": "auto"} if members else {}
+            return cls(members, random_state=int(rng.integers(2**31)), **settings)
+        chosen = {name: value for name, value in settings.items() if value != getattr(cls, name)}
+        for name, value in chosen.items():
+            if (own := getattr(transformer, name)) not in (value, getattr(cls, name)):
+                raise ValueError(f"{name} is {value!r}, but the ensemble given has {own!r}.")
+        return seeded(transformer, rng).set_params(output="features", **chosen)
 
     def fit(self, X: Any, y: Any = None, *, unlabeled: Any = None) -> Self:
-        """Train the members on `X`, and on `unlabeled` items too if there are any."""
-        self._fit(X, y, unlabeled)
+        """Train the members.
+
+        Parameters
+        ----------
+        X : collection of items
+        y : array of shape (n,), optional
+            Labels, for members that use them.
+        unlabeled : collection of items, optional
+            More items to train on. Members then get no labels.
+
+        Returns
+        -------
+        self
+        """
+        self.fit_features(X, y, unlabeled=unlabeled)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None, *, unlabeled: Any = None) -> Array:
-        if self.output != "gram":
-            return self._fit(X, y, unlabeled)
-        items = as_items(X, y)
-        with gram_output((len(items), len(items)), result_dtype(items)) as gram:
-            features = self._fit(items, y, unlabeled)
-            return np.matmul(features, features.T, out=gram)
+    def fit_transform(
+        self, X: Any, y: Any = None, *, unlabeled: Any = None, out: Any = None
+    ) -> Array:
+        """Train the members, and give the features or the Gram matrix of `X`.
 
-    def transform(self, X: Any, *, out: Any = None) -> Array:
-        """Features or a Gram matrix, by `output`. `out` is as in `FisherVector.transform`."""
-        if self.output != "gram":
-            return self.encode(X, out=out)
-        check_is_fitted(self)
-        items = as_items(X)
-        with gram_output((len(items), len(self.vectors_)), result_dtype(items), out) as gram:
-            for rows, columns, features in self._scaled_parts(items):
-                earlier = gram[rows] if columns.start else 0
-                gram[rows] = earlier + features @ self.vectors_[:, columns].T
-                release(gram)
-        return gram
+        Parameters
+        ----------
+        X, y, unlabeled
+            As in `fit`.
+        out : ndarray or path, optional
+            As in `transform`.
 
-    def encode(self, X: Any, *, out: Any = None) -> Array:
-        """The features, whatever `output` is."""
-        check_is_fitted(self)
-        items = as_items(X)
-        with vector_output((len(items), len(self.mean_)), result_dtype(items), out) as vectors:
-            for rows, columns, features in self._scaled_parts(items):
-                vectors[rows, columns] = features
-                release(vectors)
-        return vectors
+        Returns
+        -------
+        ndarray of shape (n, P) or (n, n)
+        """
+        with self._fitting(X, y) as items:
+            gram = self.output == "gram" and items.output(len(items), out=out, advice=GRAM)
+            features = self._train(items, y, unlabeled, items.result_dtype)
+            if gram:
+                return gram.fill(gram_blocks(features))
+            return features if out is None else self._vectors(items, out)
 
-    def _scaled_parts(self, items: Items) -> Iterator[tuple[slice, slice, Array]]:
-        for rows, columns, features in self._parts(items):
-            yield rows, columns, (features - self.mean_[columns]) * self.scale_[columns]
+    def fit_features(self, X: Any, y: Any, *, unlabeled: Any = None, dtype: Any = None) -> Array:
+        """Train the members, and give the features of `X` whatever `output` is.
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        check_is_fitted(self)
+        Parameters
+        ----------
+        X, y, unlabeled
+            As in `fit`.
+        dtype : numpy dtype, optional
+
+        Returns
+        -------
+        ndarray of shape (n, P)
+        """
+        with self._fitting(X, y) as items:
+            return self._train(items, y, unlabeled, dtype or items.result_dtype)
+
+    def reweigh(self, gains: Array) -> Array:
+        """Multiply each member's kernel by a factor.
+
+        Parameters
+        ----------
+        gains : ndarray of shape (members,)
+
+        Returns
+        -------
+        ndarray of shape (P,)
+            The factor by which each feature has changed.
+        """
+        factors = np.repeat(np.sqrt(gains), np.diff(self.bounds_))
+        self.scale_ = self.scale_ * factors
+        return factors
+
+    def project(self, X: Any, coef: Array) -> Array:
+        """Multiply the features by a matrix, without holding them all.
+
+        Parameters
+        ----------
+        X : collection of items
+        coef : ndarray of shape (outputs, P)
+
+        Returns
+        -------
+        ndarray of shape (n, outputs)
+        """
+        weights = coef * self.scale_
+        with self._applying(X) as items:
+            products = np.tile(-(weights @ self.mean_), (len(items), 1))
+            for rows, parts in self._parts(items):
+                for columns, features in zip(self.columns, parts, strict=True):
+                    products[rows] += features @ weights[:, columns].T
+        return products
+
+    @property
+    def columns(self) -> list[slice]:
+        """Where each member's features are."""
+        return [slice(*ends) for ends in pairwise(self.bounds_.tolist())]
+
+    @property
+    def uses_labels(self) -> bool:
+        return any(member.uses_labels for member in self.members_)
+
+    def column_layout(self) -> tuple[Array, Array]:
+        layouts = map(Member.column_layout, self.members_, np.diff(self.bounds_))
+        blocks, states = zip(*layouts, strict=True)
+        return np.concatenate(blocks, dtype=object), np.concatenate(states)
+
+    def step_contributions(self, item: Items, weights: Array) -> Array:
+        parts, item = (
+            weights * self._vectors(item, np.empty((1, len(weights))))[0],
+            self._pack(item),
+        )
+        steps = [
+            member.steps(item, weights[own] * self.scale_[own], parts[own].sum())
+            for member, own in zip(self.members_, self.columns, strict=True)
+        ]
+        if len(set(map(len, steps))) > 1:
+            raise ValueError("The members' views give the item different lengths of steps.")
+        return np.sum(steps, axis=0)
+
+    def _check_state(self) -> None:
+        whole = len(self.bounds_) == len(self.members_) + 1 and self.bounds_[0] == 0
+        require_match(
+            whole and len(self.column_layout()[0]) == len(self.mean_), "a member is amiss"
+        )
+
+    def _names(self) -> list[str]:
         if self.output == "gram":
-            return np.array([f"item{index}" for index in range(len(self.vectors_))], dtype=object)
-        names = [member.encoder.get_feature_names_out() for member in self.members_]
-        return np.concatenate([f"member{index}/" + own for index, own in enumerate(names)])
+            return [f"item{index}" for index in range(len(self.vectors_))]
+        names = (member.encoder.get_feature_names_out() for member in self.members_)
+        return [f"member{index}/{name}" for index, own in enumerate(names) for name in own]
 
-    def _fit(self, X: Any, y: Any, unlabeled: Any, dtype: Any = None) -> Array:
-        require_choice("output", self.output, ("features", "gram"))
-        require_choice("kind", self.kind, ("auto", *KINDS))
-        for name in ("n_members", "max_features"):
-            if getattr(self, name) is not None:
-                require_integer(name, getattr(self, name), 1)
-        items = as_items(X, y)
-        n_items, dtype = len(items), dtype or result_dtype(items)
-        self.kind_ = None
-        if self.members is None:
-            self.kind_ = detect_kind(items) if self.kind == "auto" else self.kind
-        if self.kind_ == "series":
-            self.n_channels_ = count_channels(items)
-        if unlabeled is not None:
-            items = concatenate(items, as_items(unlabeled))
-        items = self._read(items)
+    def _features(self, items: Items, out: Any) -> Array:
+        if self.output != "gram":
+            return self._vectors(items, out)
+        output = items.output(len(self.vectors_), out=out, advice=GRAM)
+        return output.fill((rows, own @ self.vectors_.T) for rows, own in self._blocks(items))
+
+    def _vectors(self, items: Items, out: Any) -> Array:
+        return items.output(len(self.mean_), out=out).fill(self._blocks(items))
+
+    def _blocks(self, items: Items) -> Iterator[tuple[slice, Array]]:
+        for rows, parts in self._parts(items):
+            features = np.concatenate(parts, axis=1, dtype=np.float64)
+            features -= self.mean_
+            yield rows, np.multiply(features, self.scale_, out=features)
+
+    def _parts(self, items: Items) -> Iterator[tuple[slice, list[Array]]]:
+        """Some rows at a time, with each member's uncentred features."""
+        require_channels(items.local("FisherEnsemble"), self.n_channels_)
+        for indices in runs(len(items), max(_BLOCK_VALUES // len(self.mean_), 64)):
+            with numbered(indices):
+                encode = partial(Member.transform, items=self._pack(items.select(indices)))
+                parts = list(ordered_map(encode, self.members_, "members"))
+            yield slice(indices[0], indices[-1] + 1), parts
+
+    def _pack(self, items: Items) -> Items:
+        if self.kind_ is None:
+            return items
+        return RECIPES[self.kind_].pack(items, self.n_channels_, self.allow_nan)
+
+    def _train(self, items: Items, y: Any, unlabeled: Any, dtype: Any) -> Array:
+        n_items = len(items.local("FisherEnsemble"))
+        items = items if unlabeled is None else concatenate(items, as_items(unlabeled))
+        items = self._learn_kind(items)
         members = self._choose(items, y, as_generator(self.random_state))
 
         def train(member: Member) -> tuple[Array, Array, float]:
@@ -164,12 +282,11 @@ class FisherEnsemble(TransformerMixin, BaseEstimator):
             return features, mean, scale
 
         trained: list[tuple[Array, Array, float]] = []
-        with workers(self.n_jobs, self.verbose):
-            for result in ordered_map(train, members, "members"):
-                n_features = sum(len(mean) for _, mean, _ in [*trained, result])
-                if trained and n_features > (self.max_features or np.inf):
-                    break
-                trained.append(result)
+        for result in ordered_map(train, members, "members"):
+            n_features = sum(len(mean) for _, mean, _ in [*trained, result])
+            if trained and n_features > (self.max_features or np.inf):
+                break
+            trained.append(result)
         self.members_ = members[: len(trained)]
         return self._join(trained)
 
@@ -181,59 +298,33 @@ class FisherEnsemble(TransformerMixin, BaseEstimator):
         self.scale_ = np.repeat([scale for *_, scale in trained], sizes) / np.sqrt(total)
         # Column-major and emptying the list, so that memory is touched only as it is freed.
         features = np.empty((len(trained[0][0]), sum(sizes)), trained[0][0].dtype, order="F")
-        for columns in self._columns():
+        for columns in self.columns:
             features[:, columns] = trained.pop(0)[0]
             features[:, columns] *= self.scale_[columns.start].astype(features.dtype)
         if self.output == "gram":
             self.vectors_ = features
         return features
 
+    def _learn_kind(self, items: Items) -> Items:
+        """Settle how the items are read, and pack them."""
+        if self.members is not None:
+            if self.kind != "auto" or self.n_members is not None:
+                raise ValueError("kind and n_members shape a default ensemble, not given members.")
+            self.kind_ = None
+            return items
+        self.kind_, items = detect_kind(items) if self.kind == "auto" else (self.kind, items)
+        if RECIPES[self.kind_].numeric:
+            self.n_channels_ = count_channels(items)
+        elif self.allow_nan:
+            raise ValueError(f"allow_nan applies to series, but the kind is {self.kind_!r}.")
+        return self._pack(items)
+
     def _choose(self, items: Items, y: Any, rng: np.random.Generator) -> list[Member]:
         seed = int(rng.integers(2**31))
-        if self.members is not None:
-            if not len(self.members):
-                raise ValueError("members is empty.")
-            return [Member.of(seeded(member, rng)) for member in self.members]
-        if self.kind_ == "series":
-            size = self.n_members or series_members.N_MEMBERS
-            return series_members.series_members(items.batch, size, self.allow_nan, rng)
-        if self.kind_ == "protein":
-            size = self.n_members or protein_members.N_MEMBERS
-            return protein_members.protein_members(items, y, size, rng)
-        if self.kind_ == "images":
-            return picture_members(items, seed)
-        if self.kind_ == "descriptors":
-            return descriptor_members(items, seed)
-        return symbol_members.symbol_members(items, self.n_members or symbol_members.N_MEMBERS, rng)
-
-    def _read(self, items: Items) -> Items:
-        """Check and pack series once, for all the members."""
-        if self.kind_ != "series":
-            return load(items) if self.kind_ in ("symbols", "protein") else items
-        self._check_collection(items)
-        batch = pack_frames(load(items), self.n_channels_, allow_nan=self.allow_nan)
-        batch.refuse_empty()
-        return Packed(batch)
-
-    def _check_collection(self, items: Items) -> None:
-        if self.kind_ == "series" and self.n_channels_ > 1:
-            refuse_matrix(items, f"the ensemble has {self.n_channels_} channels")
-
-    def _columns(self) -> list[slice]:
-        return list(map(slice, self.bounds_[:-1].tolist(), self.bounds_[1:].tolist()))
-
-    def _parts(self, items: Items) -> Iterator[tuple[slice, slice, Array]]:
-        """Rows, columns and the uncentred features there: a member and some items at a time."""
-        self._check_collection(items)
-        step = max(_BLOCK_VALUES // len(self.mean_), 64)
-        for first in range(0, len(items), step):
-            indices = np.arange(first, min(first + step, len(items)))
-            with workers(self.n_jobs, self.verbose), numbered(indices):
-                block = self._read(select(items, indices))
-                parts = list(ordered_map(partial(_encode, block), self.members_, "members"))
-            for columns, features in zip(self._columns(), parts, strict=True):
-                yield slice(first, first + len(indices)), columns, features
-
-
-def _encode(items: Items, member: Member) -> Array:
-    return member.transform(items)
+        if self.kind_ is not None:
+            count = self.n_members or RECIPES[self.kind_].n_members
+            return RECIPES[self.kind_].members(Request(items, y, count, self.allow_nan, seed, rng))
+        if not len(self.members):
+            raise ValueError("members is empty.")
+        members = [seeded(member, rng) for member in self.members]
+        return list(map(Member.of, map(allowing_nan, members) if self.allow_nan else members))

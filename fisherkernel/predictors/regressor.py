@@ -6,18 +6,27 @@ import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from .._utils.declared import declared, learned
 from .._utils.types import Array
-from ..data.collection import ItemError, as_items
-from .base import FisherPredictor, checked_weights
+from ..data.collection import ItemError
+from .base import FisherPredictor
 from .explanation import Explanation
+from .training import TrainingSet, checked_weights
 
 
+@declared("FisherRegressor")
 class FisherRegressor(MultiOutputMixin, RegressorMixin, FisherPredictor):
     """Predict one or several numbers from series, symbol sequences, proteins or pictures.
 
-    The parameters and attributes are those of `FisherClassifier`, without `class_weight`. Each
-    target gets its own penalty.
+    Each target gets its own penalty. The attributes are those of `FisherClassifier`.
+
+    Parameters
+    ----------
+    model, random_state, kind, n_members, allow_nan, n_jobs, verbose
+        As in `FisherClassifier`.
     """
+
+    flat_: bool = learned()
 
     def fit(
         self,
@@ -28,27 +37,63 @@ class FisherRegressor(MultiOutputMixin, RegressorMixin, FisherPredictor):
         groups: Any = None,
         unlabeled: Any = None,
     ) -> Self:
-        """Fit to `y` of shape (n,) or (n, targets). The rest is as in `FisherClassifier.fit`."""
-        items, y = as_items(X, y), np.asarray(y, dtype=np.float64)
-        if y.ndim not in (1, 2):
-            raise ValueError(f"y must have the shape (n,) or (n, targets), not {y.shape}.")
-        targets, self.flat_ = y.reshape(len(y), -1), y.ndim == 1
-        if not (finite := np.isfinite(targets).all(axis=1)).all():
-            raise ItemError(int(finite.argmin()), f"has the target {y[finite.argmin()]}.")
-        weights = checked_weights(sample_weight, len(items))
-        self._fit_linear(items, y, targets, weights, groups, unlabeled, shared_penalty=False)
+        """Fit to items and their targets.
+
+        Parameters
+        ----------
+        X : collection of items
+        y : array of shape (n,) or (n, targets)
+        sample_weight : array of shape (n,), optional
+            Weighs each item's error in the linear model. The generative models take no weights,
+            so this does not equal repeating items. An item of weight 0 takes no part at all.
+        groups : array of shape (n,), optional
+            Items with one value, such as a subject's, are left out together.
+        unlabeled : collection of items, optional
+            More items for training the generative models.
+
+        Returns
+        -------
+        self
+        """
+        with self._fitting(X, y) as items:
+            if (y := np.asarray(y, dtype=np.float64)).ndim not in (1, 2):
+                raise ValueError(f"y should be a 1d array, or (n, targets), not {y.shape}.")
+            targets, self.flat_ = y.reshape(len(y), -1), y.ndim == 1
+            if not (finite := np.isfinite(targets).all(axis=1)).all():
+                raise ItemError(int(finite.argmin()), f"has the target {y[finite.argmin()]}.")
+            weights = checked_weights(sample_weight, len(items))
+            data = TrainingSet.of(items, y, targets, weights, groups, unlabeled)
+            self._adopt(items, *self._solve(data, shared=False))
         return self
 
     def predict(self, X: Any) -> Array:
+        """Predict the targets.
+
+        Parameters
+        ----------
+        X : collection of items
+
+        Returns
+        -------
+        ndarray of shape (n,) or (n, targets)
+        """
         predictions = self._decide(X)
         return predictions[:, 0] if self.flat_ else predictions
 
     def explain(self, X: Any, target: int = 0) -> list[Explanation]:
-        """Split each item's prediction for one target over blocks, states and steps."""
+        """Split each item's prediction over blocks, states and steps.
+
+        Parameters
+        ----------
+        X : collection of items
+        target : int
+            The index of the target to explain.
+
+        Returns
+        -------
+        list of Explanation
+        """
         check_is_fitted(self)
-        items = as_items(X)
-        self.ensemble_._check_collection(items)
         if target not in range(len(self.coef_)):
             raise ValueError(f"target must be from 0 to {len(self.coef_) - 1}, not {target!r}.")
-        line = self.coef_[target], float(self.intercept_[target]), target
-        return self._explain(items, [line] * len(items))
+        return self._explain(X, lambda _: (self.coef_[target], self.intercept_[target], target))

@@ -1,58 +1,71 @@
 """Views of numeric series. Each keeps every item's length, so steps stay aligned."""
 
-from typing import Any, Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
-from .._utils.types import Array, require_integer
+from .._utils.declared import declared, learned, require_match
+from .._utils.rules import (
+    Count,
+    Counts,
+    Finite,
+    floats,
+    integer,
+)
+from .._utils.types import Array
 from ..data.batch import Batch, Packed
-from ..data.collection import Items, as_items, load, refuse_matrix, result_dtype
-from ..data.frames import count_channels, pack_frames
+from ..data.collection import Items
+from ..data.frames import count_channels, pack_series
 from ..recursions.elementwise import interpolate
-from ..recursions.tables import require_fit
+from .base import View
 
 _RANK_ROWS = 1 << 14
 
 
-class SeriesView(TransformerMixin, BaseEstimator):
+@declared()
+class SeriesView(View):
     """`transform` returns a list-like of (T, D) arrays. NaN passes through, as missing."""
 
-    def _learn(self, items: Items) -> None:
-        """Check the settings, and learn what the view needs."""
+    _: KW_ONLY
+    n_channels_: Count = learned("D")
 
     def _apply(self, batch: Batch) -> Array:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        items = as_items(X, y)
+    def _learn(self, items: Items) -> None:
         self.n_channels_ = count_channels(items)
-        self._learn(items)
-        return self
 
-    def transform(self, X: Any) -> Packed:
-        check_is_fitted(self, "n_channels_")
-        batch = self._pack(as_items(X))
-        return Packed(
-            batch.with_values(np.ascontiguousarray(self._apply(batch), batch.values.dtype))
-        )
+    def _n_channels_in(self) -> int:
+        return self.n_channels_
 
-    def _pack(self, items: Items) -> Batch:
-        if self.n_channels_ > 1:
-            refuse_matrix(items, f"the view has {self.n_channels_} channels")
-        items = load(items)
-        batch = pack_frames(items, self.n_channels_, result_dtype(items), allow_nan=True)
-        batch.refuse_empty()
-        return batch
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _pack(self, items: Items) -> Packed:
+        return pack_series(items, self.n_channels_, items.result_dtype, allow_nan=True)
+
+    def _view(self, items: Items) -> Packed:
+        packed = self._pack(items)
+        values = np.ascontiguousarray(self._apply(packed.batch), packed.result_dtype)
+        return Packed(packed.batch.with_values(values), packed.complete)
 
 
+@declared("Differences")
 class Differences(SeriesView):
     """Append the first `order` differences of each channel, between steps `dilation` apart.
 
-    They are centred on the step, and a sequence is extended by repeating its ends. Two lists, of
-    orders and of dilations, append one difference for each pair.
+    They are centred on the step, and a sequence is extended by repeating its ends.
+
+    Parameters
+    ----------
+    order, dilation : int, or list of int
+        Two lists append one difference for each pair.
+    keep_values : bool
+        Keep the channels themselves, ahead of their differences.
 
     Examples
     --------
@@ -60,15 +73,19 @@ class Differences(SeriesView):
     [[1.0, 1.0], [2.0, 3.0], [4.0, 6.0], [8.0, 4.0]]
     """
 
-    def __init__(self, order: Any = 1, dilation: Any = 1, *, keep_values: bool = True) -> None:
-        self.order = order
-        self.dilation = dilation
-        self.keep_values = keep_values
+    order: Counts = 1
+    dilation: Counts = 1
+    _: KW_ONLY
+    keep_values: bool = True
+
+    pairs_: list[Counts] = learned("pairs", 2)
+
+    def _names(self, names: list[str]) -> list[str]:
+        changes = [f"diff{order}_{gap}({name})" for order, gap in self.pairs_ for name in names]
+        return names * bool(self.keep_values) + changes
 
     def _learn(self, items: Items) -> None:
-        for name, values in (("order", self.order), ("dilation", self.dilation)):
-            for value in np.ravel(values).tolist() or [None]:
-                require_integer(name, value, 1)
+        super()._learn(items)
         orders = self.order if np.ndim(self.order) else range(1, self.order + 1)
         dilations = self.dilation if np.ndim(self.dilation) else [self.dilation] * len(orders)
         if len(orders) != len(dilations):
@@ -89,6 +106,7 @@ class Differences(SeriesView):
         return np.hstack(columns)
 
 
+@declared("Standardizer")
 class Standardizer(SeriesView):
     """Give each channel of each sequence its own mean of 0 and standard deviation of 1."""
 
@@ -109,23 +127,32 @@ class Standardizer(SeriesView):
         return centred / np.where(deviations > 0, deviations, 1)
 
 
+@declared("DelayEmbedding")
 class DelayEmbedding(SeriesView):
-    """Append each channel's values at `n_delays` earlier steps, `dilation` apart."""
+    """Append each channel's values at `n_delays` earlier steps, `dilation` apart.
 
-    def __init__(self, n_delays: int = 2, dilation: int = 1) -> None:
-        self.n_delays = n_delays
-        self.dilation = dilation
+    Parameters
+    ----------
+    n_delays, dilation : int
+    """
 
-    def _learn(self, items: Items) -> None:
-        require_integer("n_delays", self.n_delays, 1)
-        require_integer("dilation", self.dilation, 1)
+    n_delays: Count = 2
+    dilation: Count = 1
+
+    def _names(self, names: list[str]) -> list[str]:
+        lags = self.dilation * np.arange(1, self.n_delays + 1)
+        return names + [f"lag{lag}({name})" for lag in lags for name in names]
 
     def _apply(self, batch: Batch) -> Array:
         return np.hstack([batch.shifted(n * self.dilation) for n in range(self.n_delays + 1)])
 
 
+@declared("TimeChannel")
 class TimeChannel(SeriesView):
     """Append how far through its sequence each step is, from 0 to 1."""
+
+    def _names(self, names: list[str]) -> list[str]:
+        return [*names, "time"]
 
     def _apply(self, batch: Batch) -> Array:
         lengths = np.diff(batch.offsets)
@@ -133,13 +160,25 @@ class TimeChannel(SeriesView):
         return np.column_stack([batch.values, times])
 
 
+@declared("ChannelSubset")
 class ChannelSubset(SeriesView):
-    """Keep these channels, in this order."""
+    """Keep these channels, in this order.
 
-    def __init__(self, channels: Any) -> None:
-        self.channels = channels
+    Parameters
+    ----------
+    channels : list of int
+    """
+
+    channels: Any
+
+    def _names(self, names: list[str]) -> list[str]:
+        return [names[channel] for channel in self.channels]
 
     def _learn(self, items: Items) -> None:
+        super()._learn(items)
+        self._check_state()
+
+    def _check_state(self) -> None:
         if not len(self.channels) or not set(self.channels) <= set(range(self.n_channels_)):
             raise ValueError(
                 f"channels must be among 0 to {self.n_channels_ - 1}, not {self.channels!r}."
@@ -149,18 +188,28 @@ class ChannelSubset(SeriesView):
         return batch.values.take(self.channels, axis=1)
 
 
+@declared("RankNormalizer")
 class RankNormalizer(SeriesView):
     """Map each channel through its training distribution to a standard Gaussian.
 
-    The map is linear between `n_quantiles` quantiles, and flat beyond the training range.
+    Parameters
+    ----------
+    n_quantiles : int
+        The map is linear between this many quantiles, and flat beyond the training range.
     """
 
-    def __init__(self, n_quantiles: int = 128) -> None:
-        self.n_quantiles = n_quantiles
+    n_quantiles: Annotated[int, integer(2)] = 128
+
+    knots_: Annotated[Array, floats("numbers or +inf", lambda v: v > -np.inf)] = learned("D", "Q")
+    heights_: Finite = learned("D", "Q")
+
+    def _check_state(self) -> None:
+        rising = (self.knots_[:, 1:] >= self.knots_[:, :-1]).all()
+        require_match(rising and (self.knots_.shape[1] - 1).bit_count() == 1, "its knots are amiss")
 
     def _learn(self, items: Items) -> None:
-        require_integer("n_quantiles", self.n_quantiles, 2)
-        values = self._pack(items).values
+        super()._learn(items)
+        values = self._pack(items).batch.values
         if len(values) > _RANK_ROWS:
             # Not a stride, which could fall in step with a period.
             values = values[np.random.default_rng(0).integers(len(values), size=_RANK_ROWS)]
@@ -177,8 +226,4 @@ class RankNormalizer(SeriesView):
             self.heights_[d, : len(quantiles)] = np.bincount(ties, scores) / np.bincount(ties)
 
     def _apply(self, batch: Batch) -> Array:
-        require_fit(
-            self.knots_.shape == self.heights_.shape and len(self.knots_) == self.n_channels_
-        )
-        require_fit((self.knots_.shape[1] - 1).bit_count() == 1)
         return interpolate(batch.values, self.knots_, self.heights_)

@@ -1,47 +1,44 @@
 """Views of symbol sequences."""
 
-from typing import Any, Self
+from dataclasses import replace
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
 
+from .._utils.declared import declared
 from .._utils.types import Array
 from ..data.alphabet import Alphabet
-from ..data.batch import Recordings, parts_of
-from ..data.collection import as_items, load
+from ..data.batch import Batch, ranges
+from ..data.collection import Items
+from ..data.symbols import Symbols
+from .base import View
 
 _COMPLEMENT = str.maketrans("ACGTURYKMBDHVacgturykmbdhv", "TGCAAYRMKVHDBtgcaayrmkvhdb")
 
 
-class BothStrands(TransformerMixin, BaseEstimator):
+@declared("BothStrands")
+class BothStrands(View):
     """Pair each DNA sequence with its reverse complement, so that both give the same score.
 
     Examples
     --------
-    >>> BothStrands().fit_transform(["AACGN"])
-    [Recordings(['AACGN', 'NCGTT'])]
+    >>> BothStrands().fit_transform(["AACGN"])[0]
+    Recordings(['AACGN', 'NCGTT'])
     """
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """There is nothing to learn."""
-        return self
-
-    def transform(self, X: Any) -> list[Recordings]:
-        items = load(as_items(X))
-        Alphabet.named("dna").pack(items)
-        paired = []
-        for item in items:
-            forward = [part if isinstance(part, str) else "".join(part) for part in parts_of(item)]
-            backward = [part.translate(_COMPLEMENT)[::-1] for part in reversed(forward)]
-            paired.append(Recordings(forward + backward))
-        return paired
-
     def fold_steps(self, values: Array) -> Array:
-        """Values for the steps of both strands, added up at each position of the original."""
         forward, backward = np.split(values, 2)
         return forward + backward[::-1]
+
+    def _view(self, items: Items) -> Symbols:
+        Alphabet.named("dna").pack(packed := Symbols.of(items))
+        batch, count = packed.batch, len(packed.symbols)
+        # An item from row s up to row e moves to 2s, and row r to s + r and to 2e − 1 − (r − s).
+        starts, stops = batch.bounds[:-1], batch.bounds[1:]
+        forward = ranges(2 * starts, starts + stops)[0]
+        backward = np.repeat(2 * (starts + stops) - 1, stops - starts) - forward
+        values, begins = np.empty(2 * len(forward), np.intp), batch.offsets[:-1]
+        values[forward], values[backward] = batch.values, batch.values + count
+        joins = np.r_[forward[begins], backward[batch.offsets[1:] - 1], len(values)]
+        symbols = [*packed.symbols, *(s.translate(_COMPLEMENT) for s in packed.symbols)]
+        both = Batch(values, np.sort(joins), 2 * batch.bounds)
+        return replace(packed, batch=both, symbols=symbols, text=True)

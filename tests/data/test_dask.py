@@ -14,7 +14,7 @@ from sklearn.base import clone
 
 from fisherkernel import GMM, HMM, FisherClassifier, FisherKernel, FisherVector, PerClass
 from fisherkernel.emissions import Categorical
-from fisherkernel.models.corpus import RemoteCorpus
+from fisherkernel.models.corpus import Corpus
 
 ITEMS = series(90, lengths=(300, 500))[0]
 WORDS = [*strings(40, "xy"), "zzxyz"]
@@ -68,7 +68,7 @@ def test_vectors_go_to_zarr_and_the_gram_matrix_comes_in_blocks(client, tmp_path
 
 
 def test_a_worker_may_die_midway(client, monkeypatch):
-    totals, calls = RemoteCorpus.totals, []
+    totals, calls = Corpus.totals, []
 
     def with_a_death(corpus, statistics):
         calls.append(set(client.run(os.getpid).values()))
@@ -78,7 +78,7 @@ def test_a_worker_may_die_midway(client, monkeypatch):
             client.wait_for_workers(2)
         return totals(corpus, statistics)
 
-    monkeypatch.setattr(RemoteCorpus, "totals", with_a_death)
+    monkeypatch.setattr(Corpus, "totals", with_a_death)
     model = HMM(3, max_iter=6, tol=0, random_state=0)
     assert_same_parameters(
         clone(model).fit(db.from_sequence(ITEMS, npartitions=6)), model.fit(ITEMS)
@@ -105,5 +105,5 @@ def test_faults_are_named(client):
         HMM(2).fit(bag)
     with pytest.raises(TypeError, match="FrozenEstimator"):
         PerClass(HMM(2)).fit(bag)
-    with pytest.raises(TypeError, match="Dask collection"):
+    with pytest.raises(TypeError, match="Dask bag"):
         FisherClassifier().fit(bag, np.arange(31) % 2)

@@ -1,10 +1,15 @@
 """Output to files, and refusal of what cannot fit."""
 
+from contextlib import nullcontext
+from pathlib import Path
+
 import numpy as np
+import psutil
 import pytest
 from helpers import Lazy, series
 
 from fisherkernel import HMM, FisherEnsemble, FisherKernel, FisherVector
+from fisherkernel._utils.outputs import memory_limit
 from fisherkernel.encoders import kernel
 
 ITEMS = series(50)[0]
@@ -52,3 +57,38 @@ def test_a_gram_matrix_that_cannot_fit_is_refused_before_any_work(encoder):
     with pytest.raises(MemoryError, match=r"800,000\.0 GB.*FisherVector"):
         encoder.fit_transform(items)
     assert len(items.reads) <= 1
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_no_file_is_renamed_or_deleted_while_it_is_mapped(tmp_path, monkeypatch, fails):
+    """Windows refuses both."""
+    touched = []
+    for name, call in {"replace": Path.replace, "unlink": Path.unlink}.items():
+
+        def checked(path, *arguments, call=call, **options):
+            assert str(path) not in {own.path for own in psutil.Process().memory_maps()}
+            touched.append(path)
+            return call(path, *arguments, **options)
+
+        monkeypatch.setattr(Path, name, checked)
+    encoder = FisherVector(HMM(2)).fit(ITEMS)
+    with pytest.raises(ValueError, match="is empty") if fails else nullcontext():
+        encoder.transform(Lazy(ITEMS + [[]] * fails), out=tmp_path / "a.npy")
+    assert touched
+
+
+@pytest.mark.parametrize(
+    ("listing", "files"),
+    [
+        ("0::/", {"memory.max": "5000"}),
+        ("0::/job/step", {"job/memory.max": "5000", "job/step/memory.max": "max"}),
+        ("4:memory:/docker/1f\n3:cpu:/", {"memory/memory.limit_in_bytes": "5000"}),
+    ],
+)
+def test_the_memory_is_the_containers(tmp_path, listing, files):
+    paths = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in {"proc/self/cgroup": listing, **paths}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert memory_limit(tmp_path) == 5000
+    assert memory_limit(tmp_path / "elsewhere") == psutil.virtual_memory().total

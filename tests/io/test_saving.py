@@ -1,3 +1,4 @@
+import io
 import json
 import pickle
 import sys
@@ -8,15 +9,20 @@ import pytest
 from helpers import ROOT
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from saved_cases import LABELS, SERIES, mixed_cases, output_of, own_cases
+from saved_cases import LABELS, SERIES, default_cases, mixed_cases, output_of, own_cases
+from sklearn import config_context
+from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 
-from fisherkernel import HMM, FisherVector, load, save
+from fisherkernel import HMM, FisherClassifier, FisherVector, load, save
+from fisherkernel.encoders import proteins
 from fisherkernel.io.saving import registry
+from fisherkernel.models.profile import tilted
 
 CASES = own_cases() | mixed_cases()
-VERSION_1 = ROOT / "tests" / "fixtures" / "version-1.fk"
+FIXTURES = ROOT / "tests" / "fixtures"
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -29,16 +35,109 @@ def test_a_saved_estimator_gives_identical_results(tmp_path, name):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-def test_a_version_1_file_still_gives_its_results():
-    """The fixture must never be written again: it stands for what users have saved."""
-    for name, (estimator, expected) in load(VERSION_1).items():
-        np.testing.assert_allclose(output_of(estimator, CASES[name][1]), expected, atol=1e-4)
-        estimator.get_params()
-    with zipfile.ZipFile(VERSION_1) as archive:
-        text = archive.read("model.json").decode()
-    assert [
-        name for name in registry._classes("fisherkernel") if f'"fisherkernel:{name}"' not in text
-    ] == []
+@pytest.mark.parametrize("file", ["version-1.fk", "version-1-defaults.fk", "version-2.fk"])
+def test_a_saved_file_still_gives_its_results(file, tmp_path):
+    """A released fixture must never be written again: it stands for what users have saved."""
+    cases = CASES | default_cases()
+    save(load(FIXTURES / file), tmp_path / "again")
+    for path in (FIXTURES / file, tmp_path / "again"):
+        for name, (estimator, expected) in load(path).items():
+            np.testing.assert_allclose(output_of(estimator, cases[name][1]), expected, atol=1e-4)
+            assert clone(estimator).get_params().keys() == estimator.get_params().keys()
+
+
+def saved_states(path):
+    """The names that a file holds for each class of ours."""
+    found = {}
+
+    def note(node):
+        if (own := node.get("object")) and own[0].startswith("fisherkernel:"):
+            found.setdefault(own[0].partition(":")[2], set()).update(dict(own[1]["dict"]))
+        return node
+
+    with zipfile.ZipFile(path) as archive:
+        json.loads(archive.read("model.json"), object_hook=note)
+    return found
+
+
+def test_the_newest_fixture_holds_every_class_and_only_what_it_declares():
+    found, classes = saved_states(FIXTURES / "version-2.fk"), registry._classes("fisherkernel")
+    assert found.keys() == classes.keys()
+    for tag, names in found.items():
+        assert names <= set(classes[tag].declared_fields), tag
+
+
+def test_constants_that_a_prediction_depends_on_are_saved(tmp_path, monkeypatch):
+    classifier, items, y = CASES["protein"]
+    save(classifier.fit(items, y), tmp_path / "model")
+    expected = classifier.predict_proba(items)
+    monkeypatch.setattr(tilted, "_GAPS", np.full((3, 3), 1 / 3))
+    monkeypatch.setattr(proteins.LengthBins, "width", 5.0)
+    np.testing.assert_array_equal(load(tmp_path / "model").predict_proba(items), expected)
+
+
+def test_what_scikit_learn_and_the_user_attach_is_saved(tmp_path):
+    with config_context(enable_metadata_routing=True):
+        classifier = FisherClassifier(HMM(2)).set_fit_request(groups="subject")
+        vector = FisherVector(HMM(2)).set_output(transform="pandas").fit(SERIES)
+        svm = SVC().set_fit_request(sample_weight=False)
+    classifier.note, classifier._scratch = "mine", print
+    save([classifier.fit(SERIES, LABELS), vector, svm], tmp_path / "model")
+    classifier, vector, svm = load(tmp_path / "model")
+    assert classifier.get_metadata_routing().fit.requests["groups"] == "subject"
+    assert svm.get_metadata_routing().fit.requests["sample_weight"] is False
+    assert (classifier.note, hasattr(vector.transform(SERIES), "iloc")) == ("mine", True)
+
+
+def with_nan(array):
+    array.flat[0] = np.nan
+    return array
+
+
+@pytest.mark.parametrize("name", sorted(own_cases().keys() - {"pyramid"}))
+@pytest.mark.parametrize("damage", [with_nan, lambda array: array[1:]])
+def test_an_array_with_nan_or_of_another_shape_is_refused(tmp_path, name, damage):
+    estimator, items, y = CASES[name]
+    save(estimator.fit(items, y), tmp_path / "model")
+    expected = output_of(estimator, items)
+    with zipfile.ZipFile(tmp_path / "model") as archive:
+        members = {member: archive.read(member) for member in archive.namelist()}
+    refused = 0
+    for member in sorted(members.keys() - {"model.json"})[:: 1 + len(members) // 60]:
+        array, stream = np.load(io.BytesIO(members[member])), io.BytesIO()
+        if array.dtype.kind != "f" or not array.ndim or not array.size:
+            continue
+        np.save(stream, damage(array))
+        with zipfile.ZipFile(tmp_path / "damaged", "w") as archive:
+            for own, content in (members | {member: stream.getvalue()}).items():
+                archive.writestr(own, content)
+        try:
+            loaded = load(tmp_path / "damaged")
+        except ValueError as error:
+            refused += "damaged" in str(error)
+        else:
+            # Only a kernel's training items, and what no prediction reads, may be fewer.
+            assert damage is not with_nan
+            found = output_of(loaded, items)
+            np.testing.assert_allclose(found, expected[..., -found.shape[-1] :], atol=1e-12)
+    assert refused
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('["power", 1.0]', '["power", NaN]', "power must be a number above 0"),
+        ('["norm", "mean"]', '["norm", "median"]', "norm must be one of"),
+        ('["power", 1.0]', '["powder", 1.0]', "are missing"),
+        ('["scale_", ', '["scale_", -', "scale_ must be a number above 0"),
+        ('["scale_", ', '["size_", ', "what it learned is missing"),
+        ('["n_channels_", 2]', '["n_channels_", 9]', "wrong shape"),
+        ('["power", 1.0]', '["power", 1.0], ["transform", 0]', "cannot be set"),
+    ],
+)
+def test_values_out_of_range_are_refused(saved, tmp_path, old, new, message):
+    with pytest.raises(ValueError, match=message):
+        load(rewritten(saved, tmp_path / "forged", lambda text: text.replace(old, new)))
 
 
 def rewritten(source, target, change):
@@ -72,7 +171,9 @@ def test_foreign_truncated_and_newer_files(saved, tmp_path):
     (tmp_path / "pickle").write_bytes(pickle.dumps(HMM()))
     np.savez(tmp_path / "arrays.npz", a=[1])
     (tmp_path / "short").write_bytes(saved.read_bytes()[:-100])
-    rewritten(saved, tmp_path / "newer", lambda text: json.dumps(json.loads(text) | {"version": 2}))
+    rewritten(
+        saved, tmp_path / "newer", lambda text: json.dumps(json.loads(text) | {"version": 99})
+    )
     messages = {
         "pickle": "not a fisherkernel",
         "arrays.npz": "not a fisherkernel",

@@ -16,6 +16,7 @@ from fisherkernel import FisherClassifier, FisherVector, PerClass, ProfileHMM, r
 from fisherkernel.data.batch import running_total
 from fisherkernel.models.profile import hmmer
 from fisherkernel.models.profile.tilted import TiltedProfile
+from fisherkernel.models.scorer import Scorer
 from fisherkernel.recursions.profile import scaled as profile
 from fisherkernel.recursions.profile.log_space import log_space_counts
 from fisherkernel.testing import check_model
@@ -216,7 +217,7 @@ def test_a_profile_from_unaligned_sequences(rng, mode):
     assert model.log_likelihood(family[30:]).mean() > single.log_likelihood(family[30:]).mean()
     check_model(model, family[:2] + others[:1], max_columns=60)
     direction = rng.normal(size=len(model.get_feature_names_out()))
-    steps = model._step_contributions(family[0], model._columns().unflatten(direction))
+    steps = Scorer.of(model).step_contributions(family[0], direction)
     assert steps.sum() == pytest.approx(model.fisher_score(family[:1])[0] @ direction)
 
 

@@ -2,11 +2,15 @@ import matplotlib
 import numpy as np
 import pytest
 from helpers import series, strings
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import make_pipeline
 
 from fisherkernel import GMM, HMM, FisherClassifier, FisherKernel, FisherVector, MotifHMM, PerClass
 from fisherkernel.emissions import Autoregressive, Gaussian
+from fisherkernel.models.scorer import Scorer
 from fisherkernel.plotting import plot_contributions, plot_gram, plot_kernel_map
 from fisherkernel.testing import check_model
+from fisherkernel.views import Differences
 
 matplotlib.use("agg")
 ITEMS = series(45)[0]
@@ -24,7 +28,9 @@ MOTIF = "TGACTCAGCA"
     ],
 )
 def test_the_parts_add_up_to_the_decision(model):
-    classifier = FisherClassifier(model, random_state=0, n_members=6).fit(ITEMS, LABELS)
+    classifier = FisherClassifier(model, random_state=0, n_members=None if model else 6).fit(
+        ITEMS, LABELS
+    )
     decisions = classifier.decision_function(ITEMS[:3])
     assert [e.target for e in classifier.explain(ITEMS[:3])] == classifier.predict(
         ITEMS[:3]
@@ -40,7 +46,7 @@ def test_the_parts_add_up_to_the_decision(model):
 def test_steps_add_up_to_the_score(model, rng):
     model.fit(ITEMS, LABELS)
     direction = rng.normal(size=len(model.get_feature_names_out()))
-    steps = model._step_contributions(ITEMS[0], model._columns().unflatten(direction))
+    steps = Scorer.of(model).step_contributions(ITEMS[0], direction)
     assert steps.sum() == pytest.approx(model.fisher_score(ITEMS[:1])[0] @ direction)
 
 
@@ -50,6 +56,29 @@ def test_independent_steps_get_exactly_their_own_share():
     alone = classifier.decision_function([row[None] for row in ITEMS[0]])[:, 2]
     steps = classifier.explain(ITEMS[:1], "a")[0].steps
     np.testing.assert_allclose(steps - steps.mean(), alone - alone.mean(), atol=1e-9)
+
+
+def test_each_step_gets_what_the_peers_posteriors_give_it():
+    """Nothing here may come from the remainder, which would make any steps add up."""
+    encoder = FisherVector(HMM(3), blocks=["means"], information="identity", norm=None)
+    classifier = FisherClassifier(encoder, random_state=0).fit(ITEMS, LABELS)
+    ensemble, item = classifier.ensemble_, ITEMS[0]
+    model, weights = ensemble.members_[0].encoder.model_, classifier.coef_[2] * ensemble.scale_
+    slopes = (item[:, None] - model.means_) / model.covariances_
+    by_step = (model.to_hmmlearn().predict_proba(item)[..., None] * slopes).reshape(len(item), -1)
+    expected = by_step @ weights - weights @ ensemble.mean_ / len(item)
+    np.testing.assert_allclose(classifier.explain([item], "a")[0].steps, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("views", [[], [Differences()]])
+def test_a_frozen_encoder_is_explained_as_an_unfrozen_one(views):
+    pipeline = make_pipeline(*views, FisherVector(HMM(3, random_state=0), power=0.5))
+    plain = FisherClassifier(pipeline).fit(ITEMS, LABELS).explain(ITEMS[:1])[0]
+    trained = FrozenEstimator(pipeline.fit(ITEMS) if views else pipeline[-1].fit(ITEMS))
+    frozen = FisherClassifier(trained).fit(ITEMS, LABELS).explain(ITEMS[:1])[0]
+    assert list(frozen.blocks) == ["start", "transitions", "means", "scales"]
+    assert frozen.blocks == pytest.approx(plain.blocks, abs=1e-5)
+    np.testing.assert_allclose(frozen.steps, plain.steps, atol=1e-5)
 
 
 def planted_dna(rng, n):

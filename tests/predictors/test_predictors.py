@@ -22,6 +22,7 @@ from fisherkernel import (
     PerClass,
     Recordings,
 )
+from fisherkernel.data.door import as_items
 from fisherkernel.predictors import base, ensemble
 from fisherkernel.predictors.recipes.kinds import detect_kind
 from fisherkernel.views import Differences
@@ -31,7 +32,9 @@ NEW, TRUTH = series(60, seed=1)
 
 
 def small(**settings):
-    return FisherClassifier(n_members=8, random_state=0, **settings)
+    return FisherClassifier(
+        n_members=None if settings.get("model") else 8, random_state=0, **settings
+    )
 
 
 def test_defaults_classify_series():
@@ -75,11 +78,11 @@ def test_defaults_classify_pictures():
 
 def test_kinds(rng):
     walk = list(500 + np.cumsum(rng.integers(-3, 4, (5, 100)), axis=1))
-    assert detect_kind(walk) == "series"
-    assert detect_kind(strings(letters="ACDEFGHIKLMNPQRSTVWY")) == "protein"
-    assert detect_kind(["a/b.JPG"]) == "images"
+    assert detect_kind(as_items(walk))[0] == "series"
+    assert detect_kind(as_items(strings(letters="ACDEFGHIKLMNPQRSTVWY")))[0] == "protein"
+    assert detect_kind(as_items(["a/b.JPG"]))[0] == "images"
     with pytest.raises(ValueError, match="kind='symbols'"):
-        detect_kind(list(rng.integers(500, size=(5, 100))))
+        detect_kind(as_items(list(rng.integers(500, size=(5, 100)))))
     classifier = FisherClassifier(kind="descriptors", random_state=0).fit(ITEMS, LABELS)
     assert (classifier.kind_, classifier.score(NEW, TRUTH) > 0.85) == ("descriptors", True)
 

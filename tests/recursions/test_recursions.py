@@ -1,5 +1,7 @@
 """The compiled loops against plain arithmetic."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from helpers import enumerate_paths
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp, softmax
 
 from fisherkernel.data.batch import running_total
+from fisherkernel.recursions.chain import posterior
 from fisherkernel.recursions.chain import scaled as chain_scaled
 from fisherkernel.recursions.chain.posterior import forward_backward
 from fisherkernel.recursions.counts import logits_of
@@ -39,6 +42,15 @@ def assert_paths_agree(arguments):
 )
 def test_scaled_and_log_space_agree(seed, size, lengths, spread, density):
     assert_paths_agree(random_chain(seed, size, lengths, spread, density))
+
+
+@given(st.integers(0, 10**6), st.integers(1, 19), st.lists(st.integers(1, 60), min_size=1))
+def test_the_scaled_pass_alone_does_ordinary_sequences(seed, size, lengths):
+    arguments = random_chain(seed, size, lengths, spread=3, density=1)
+    plain = forward_backward(*arguments, log_space=True)
+    with mock.patch.object(posterior, "log_space_pass", side_effect=AssertionError("fell back")):
+        for ours, reference in zip(forward_backward(*arguments), plain, strict=True):
+            np.testing.assert_allclose(ours, reference, rtol=1e-9, atol=1e-10)
 
 
 @given(st.integers(0, 10**6), st.integers(1, 4), st.integers(1, 6), st.sampled_from([1, 200, 3000]))

@@ -4,11 +4,11 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..._utils.types import Array
-from ...data.collection import Items
 
 
 @dataclass
@@ -30,7 +30,7 @@ class Dataset:
         Whether the format says that the labels are regression targets.
     """
 
-    items: Items
+    items: Any
     ids: list[str]
     labels: Array | None = None
     groups: Array | None = None

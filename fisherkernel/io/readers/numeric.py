@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from ..._utils.files import open_binary
 from ..._utils.outputs import require_memory
 from ..._utils.types import Array
 from ...data.collection import split_lengths
-from ..files import FilePath, naming, open_binary
+from ..files import FilePath, naming
 from .dataset import Dataset, as_text, counted
 
 # Deflate cannot shrink data by more than this.

@@ -12,8 +12,9 @@ from ..._utils.types import Array
 from ..files import FilePath, naming, replacing
 from ..readers.numeric import checked_archive, member_array
 from .codec import decode, encode
+from .migrations import MIGRATIONS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = len(MIGRATIONS) + 1
 _FORMAT = "fisherkernel"
 _MANIFEST = "model.json"
 _LARGEST_MANIFEST = 1 << 28
@@ -23,6 +24,11 @@ def save(estimator: Any, path: FilePath) -> None:
     """Save one of this package's estimators, or a Pipeline of them with scikit-learn's.
 
     The file is replaced only once the new one is complete.
+
+    Parameters
+    ----------
+    estimator : estimator
+    path : path
     """
     arrays: list[Array] = []
     manifest = {"format": _FORMAT, "version": FORMAT_VERSION, "written_by": __version__}
@@ -35,12 +41,25 @@ def save(estimator: Any, path: FilePath) -> None:
 
 
 def load(path: FilePath) -> Any:
-    """Open a saved estimator. Nothing is unpickled, and only trusted classes are built."""
+    """Open a saved estimator. Nothing is unpickled, and only trusted classes are built.
+
+    Parameters
+    ----------
+    path : path
+        A file that this or any earlier release saved.
+
+    Returns
+    -------
+    estimator
+    """
     with naming(path), _open(path) as archive:
         manifest = _manifest(archive)
         array = cache(lambda number: member_array(archive, f"{number}.npy"))
         try:
-            return decode(manifest["estimator"], array)
+            root = manifest["estimator"]
+            for migrate in MIGRATIONS[manifest["version"] - 1 :]:
+                root = migrate(root)
+            return decode(root, array)
         except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             raise ValueError(f"the model is damaged ({type(error).__name__}: {error}).") from error
 
@@ -70,7 +89,7 @@ def _manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
         raise ValueError(f"the model is damaged ({error}).") from error
     if not isinstance(manifest, dict) or manifest.get("format") != _FORMAT:
         raise ValueError("this is not a fisherkernel model.")
-    if manifest.get("version") != FORMAT_VERSION:
+    if manifest.get("version") not in range(1, FORMAT_VERSION + 1):
         raise ValueError(
             f"the model has format version {manifest.get('version')}, which is newer than this "
             f"fisherkernel reads ({FORMAT_VERSION}); upgrade fisherkernel."

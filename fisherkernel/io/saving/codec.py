@@ -9,9 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
 from ..._utils.types import Array
+from .objects import restore, state_of
 from .registry import class_named, name_of
 
 _CONTAINERS: dict[str, type] = {"tuple": tuple, "set": set, "deque": deque}
@@ -46,15 +46,8 @@ def encode(value: Any, arrays: list[Array]) -> Any:
         return {"random_state": encode(value.get_state(), arrays)}
     if isinstance(value, np.random.Generator):
         return {"generator": encode(value.bit_generator.state, arrays)}
-    return {"object": [name_of(kind), encode(_state(value), arrays)]}
-
-
-def _is_ours_or_plugin(kind: type) -> bool:
-    return not kind.__module__.startswith("sklearn.")
-
-
-def _state(value: Any) -> dict[str, Any]:
-    return dict(vars(value) if _is_ours_or_plugin(type(value)) else value.__getstate__())
+    tag = name_of(kind)
+    return {"object": [tag, {"dict": [each(pair) for pair in state_of(value, tag).items()]}]}
 
 
 def decode(node: Any, array: Callable[[int], Array]) -> Any:
@@ -74,6 +67,8 @@ def decode(node: Any, array: Callable[[int], Array]) -> Any:
             return dict(content)
         case "objects":
             return np.fromiter(content[1], object, len(content[1])).reshape(content[0])
+        case "floats":
+            return np.array(content, np.float64)
         case "array":
             return array(content)
         case "scalar":
@@ -89,20 +84,5 @@ def decode(node: Any, array: Callable[[int], Array]) -> Any:
             bits.state = content
             return np.random.Generator(bits)
         case "object":
-            return _restore(class_named(content[0]), content[1])
+            return restore(class_named(content[0]), *content)
     raise ValueError(f"it holds a value of the unknown type {tag!r}.")
-
-
-def _restore(kind: type, state: dict[str, Any]) -> Any:
-    if any(name.startswith("__") for name in state):
-        raise ValueError("it sets a special attribute.")
-    value: Any = object.__new__(kind)
-    if _is_ours_or_plugin(kind) or not hasattr(kind, "__setstate__"):
-        vars(value).update(state)
-    else:
-        # scikit-learn warns here if its version has changed.
-        value.__setstate__(state)
-    if isinstance(value, Pipeline):
-        # Fitting again would unpickle whatever lies in a cache folder that the file names.
-        value.memory = None
-    return value

@@ -6,36 +6,19 @@ from importlib.metadata import entry_points
 
 from sklearn.base import BaseEstimator
 
+from ..._utils.declared import TAGS
+
 PLUGIN_GROUP = "fisherkernel.models"
 
-# Saved files use these class names and the classes' attribute names, so renaming either needs a
-# migration in `saving`. Modules may move freely.
-_OURS = {
-    "encoders.codebooks": "BagOfWords VLAD",
-    "data.alphabet": "Alphabet",
-    "emissions": "Autoregressive Categorical Gaussian GaussianMixture Multinomial Poisson",
-    "image": "DenseSIFT SpatialPyramid",
-    "information": "BlockDiagonal Diagonal Shrunk Spectral",
-    "encoders.kernel": "FisherKernel",
-    "encoders.adapted": "AdaptedVector LikelihoodRatios",
-    "models.columns": "Columns",
-    "models.gmm": "GMM",
-    "models.hmm": "HMM",
-    "models.motif": "MotifHMM",
-    "models.per_class": "PerClass",
-    "models.profile.model": "ProfileHMM",
-    "models.profile.tilted": "TiltedProfile",
-    "encoders.proteins": "LengthBins ProfileOdds",
-    "predictors.classifier": "FisherClassifier",
-    "predictors.ensemble": "FisherEnsemble",
-    "predictors.members": "Member",
-    "predictors.regressor": "FisherRegressor",
-    "encoders.vector": "FisherVector",
-    "views": (
-        "BothStrands ChannelSubset DelayEmbedding Differences RankNormalizer RowTransformer "
-        "Standardizer TimeChannel"
-    ),
-}
+# Importing these declares every class of ours that has a tag.
+_OURS = (
+    "encoders.adapted",
+    "encoders.codebooks",
+    "encoders.ratios",
+    "models.per_class",
+    "predictors.classifier",
+    "predictors.regressor",
+)
 # Every estimator of these modules whose state is plain data. Trees are compiled objects that
 # trust their own arrays, so they are not here.
 _FOREIGN = {
@@ -52,10 +35,9 @@ _HELPERS = ("_CalibratedClassifier", "ConvergenceMonitor")
 @cache
 def _classes(package: str) -> dict[str, type]:
     if package == "fisherkernel":
-        homes = {name: module for module, names in _OURS.items() for name in names.split()}
-        return {
-            name: getattr(import_module(f"{package}.{home}"), name) for name, home in homes.items()
-        }
+        for module in _OURS:
+            import_module(f"{package}.{module}")
+        return dict(TAGS)
     return {
         name: value
         for module in _FOREIGN.get(package, "").split()
@@ -77,8 +59,9 @@ def plugin(name: str) -> type:
 
 def name_of(kind: type) -> str:
     package = kind.__module__.partition(".")[0]
-    if _classes(package).get(kind.__name__) is kind:
-        return f"{package}:{kind.__name__}"
+    for tag, known in _classes(package).items():
+        if known is kind:
+            return f"{package}:{tag}"
     for entry in entry_points(group=PLUGIN_GROUP):
         if entry.module.partition(".")[0] == package and entry.load() is kind:
             return f"plugin:{entry.name}"

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..._utils.types import Array
 from ...data.batch import Batch
-from ...data.collection import Items, load, refuse_matrix
+from ...data.collection import Items
 from ...emissions import Categorical, Emission, Gaussian
 from ...recursions.counts import logits_of
 from ..base import GenerativeModel
@@ -32,6 +32,14 @@ def as_model(estimator: Any) -> GenerativeModel:
 
     The result survives cloning, and `fit` leaves it as it is. Variational and Bayesian
     estimators convert to their point estimates.
+
+    Parameters
+    ----------
+    estimator : trained hmmlearn HMM, scikit-learn mixture or GenerativeModel
+
+    Returns
+    -------
+    GenerativeModel
 
     Examples
     --------
@@ -98,11 +106,11 @@ def train_foreign(estimator: Any, items: Items, universe: Items) -> GenerativeMo
     """Train a clone on `items`, which are among `universe`, and convert it."""
     estimator, family = clone(estimator), _family(estimator)
     if isinstance(estimator, _MIXTURES):
-        refuse_matrix(items, "an item of a mixture is a whole set of descriptors")
+        items.refuse_matrix("an item of a mixture is a whole set of descriptors")
     if isinstance(family, Categorical):
         return _train_categorical(estimator, family, items, universe)
     family.learn_input(items)
-    batch = family.pack(load(items))
+    batch = family.pack(items)
     values = batch.values if isinstance(family, Gaussian) else batch.values.astype(np.int64)
     if isinstance(estimator, _MIXTURES):
         estimator.fit(values)
@@ -123,14 +131,13 @@ def _train_categorical(estimator: Any, family: Categorical, items: Items, univer
     size = estimator.n_features
     family.learn_input(universe, "auto" if size is None else list(range(size)))
     alphabet = family.alphabet_
-    batch = family.pack(load(items))
+    batch = family.pack(items)
     if batch.values.max() >= len(alphabet.symbols):
         row = int(batch.values.argmax())
         raise batch.error(row, "an ambiguity code", "hmmlearn cannot train on it, but HMM can.")
     estimator.n_features = len(alphabet.symbols)
     _fit_chain(estimator, batch.values[:, None], batch)
-    model = _convert(estimator)
-    assert isinstance(model, HMM)
+    model: Any = _convert(estimator)
     # hmmlearn saw codes; give them their symbols back.
     family.alphabet_ = alphabet.restricted(estimator.emissionprob_.any(axis=0))
     model.emission_ = family

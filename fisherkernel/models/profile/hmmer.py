@@ -1,6 +1,5 @@
 """Profiles from pyhmmer: read from files, or built from sequences and alignments."""
 
-import gzip
 import io
 import os
 from collections.abc import Iterator, Sequence
@@ -12,8 +11,12 @@ from typing import Any
 import numpy as np
 
 from ..._utils.extras import require
+from ..._utils.files import open_binary
 from ..._utils.types import Array
-from ...data.alphabet import Alphabet, biological_kind, count_symbols
+from ...data.alphabet import Alphabet, biological_kind
+from ...data.collection import Listed
+from ...data.door import as_items
+from ...data.symbols import count_symbols
 
 _EASEL_NAMES = {"protein": "amino", "dna": "dna", "rna": "rna"}
 # Building also calibrates E-values, which are not used here, by simulation.
@@ -55,13 +58,9 @@ def background(alphabet: str) -> Array:
     return frequencies / frequencies.sum()
 
 
-def _open(path: str | os.PathLike[str]) -> Any:
-    return gzip.open(path) if Path(path).suffix.lower() == ".gz" else Path(path).open("rb")
-
-
 def read_profiles(path: str | os.PathLike[str]) -> Iterator[Profile]:
     try:
-        with _open(path) as handle, _pyhmmer().plan7.HMMFile(handle) as profiles:
+        with open_binary(path) as handle, _pyhmmer().plan7.HMMFile(handle) as profiles:
             yield from map(_profile, profiles)
     except (ValueError, EOFError) as error:
         raise ValueError(f"{path} cannot be read as HMMER3 profiles: {error}") from error
@@ -82,7 +81,7 @@ def sequence_kind(sequences: Sequence[str], setting: str) -> str:
     """The alphabet that `setting` means. What is not DNA or RNA is taken for protein."""
     if setting != "auto":
         return str(Alphabet.named(setting).name)
-    counts = count_symbols(sequences)
+    counts = count_symbols(as_items(sequences))
     only_bases = set("".join(map(str, counts)).upper()) <= set("ACGTN")
     return biological_kind(counts) or ("dna" if only_bases else "protein")
 
@@ -91,7 +90,7 @@ def from_alignment(source: Any, alphabet: str, file_format: str | None) -> Profi
     """From a path, or from a list of aligned strings."""
     if isinstance(source, str | os.PathLike):
         name = Path(source).name
-        with _open(source) as handle:
+        with open_binary(source) as handle:
             text = handle.read().decode("utf-8-sig")
         file_format = file_format or ("a2m" if ".a2m" in name.lower() else None)
     else:
@@ -136,7 +135,7 @@ def from_sequence(sequence: str, alphabet: str) -> Profile:
     known, letters = substitutions(alphabet), Alphabet.named(alphabet)
     weights = letters.membership() * background(alphabet)
     rows = np.vstack([known.emissions, weights @ known.emissions / weights.sum(axis=1)[:, None]])
-    codes = letters.pack([sequence]).values
+    codes = letters.pack(Listed([sequence])).values
     transitions = known.transitions[[0, *[1] * (len(codes) - 1), -1]]
     return Profile("sequence", alphabet, rows[codes], transitions)
 

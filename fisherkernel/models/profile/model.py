@@ -2,16 +2,22 @@
 
 import os
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..._utils.types import Array, Seed, Theta, as_generator, require_choice, require_integer
+from ..._utils.declared import check_settings, declared, learned, require_match
+from ..._utils.rules import (
+    Natural,
+    Positives,
+    one_of,
+)
+from ..._utils.types import Array, Seed, Theta, as_generator
 from ...data.alphabet import Alphabet
 from ...data.batch import Batch
 from ...data.chunks import ChunkSize
-from ...data.collection import ItemError, Items, load
+from ...data.collection import ItemError, Items, Listed
 from ...recursions.counts import logit_gradient, logits_of, share_ambiguous, softmax
 from ...recursions.profile.entries import add_entry_gradient, entry_probabilities
 from ...recursions.profile.log_space import log_space_counts
@@ -30,7 +36,7 @@ from ...recursions.profile.scaled import (
 from ...recursions.simd import LANES
 from ...recursions.tables import require_fit
 from ..base import GenerativeModel
-from ..columns import Columns, by_first_axis
+from ..columns import by_first_axis
 from . import hmmer
 
 # Where HMMER's seven transitions stand among the nine from (M, I, D) to (M, I, D).
@@ -39,6 +45,7 @@ _SEED_CANDIDATES = 8
 _MOST_ALIGNED = 500
 
 
+@declared("ProfileHMM")
 class ProfileHMM(GenerativeModel):
     """A profile HMM with match, insert and delete states. Building one needs the `bio` extra.
 
@@ -66,28 +73,35 @@ class ProfileHMM(GenerativeModel):
     True
     """
 
-    def __init__(
-        self,
-        mode: str = "local",
-        alphabet: str = "auto",
-        max_iter: int = 3,
-        random_state: Seed = None,
-        *,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.mode = mode
-        self.alphabet = alphabet
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    uses_labels = False
+    takes_collection = True
+
+    mode: Literal["local", "global"] = "local"
+    alphabet: str = "auto"
+    max_iter: Natural = 3
+    random_state: Seed = None
+
+    name_: Any = learned()
+    alphabet_: Annotated[str, one_of(["protein", "dna", "rna"])] = learned()
+    background_: Positives = learned("symbols")
 
     @classmethod
     def from_hmmer(
         cls, path: str | os.PathLike[str], name: str | None = None, *, mode: str = "local"
     ) -> Self:
-        """A frozen model from a HMMER3 file. `name` picks one of several, by name or accession."""
+        """Read a frozen model from a HMMER3 file.
+
+        Parameters
+        ----------
+        path : path
+        name : str, optional
+            Picks one of several profiles, by name or accession.
+        mode : {"local", "global"}
+
+        Returns
+        -------
+        ProfileHMM
+        """
         names: list[str] = []
         for profile in hmmer.read_profiles(path):
             accession = profile.accession or profile.name
@@ -102,61 +116,103 @@ class ProfileHMM(GenerativeModel):
 
     @classmethod
     def iter_hmmer(cls, path: str | os.PathLike[str], *, mode: str = "local") -> Iterator[Self]:
-        """A frozen model for each profile in a HMMER3 file; `name_` says which."""
+        """Read a frozen model for each profile in a HMMER3 file; `name_` says which.
+
+        Parameters
+        ----------
+        path : path
+        mode : {"local", "global"}
+
+        Returns
+        -------
+        iterator of ProfileHMM
+        """
         return (cls._frozen(profile, mode) for profile in hmmer.read_profiles(path))
 
     @classmethod
     def from_alignment(
         cls, source: Any, *, format: str | None = None, alphabet: str = "auto", mode: str = "local"
     ) -> Self:
-        """A frozen model from a list of aligned strings, or a Stockholm, A2M or FASTA file.
+        """Build a frozen model from an alignment.
 
-        `format` is "stockholm", "a2m" or "afa". A2M is known by its suffix, the others by content.
+        Parameters
+        ----------
+        source : path or list of str
+            A Stockholm, A2M or FASTA file, or aligned strings.
+        format : {"stockholm", "a2m", "afa"}, optional
+            A2M is known by its suffix, and the others by their content.
+        alphabet : {"auto", "protein", "dna", "rna"}
+        mode : {"local", "global"}
+
+        Returns
+        -------
+        ProfileHMM
         """
         return cls._frozen(hmmer.from_alignment(source, alphabet, format), mode)
 
     @classmethod
     def from_sequence(cls, sequence: str, *, alphabet: str = "auto", mode: str = "local") -> Self:
-        """A frozen model of one sequence, from a substitution matrix."""
+        """Build a frozen model of one sequence, from a substitution matrix.
+
+        Parameters
+        ----------
+        sequence : str
+        alphabet : {"auto", "protein", "dna", "rna"}
+        mode : {"local", "global"}
+
+        Returns
+        -------
+        ProfileHMM
+        """
         kind = hmmer.sequence_kind([sequence], alphabet)
         return cls._frozen(hmmer.from_sequence(sequence, kind), mode)
 
     @classmethod
     def _frozen(cls, profile: hmmer.Profile, mode: str) -> Self:
-        model = cls(mode, profile.alphabet)
-        model._adopt(profile)
+        check_settings(model := cls(mode, profile.alphabet))
+        model.theta_ = model._adopt(profile)
         model.frozen_ = True
         return model
 
-    def _adopt(self, profile: hmmer.Profile) -> None:
-        require_choice("mode", self.mode, ("local", "global"))
+    def _adopt(self, profile: hmmer.Profile) -> Theta:
         self.name_, self.alphabet_ = profile.name, profile.alphabet
         self.background_ = hmmer.background(profile.alphabet)
         transitions = np.zeros((len(profile.transitions), 9))
         transitions[:, _SEVEN] = profile.transitions
         # There is no delete state in the begin node, and none after the last.
         transitions[[0, -1], 6:], transitions[-1, 2] = (1, 0, 0), 0
-        self.theta_ = {
+        return {
             "emissions": logits_of(profile.emissions),
             "transitions": logits_of(transitions.reshape(-1, 3, 3)),
         }
 
     @property
     def emissionprob_(self) -> Array:
+        """The probability of each symbol in each match state, (M, V)."""
         check_is_fitted(self)
         return softmax(self.theta_["emissions"])
 
     @property
     def transmat_(self) -> Array:
+        """From and to match, insert and delete at each node, (M + 1, 3, 3)."""
         check_is_fitted(self)
         return softmax(self.theta_["transitions"])
 
     def _learn_input(self, items: Items) -> None:
-        require_integer("max_iter", self.max_iter, 0)
-        self.alphabet_ = hmmer.sequence_kind(load(items), self.alphabet)
+        self.alphabet_ = hmmer.sequence_kind(items.local("ProfileHMM"), self.alphabet)
 
-    def _train(self, items: Items, y: Any) -> None:
-        self._prepare(items := load(items))
+    def _check_state(self) -> None:
+        size = len(Alphabet.named(self.alphabet_).symbols)
+        length, found = (
+            len(self.theta_["emissions"]),
+            (*self.emissionprob_.shape, *self.transmat_.shape),
+        )
+        fits = found == (length, size, length + 1, 3, 3) and len(self.background_) == size
+        require_match(fits and length, "its emissions and transitions disagree")
+        super()._check_state()
+
+    def _fit(self, items: Items, y: Any) -> Theta:
+        self._prepare(items := items.in_memory())
         rng = as_generator(self.random_state)
         distinct = sorted({"".join(item).upper() for item in items})
         sequences = [distinct[index] for index in rng.permutation(len(distinct))[:_MOST_ALIGNED]]
@@ -168,7 +224,7 @@ class ProfileHMM(GenerativeModel):
             return float(np.sort(model.log_likelihood(sequences))[:-1].sum())
 
         seed, rounds = max(candidates, key=centrality), self.max_iter * (len(sequences) > 1)
-        self._adopt(hmmer.from_unaligned(sequences, seed, self.alphabet_, rounds))
+        return self._adopt(hmmer.from_unaligned(sequences, seed, self.alphabet_, rounds))
 
     def _prepare(self, items: Items) -> Batch:
         batch = Alphabet.named(self.alphabet_).pack(items)
@@ -213,16 +269,14 @@ class ProfileHMM(GenerativeModel):
         return self._counts(self._odds()[0], items).log_odds
 
     def _score_batch(self, items: Batch) -> Theta:
-        return self._score_blocks(items, self._columns())
-
-    def _score_blocks(self, items: Batch, columns: Columns) -> Theta:
         odds, meanings = self._odds()
-        counts = self._counts(odds, items, matches=True, transitions="transitions" in columns.masks)
+        moving = self.needed_blocks is None or "transitions" in self.needed_blocks
+        counts = self._counts(odds, items, matches=True, transitions=moving)
         size = meanings.shape[1]
         ambiguous = meanings[size:], counts.matches[:, size:].mT, self.emissionprob_
         symbols = share_ambiguous(counts.matches[:, :size].mT, *ambiguous)
         scores = {"emissions": logit_gradient(symbols, self.theta_["emissions"])}
-        if "transitions" in columns.masks:
+        if moving:
             scores["transitions"] = self._transition_scores(counts.moves)
         return scores
 
@@ -241,7 +295,7 @@ class ProfileHMM(GenerativeModel):
         return meanings @ (probabilities * weights).T / mass - (probabilities * weights).sum(axis=1)
 
     def _step_contributions(self, item: Any, direction: Theta) -> Array:
-        batch, moving = self._prepare([item]), "transitions" in direction
+        batch, moving = self._prepare(Listed([item])), "transitions" in direction
         # With a code of its own for each residue, the match counts are the posteriors.
         steps = batch.with_values(np.arange(len(batch.values)))
         counts = self._counts(

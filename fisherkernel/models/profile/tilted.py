@@ -5,10 +5,16 @@ from typing import Self
 
 import numpy as np
 
+from ..._utils.declared import declared, learned
+from ..._utils.rules import (
+    Finite,
+    Logits,
+    NonNegatives,
+)
 from ..._utils.types import Array, Theta
 from ...data.batch import Batch
 from ...recursions.counts import logits_of, softmax
-from ..columns import Columns, by_first_axis
+from ..columns import by_first_axis
 from . import hmmer
 from .model import ProfileHMM
 
@@ -27,12 +33,17 @@ def residue_properties() -> Array:
     return vectors[:, :_N_PROPERTIES] / np.sqrt(frequencies)[:, None]
 
 
+@declared("TiltedProfile")
 class TiltedProfile(ProfileHMM):
     """A frozen local profile whose one block, "emissions", has eight parameters for each column.
 
     The first is added to the column's log-odds, so its score is the column's occupancy. The others
     tilt the emission probabilities along `residue_properties`: p ∝ p₀ exp(properties · θ).
     """
+
+    logits_: Logits = learned("columns", "symbols")
+    properties_: Finite = learned("symbols", "properties")
+    gaps_: NonNegatives = learned(3, 3)
 
     @classmethod
     def around(cls, profile: hmmer.Profile, sharpness: float) -> Self:
@@ -43,11 +54,9 @@ class TiltedProfile(ProfileHMM):
         model.logits_ = logits_of(
             profile.emissions**sharpness * model.background_ ** (1 - sharpness)
         )
+        model.gaps_ = _GAPS
         model.theta_ = {"emissions": np.zeros((len(profile.emissions), 1 + _N_PROPERTIES))}
         return model
-
-    logits_: Array
-    properties_: Array
 
     @property
     def emissionprob_(self) -> Array:
@@ -55,7 +64,7 @@ class TiltedProfile(ProfileHMM):
 
     @property
     def transmat_(self) -> Array:
-        return np.broadcast_to(_GAPS, (len(self.logits_) + 1, 3, 3))
+        return np.broadcast_to(self.gaps_, (len(self.logits_) + 1, 3, 3))
 
     def _odds(self) -> tuple[Array, Array]:
         odds, meanings = super()._odds()
@@ -69,7 +78,7 @@ class TiltedProfile(ProfileHMM):
         tilts = (shares - probabilities[:, None]) @ self.properties_
         return np.concatenate([np.ones((*tilts.shape[:2], 1)), tilts], axis=2)
 
-    def _score_blocks(self, items: Batch, columns: Columns) -> Theta:
+    def _score_batch(self, items: Batch) -> Theta:
         counts = self._counts(self._odds()[0], items, matches=True).matches
         by_column = np.ascontiguousarray(counts.transpose(2, 0, 1))
         return {"emissions": (by_column @ self._slopes()).transpose(1, 0, 2)}
@@ -85,4 +94,5 @@ class TiltedProfile(ProfileHMM):
 
     def _axis_labels(self) -> dict[str, dict[int, list[str]]]:
         columns = [str(column + 1) for column in range(len(self.logits_))]
-        return {"emissions": {0: columns, 1: ["occupancy", *map(str, range(1, 1 + _N_PROPERTIES))]}}
+        tilts = [str(tilt + 1) for tilt in range(self.properties_.shape[1])]
+        return {"emissions": {0: columns, 1: ["occupancy", *tilts]}}

@@ -1,16 +1,16 @@
 """Tell what kind of item a collection holds."""
 
 import os
+from typing import Any
 
 import numpy as np
 
-from ...data.alphabet import biological_kind, count_symbols
-from ...data.batch import Batch
-from ...data.collection import Items, numbered, take
-from ...data.frames import as_numbers, first_filled, is_symbolic, pack_frames
+from ...data.alphabet import biological_kind
+from ...data.batch import Batch, parts_of
+from ...data.collection import Items, numbered
+from ...data.frames import as_numbers, is_symbolic, pack_frames
+from ...data.symbols import Symbols, count_symbols
 from ...image.pictures import is_picture_path
-
-KINDS = ("series", "symbols", "protein", "images", "descriptors")
 
 _SAMPLED_ITEMS = 2000
 _FEW_SYMBOLS = 20
@@ -22,21 +22,24 @@ def holds_pictures(items: Items) -> bool:
     return is_file or hasattr(item, "getbands") or getattr(item, "ndim", 0) == 3
 
 
-def detect_kind(items: Items) -> str:
-    """Any of `KINDS` but "descriptors", which look like series."""
+def detect_kind(items: Items) -> tuple[str, Items]:
+    """Any kind but "descriptors", which look like series; and the items, packed if that told."""
     if holds_pictures(items):
-        return "images"
-    index, item = first_filled(items)
-    if not is_symbolic(item):
-        numbers = as_numbers(item, index)
-        if numbers.dtype.kind == "f" or numbers.size > len(numbers):
-            return "series"
-    chosen = np.unique(np.linspace(index, len(items) - 1, _SAMPLED_ITEMS).astype(int))
-    sample = take(items, chosen)
+        return "images", items
+    if items.peek(is_symbolic):
+        items = Symbols.of(items)
+        return "protein" if biological_kind(count_symbols(items)) == "protein" else "symbols", items
+    if items.peek(_is_measured):
+        return "series", items
+    chosen = np.unique(np.linspace(0, len(items) - 1, _SAMPLED_ITEMS).astype(int))
+    sample = items.take(chosen)
     with numbered(chosen):
-        if is_symbolic(item):
-            return "protein" if biological_kind(count_symbols(sample)) == "protein" else "symbols"
-        return _kind_of_integers(pack_frames(sample, 1, allow_nan=True))
+        return _kind_of_integers(pack_frames(sample, 1, allow_nan=True)), items
+
+
+def _is_measured(item: Any) -> bool:
+    numbers = as_numbers(parts_of(item)[0])
+    return numbers.dtype.kind == "f" or numbers.size > len(numbers)
 
 
 def _kind_of_integers(batch: Batch) -> str:

@@ -1,6 +1,5 @@
 """The default ensemble for proteins: profiles built from the training sequences."""
 
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -16,9 +15,12 @@ from ...encoders.vector import FisherVector
 from ...models.hmm import HMM
 from ...models.profile import hmmer
 from ...models.profile.tilted import TiltedProfile
-from ..members import Member
+from ..members import Member, in_turns, weighed
+from .request import Request
 
-N_MEMBERS = 32
+# Each family's share of the kernel, and the share of the members that are pairs.
+SHARES = {"profiles": 4.0, "odds": 0.5, "pairs": 1.0, "length": 0.3}
+PAIRS = 3 / 8
 _SHARPNESS = 0.8
 _LONGEST_SEED = 400
 _MOST_COMPARED = 200
@@ -27,10 +29,11 @@ _ANCHORS_PER_MEMBER = 2
 _RELATED = 5.0
 
 
-def protein_members(items: Items, y: Any, n_members: int, rng: np.random.Generator) -> list[Member]:
+def protein_members(request: Request) -> list[Member]:
+    items, n_members, rng = request.items, request.n_members, request.rng
     Alphabet.named("protein").pack(items)
-    classes = _by_class(items, y, rng)
-    n_pairs = n_members * 3 // 8
+    classes = _by_class(items, request.y, rng)
+    n_pairs = int(n_members * PAIRS)
     n_profiles = max(n_members - n_pairs - 2, 1)
     # A rare class is usually the family sought, and a large one the background.
     shares = np.array([len(own) for own in classes]) ** -0.5
@@ -39,9 +42,9 @@ def protein_members(items: Items, y: Any, n_members: int, rng: np.random.Generat
     built = [
         _profiles(own[:_MOST_COMPARED], n, rng) for own, n in zip(classes, counts, strict=True)
     ]
-    profiles = [FisherVector(profile, power=0.5) for profile in _in_turns(built)]
+    profiles = [FisherVector(profile, power=0.5) for profile in in_turns(built)]
 
-    seeds = _in_turns(classes)[: _ANCHORS_PER_MEMBER * n_members]
+    seeds = in_turns(classes)[: _ANCHORS_PER_MEMBER * n_members]
     anchors = [_tilted(hmmer.from_sequence(_window(seed, rng), "protein")) for seed in seeds]
     pairs = [
         FisherVector(
@@ -50,19 +53,9 @@ def protein_members(items: Items, y: Any, n_members: int, rng: np.random.Generat
         )
         for lag in range(1, n_pairs + 1)
     ]  # fmt: skip
-    families: list[tuple[list[Any], float]] = [
-        (profiles, 4.0),
-        ([ProfileOdds(anchors)], 0.5),
-        (pairs, 1.0),
-        ([LengthBins()], 0.3),
-    ]
-    return _in_turns(
-        [[Member([], one, share / len(own)) for one in own] for own, share in families]
-    )
-
-
-def _in_turns(lists: list[list[Any]]) -> list[Any]:
-    return [one for turn in zip_longest(*lists) for one in turn if one is not None]
+    encoders: list[list[Any]] = [profiles, [ProfileOdds(anchors)], pairs, [LengthBins()]]
+    families = [[Member([], encoder) for encoder in own] for own in encoders]
+    return weighed(list(zip(SHARES.values(), families, strict=True)))
 
 
 def _by_class(items: Items, y: Any, rng: np.random.Generator) -> list[list[str]]:

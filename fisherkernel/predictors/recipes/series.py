@@ -1,77 +1,103 @@
 """The default ensemble for numeric series: small HMMs, each on another random view."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ...data.batch import Batch
+from ...data.batch import Packed
 from ...emissions import Gaussian
 from ...encoders.vector import FisherVector
 from ...models.hmm import HMM
 from ...views import ChannelSubset, Differences, RankNormalizer, Standardizer, TimeChannel
 from ..members import Member
-
-N_MEMBERS = 40
-# The most channels that a member's HMM sees, by covariance type.
-_WIDEST = {"diag": 36, "full": 16}
+from .request import Request
 
 
-def series_members(
-    batch: Batch, n_members: int, allow_nan: bool, rng: np.random.Generator
-) -> list[Member]:
-    n_channels, length = batch.values.shape[1], float(np.median(np.diff(batch.offsets)))
+@dataclass
+class Design:
+    """One member. Its default is the plain one, which is best when the classes are simple."""
 
-    def chance(share: float) -> list[bool]:
-        """Which members get a trait: exactly this share of them."""
-        return (rng.permutation(n_members) + 0.5 < share * n_members).tolist()
+    full_covariance: bool = False
+    standardised: bool = False
+    ranked_before: bool = False
+    ranked_after: bool = False
+    mixed_dilations: bool = False
+    differences_only: bool = False
+    timed: bool = False
+    left_right: bool = False
+    n_differences: int = 0
+    n_states: int = 4
+    # From 0 to 1, on a log scale up to the longest dilation.
+    reach: float = 0.0
 
-    def spread(*options: Any) -> list[Any]:
-        return rng.permutation(np.resize(options, n_members)).tolist()
 
-    def dilations(fractions: Any) -> Any:
-        """Log-uniform, up to a sixth of the median length."""
-        return np.rint(max(length / 6, 1) ** fractions).astype(int).tolist()
+# Exactly this share of the members has each trait.
+SHARES = {
+    "full_covariance": 0.25,
+    "standardised": 0.25,
+    "ranked_before": 0.25,
+    "ranked_after": 0.3,
+    "mixed_dilations": 0.4,
+    "differences_only": 0.2,
+    "timed": 0.5,
+    "left_right": 0.2,
+}
+# The members take these values equally often.
+CHOICES = {"n_differences": (1, 2, 3, 4), "n_states": (4, 8, 8, 16, 16)}
+# By whether its covariance is full: the most channels and states that an HMM has.
+WIDEST, MOST_STATES = {False: 36, True: 16}, {False: 16, True: 8}
+# The longest dilation is the median length over this.
+LENGTHS_PER_DILATION = 6
+TRAINING: Any = {"max_iter": 4, "tol": 0, "max_steps": 8000}
 
+
+def series_members(request: Request) -> list[Member]:
+    items, rng, count = request.items, request.rng, request.n_members
+    assert isinstance(items, Packed)
+    n_channels = items.batch.values.shape[1]
+    longest = max(float(np.median(np.diff(items.batch.offsets))) / LENGTHS_PER_DILATION, 1)
     # Marginalising a full covariance costs a factorisation for each pattern of gaps.
-    full = chance(0 if allow_nan else 0.25)
-    standardised, ranked_before, ranked_after = chance(0.25), chance(0.25), chance(0.3)
-    multiscale, drop_values, timed, left_right = chance(0.4), chance(0.2), chance(0.5), chance(0.2)
-    orders, sizes = spread(1, 2, 3, 4), spread(4, 8, 8, 16, 16)
-    common = dilations((rng.permutation(n_members) + rng.random(n_members)) / n_members)
+    shares = SHARES | {"full_covariance": 0} if request.allow_nan else SHARES
+    traits: Any = {
+        name: rng.permutation(count) + 0.5 < share * count for name, share in shares.items()
+    }
+    traits |= {name: rng.permutation(np.resize(own, count)) for name, own in CHOICES.items()}
+    traits["reach"] = (rng.permutation(count) + rng.random(count)) / count
     members = []
-    for m in range(n_members):
-        covariance = "full" if full[m] else "diag"
-        # With many channels, a full covariance is better spent on how they move together.
-        order = 0 if full[m] and n_channels > _WIDEST["full"] // 2 and m % 2 else orders[m]
-        count = max(round(rng.uniform(0.5, 1) * n_channels), 1)
-        count = min(count, _WIDEST[covariance] // (order + 1))
-        views: list[Any] = []
-        if m == 0:
-            # One member sees the values as they are, which is best when the classes are simple.
-            order, count, sizes[m] = 0, min(n_channels, _WIDEST[covariance]), 4
-            standardised[m] = ranked_before[m] = ranked_after[m] = timed[m] = left_right[m] = False
-        if count < n_channels:
-            views.append(ChannelSubset(np.sort(rng.permutation(n_channels)[:count]).tolist()))
-        if standardised[m]:
-            views.append(Standardizer())
-        if ranked_before[m]:
-            views.append(RankNormalizer())
-        if order:
-            mixed = rng.integers(1, 3, order).tolist(), dilations(rng.random(order))
-            chosen = mixed if multiscale[m] else (order, common[m])
-            views.append(Differences(*chosen, keep_values=not drop_values[m]))
-        if ranked_after[m]:
-            views.append(RankNormalizer())
-        if timed[m]:
-            views.append(TimeChannel())
-        model = HMM(
-            min(sizes[m], 8) if full[m] else sizes[m],
-            Gaussian(covariance, variance_floor=1e-5, allow_nan=allow_nan),
-            "left-right" if left_right[m] else "ergodic",
-            max_iter=4,
-            tol=0,
-            max_steps=8000,
-            random_state=int(rng.integers(2**31)),
-        )
-        members.append(Member(views, FisherVector(model, length_norm=True, power=0.5, norm="l2")))
+    for index in range(count):
+        design = Design(**{name: column[index].item() for name, column in traits.items()})
+        full, wanted = design.full_covariance, max(round(rng.uniform(0.5, 1) * n_channels), 1)
+        if index == 0:
+            design, wanted = Design(full), n_channels
+        elif full and n_channels > WIDEST[full] // 2 and index % 2:
+            # With many channels, a full covariance is better spent on how they move together.
+            design = replace(design, n_differences=0)
+        views = []
+        if (wanted := min(wanted, WIDEST[full] // (design.n_differences + 1))) < n_channels:
+            views.append(ChannelSubset(np.sort(rng.permutation(n_channels)[:wanted]).tolist()))
+        members.append(Member(views + _views(design, longest, rng), _encoder(design, request)))
     return members
+
+
+def _views(design: Design, longest: float, rng: np.random.Generator) -> list[Any]:
+    views: list[Any] = [Standardizer()] * design.standardised
+    views += [RankNormalizer()] * design.ranked_before
+    if count := design.n_differences:
+        mixed = rng.integers(1, 3, count).tolist(), rng.random(count)
+        orders, reach = mixed if design.mixed_dilations else (count, design.reach)
+        dilations = np.rint(longest**reach).astype(int).tolist()
+        views.append(Differences(orders, dilations, keep_values=not design.differences_only))
+    return views + [RankNormalizer()] * design.ranked_after + [TimeChannel()] * design.timed
+
+
+def _encoder(design: Design, request: Request) -> FisherVector:
+    full = design.full_covariance
+    model = HMM(
+        min(design.n_states, MOST_STATES[full]),
+        Gaussian("full" if full else "diag", variance_floor=1e-5, allow_nan=request.allow_nan),
+        "left-right" if design.left_right else "ergodic",
+        random_state=int(request.rng.integers(2**31)),
+        **TRAINING,
+    )
+    return FisherVector(model, length_norm=True, power=0.5, norm="l2")

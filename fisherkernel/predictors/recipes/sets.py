@@ -12,7 +12,10 @@ from ...image import DenseSIFT
 from ...models.gmm import GMM
 from ...views import RowTransformer
 from ..members import Member
+from .request import Request
 
+# The components of each member's mixture.
+PICTURES, DESCRIPTORS = [64], [4, 16, 64]
 # A mixture with fewer descriptors to a component fits the training items' own noise.
 _ROWS_PER_COMPONENT = 500
 
@@ -31,15 +34,14 @@ def picture_views(pictures: Items, seed: Seed) -> tuple[list[Any], int]:
     return [sift, RowTransformer(PCA(size), passthrough=2, random_state=seed)], n_rows
 
 
-def picture_members(pictures: Items, seed: Seed) -> list[Member]:
-    views, n_rows = picture_views(pictures, seed)
-    return [Member(views, _improved_vector(size, seed)) for size in _sizes([64], n_rows)]
+def picture_members(request: Request) -> list[Member]:
+    views, n_rows = picture_views(request.items, request.seed)
+    return [Member(views, _improved_vector(n, request.seed)) for n in _sizes(PICTURES, n_rows)]
 
 
-def descriptor_members(sets: Items, seed: Seed) -> list[Member]:
-    return [
-        Member([], _improved_vector(size, seed)) for size in _sizes([4, 16, 64], _count_rows(sets))
-    ]
+def descriptor_members(request: Request) -> list[Member]:
+    sizes = _sizes(DESCRIPTORS[-request.n_members :], _count_rows(request.items))
+    return [Member([], _improved_vector(size, request.seed)) for size in sizes]
 
 
 def _sizes(wanted: list[int], n_rows: int) -> list[int]:

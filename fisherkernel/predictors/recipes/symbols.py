@@ -1,81 +1,94 @@
 """The default ensemble for symbol sequences: gapped contexts, motifs, positions and states."""
 
-from itertools import zip_longest
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ...data.alphabet import Alphabet
-from ...data.collection import Items, item_lengths
 from ...emissions import Categorical
 from ...encoders.vector import FisherVector
 from ...models.hmm import HMM
 from ...models.motif import MotifHMM
 from ...views import BothStrands
-from ..members import Member
+from ..members import Member, weighed
+from .request import Request
 
-N_MEMBERS = 36
+# Each family's share of the kernel. Positions count for more if all items have one length.
+SHARES = {"words": 1.0, "motifs": 1.0, "positions": 1.0, "stretches": 0.3, "states": 0.3}
+# The share of the members that are words, and motifs.
+WORDS, MOTIFS = 5 / 9, 1 / 4
+# Width and context of the motifs, in turn; states and context of the ergodic models.
+MOTIF_SHAPES = [(20, 1), (10, 2), (15, 1), (12, 1)]
+STATE_SHAPES = [(2, 3), (4, 2), (8, 1), (16, 0)]
 # Contexts are as long as these numbers of emission parameters allow.
-_GAPPED_SIZE = 2048
-_MEMBER_SIZE = 12_000
-_MOST_POSITIONS = 256
-_TRAINING_STEPS = 200_000
+SMALL, LARGE = 2048, 12_000
+LONGEST_CONTEXT, MOST_POSITIONS, MOST_STRETCHES = 6, 256, 24
+TRAINING_STEPS = 200_000
 
 
-def symbol_members(items: Items, n_members: int, rng: np.random.Generator) -> list[Member]:
-    alphabet = Alphabet.resolve("auto", items)
-    size, lengths = len(alphabet.symbols), item_lengths(items)
+def symbol_members(request: Request) -> list[Member]:
+    alphabet = Alphabet.resolve("auto", request.items)
     if len(alphabet.symbols) < 2:
         raise ValueError(f"The items hold only one symbol, {alphabet.symbols!r}.")
-    two_strands = alphabet.name == "dna"
+    families, lengths = _Families(alphabet, request.rng), request.items.lengths
+    words = families.words(int(request.n_members * WORDS + 1e-9))
+    motifs, states = families.motifs(int(request.n_members * MOTIFS)), families.states()
+    if lengths.min() == lengths.max() <= MOST_POSITIONS:
+        places = SHARES["positions"], families.in_a_row(int(lengths.max()), "positional")
+    else:
+        n_states = int(np.clip(np.median(lengths) // 3, 2, MOST_STRETCHES))
+        places = SHARES["stretches"], families.in_a_row(n_states, "left-right")
+    chosen = [(SHARES["words"], words), (SHARES["motifs"], motifs), places]
+    return weighed([*chosen, (SHARES["states"], states)])[: request.n_members]
 
-    def longest_context(n_states: int, limit: int = _MEMBER_SIZE) -> int:
-        return int(np.log(limit / n_states) / np.log(size) + 1e-9) - 1
 
-    def member(model: HMM, *, both_strands: bool = False) -> Member:
-        model.set_params(alphabet=alphabet.name or "auto", random_state=int(rng.integers(2**31)))
-        views = [BothStrands()] if both_strands and two_strands else []
+@dataclass
+class _Families:
+    """Words and motifs read both strands of DNA; the others one, since direction may matter."""
+
+    alphabet: Alphabet
+    rng: np.random.Generator
+
+    def words(self, count: int) -> list[Member]:
+        """One state with a gapped context counts gapped words."""
+        order = min(max(self._context(1, SMALL), min(self._context(1), 1)), LONGEST_CONTEXT)
+        contexts = [list(range(1, n + 1)) for n in range(max(order, 0), -1, -1)][:3]
+        for _ in range(count - len(contexts) if order > 0 else 0):
+            reach = self.rng.integers(order + 1, 2 * order + 3)
+            lags = sorted((1 + self.rng.permutation(reach)[:order]).tolist())
+            contexts += [lags] * (lags not in contexts)
+        return [self._member(_hmm(1, lags), both_strands=True) for lags in contexts]
+
+    def motifs(self, count: int) -> list[Member]:
+        members = []
+        for rank in range(count if self._context(MOTIF_SHAPES[0][0] + 1) >= 0 else 0):
+            width, context = MOTIF_SHAPES[rank % len(MOTIF_SHAPES)]
+            context = min(context, max(self._context(width + 1, SMALL), 0))
+            motif = MotifHMM(width, rank * 2 // 3, context, max_iter=15, max_steps=TRAINING_STEPS)
+            members.append(self._member(motif, both_strands=True))
+        return members
+
+    def states(self) -> list[Member]:
+        shapes = [(n, min(context, self._context(n))) for n, context in STATE_SHAPES]
+        return [self._member(_hmm(n, context)) for n, context in shapes if context >= 0]
+
+    def in_a_row(self, n_states: int, topology: str) -> list[Member]:
+        contexts = range(min(self._context(n_states), 2) + 1)
+        return [self._member(_hmm(n_states, context, topology)) for context in contexts]
+
+    def _context(self, n_states: int, limit: int = LARGE) -> int:
+        """The longest context that `limit` parameters allow; below 0 if even none is too long."""
+        return int(np.log(limit / n_states) / np.log(len(self.alphabet.symbols)) + 1e-9) - 1
+
+    def _member(self, model: Any, *, both_strands: bool = False) -> Member:
+        seed = int(self.rng.integers(2**31))
+        model.set_params(alphabet=self.alphabet.name or "auto", random_state=seed)
+        views = [BothStrands()] if both_strands and self.alphabet.name == "dna" else []
         return Member(views, FisherVector(model, length_norm=True, power=0.5, norm="l2"))
 
-    def hmm(n_states: int, context: Any, topology: str = "ergodic") -> HMM:
-        if n_states == 1 or topology == "positional":
-            return HMM(n_states, Categorical(context), topology, max_iter=1)
-        return HMM(n_states, Categorical(context), topology, max_iter=10, max_steps=_TRAINING_STEPS)
 
-    # One state with a gapped context counts gapped words.
-    order = min(max(longest_context(1, _GAPPED_SIZE), min(longest_context(1), 1)), 6)
-    words = [list(range(1, n + 1)) for n in range(max(order, 0), -1, -1)][:3]
-    for _ in range(n_members * 5 // 9 - len(words) if order > 0 else 0):
-        reach = rng.integers(order + 1, 2 * order + 3)
-        lags = sorted((1 + rng.permutation(reach)[:order]).tolist())
-        words += [lags] * (lags not in words)
-    gapped = [member(hmm(1, lags), both_strands=True) for lags in words]
-
-    shapes = [(20, 1), (10, 2), (15, 1), (12, 1)]
-    motifs = []
-    for rank in range(n_members // 4 if longest_context(21) >= 0 else 0):
-        width, context = shapes[rank % len(shapes)]
-        context = min(context, max(longest_context(width + 1, _GAPPED_SIZE), 0))
-        motif = MotifHMM(width, rank * 2 // 3, context, max_iter=15, max_steps=_TRAINING_STEPS)
-        motifs.append(member(motif, both_strands=True))
-
-    # These read one strand, since a class may depend on direction.
-    states = [
-        member(hmm(n_states, min(context, longest_context(n_states))))
-        for n_states, context in [(2, 3), (4, 2), (8, 1), (16, 0)]
-        if longest_context(n_states) >= 0
-    ]
-    aligned = lengths.min() == lengths.max() and lengths.max() <= _MOST_POSITIONS
-    n_states = int(lengths.max()) if aligned else int(np.clip(np.median(lengths) // 3, 2, 24))
-    places = [
-        member(hmm(n_states, context, "positional" if aligned else "left-right"))
-        for context in range(min(longest_context(n_states), 2) + 1)
-    ]
-
-    shares = [1.0, 1.0, 1.0 if aligned else 0.3, 0.3]
-    families = [gapped, motifs, places, states]
-    for family, share in zip(families, shares, strict=True):
-        for one in family:
-            one.weight = share / len(family)
-    # In turns, so that any first few represent every family.
-    return [one for turn in zip_longest(*families) for one in turn if one is not None][:n_members]
+def _hmm(n_states: int, context: Any, topology: str = "ergodic") -> HMM:
+    if n_states == 1 or topology == "positional":
+        return HMM(n_states, Categorical(context), topology, max_iter=1)
+    return HMM(n_states, Categorical(context), topology, max_iter=10, max_steps=TRAINING_STEPS)

@@ -1,0 +1,33 @@
+from . import emissions as emissions
+from . import image as image
+from . import information as information
+from . import io as io
+from . import metrics as metrics
+from . import plotting as plotting
+from . import testing as testing
+from . import views as views
+from .data.batch import Recordings as Recordings
+from .data.collection import split_lengths as split_lengths
+from .encoders.adapted import AdaptedVector as AdaptedVector
+from .encoders.codebooks import VLAD as VLAD
+from .encoders.codebooks import BagOfWords as BagOfWords
+from .encoders.kernel import FisherKernel as FisherKernel
+from .encoders.ratios import LikelihoodRatios as LikelihoodRatios
+from .encoders.vector import FisherVector as FisherVector
+from .io.saving.archive import load as load
+from .io.saving.archive import save as save
+from .metrics import roc50 as roc50
+from .metrics import roc50_scorer as roc50_scorer
+from .models.adapters.conversion import as_model as as_model
+from .models.base import GenerativeModel as GenerativeModel
+from .models.gmm import GMM as GMM
+from .models.hmm import HMM as HMM
+from .models.motif import MotifHMM as MotifHMM
+from .models.per_class import PerClass as PerClass
+from .models.profile.model import ProfileHMM as ProfileHMM
+from .predictors.classifier import FisherClassifier as FisherClassifier
+from .predictors.ensemble import FisherEnsemble as FisherEnsemble
+from .predictors.regressor import FisherRegressor as FisherRegressor
+from .views.rows import RowTransformer as RowTransformer
+
+__version__: str

@@ -1,0 +1,94 @@
+"""Classes that declare their settings and what they learn, as annotated fields.
+
+One declaration gives the constructor, the checks at `fit`, what a saved file holds, and the checks
+when it is opened. Renaming a tag or a field needs a migration in `io.saving.migrations`.
+"""
+
+from collections.abc import Callable
+from dataclasses import MISSING, dataclass, field, fields
+from typing import Any, ClassVar, NamedTuple, TypeVar, dataclass_transform
+
+import numpy as np
+
+from .rules import Rule, check, rule_of
+
+
+class Field(NamedTuple):
+    rule: Rule
+    learned: bool
+    optional: bool = False
+    shape: tuple[str | int, ...] = ()
+
+
+class Declared:
+    """The base of every class of ours that can be saved."""
+
+    declared_fields: ClassVar[dict[str, Field]] = {}
+
+    def _check_state(self) -> None:
+        """Refuse fields that are each valid, but do not belong together."""
+
+
+TAGS: dict[str, type[Declared]] = {}
+Class = TypeVar("Class", bound=type[Declared])
+
+
+def shaped(*shape: str | int) -> Any:
+    """An array field. Within one object, a name stands for one length, or for an integer field."""
+    return field(metadata={"shape": shape})
+
+
+def learned(*shape: str | int, optional: bool = False, default: Any = MISSING) -> Any:
+    """A field that `fit` sets. A fitted object has all but the optional ones."""
+    metadata = {"shape": shape, "optional": optional or default is not MISSING}
+    return field(default=default, init=False, repr=False, compare=False, metadata=metadata)
+
+
+@dataclass_transform(eq_default=False)
+def declared(tag: str | None = None) -> Callable[[Class], Class]:
+    """Make a dataclass. With a tag, saved files may hold it."""
+
+    def declare(cls: Class) -> Class:
+        # Estimators have scikit-learn's repr.
+        made: Any = dataclass(eq=False, repr=not hasattr(cls, "get_params"))(cls)
+        own = {f.name: Field(rule_of(f.type), not f.init, **f.metadata) for f in fields(made)}
+        cls.declared_fields = own
+        if tag:
+            TAGS[tag] = cls
+        return cls
+
+    return declare
+
+
+def check_settings(instance: Declared) -> None:
+    for name, own in instance.declared_fields.items():
+        if not own.learned:
+            check(name, getattr(instance, name), own.rule)
+
+
+def is_fitted(instance: Declared) -> bool:
+    declarations = instance.declared_fields.items()
+    return all(n in vars(instance) for n, own in declarations if own.learned and not own.optional)
+
+
+def check_state(instance: Declared) -> None:
+    """Check the types, ranges and shapes of an object that was read from a file."""
+    state, declarations, lengths = vars(instance), instance.declared_fields, dict[Any, Any]()
+    if not is_fitted(instance):
+        partial = any(own.learned and name in state for name, own in declarations.items())
+        return require_match(not partial, "some of what it learned is missing")
+    for name in filter(state.__contains__, declarations):
+        value, (rule, _, _, shape) = state[name], declarations[name]
+        check(name, value, rule)
+        if shape and value is not None:
+            found = np.shape(value) or (value,)
+            pairs = zip(shape, found, strict=False)
+            expected = [lengths.setdefault(s, n) if isinstance(s, str) else s for s, n in pairs]
+            fits = len(found) == len(shape) and list(found) == expected
+            require_match(fits, f"{name} has the wrong shape, {found}")
+    instance._check_state()  # noqa: SLF001
+
+
+def require_match(holds: Any, problem: str) -> None:
+    if not holds:
+        raise ValueError(f"{problem}.")

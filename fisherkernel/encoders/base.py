@@ -1,0 +1,184 @@
+"""The contract of an encoder: items become rows of features that can be explained."""
+
+from dataclasses import KW_ONLY
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._utils.declared import declared, learned
+from .._utils.types import Array, Seed
+from ..data.collection import Items
+from ..data.estimator import Threaded
+from ..models.base import GenerativeModel
+from ..models.fitting import HoldsModel
+from ..recursions.elementwise import signed_root
+
+
+class Encoder(TransformerMixin, Threaded):
+    """A transformer from items to features, which can be a member of an ensemble.
+
+    A subclass writes `_vectors(items, out)`, `_names()`, and `_learn(items, y)` or, to save a
+    pass, `_learn_features(items, y, out)`.
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from items.
+
+        Parameters
+        ----------
+        X : collection of items
+        y : array of shape (n,), optional
+            Labels, for a model that uses them.
+
+        Returns
+        -------
+        self
+        """
+        with self._fitting(X, y) as items:
+            self._learn(items, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, *, out: Any = None) -> Array:
+        """Learn from items, and give their features.
+
+        Parameters
+        ----------
+        X, y
+            As in `fit`.
+        out : ndarray or path, optional
+            As in `transform`.
+
+        Returns
+        -------
+        ndarray of shape (n, features)
+        """
+        with self._fitting(X, y) as items:
+            return self._learn_features(items, y, out)
+
+    def transform(self, X: Any, *, out: Any = None) -> Array:
+        """Give each item's features.
+
+        Parameters
+        ----------
+        X : collection of items
+        out : ndarray or path, optional
+            An array to fill, or the path of a `.npy` file to make and give as a memory map.
+
+        Returns
+        -------
+        ndarray of shape (n, features)
+        """
+        with self._applying(X) as items:
+            return self._features(items, out)
+
+    def encode(self, X: Any, *, out: Any = None) -> Array:
+        """Give each item's vector, also where `transform` gives a Gram matrix.
+
+        Parameters
+        ----------
+        X, out
+            As in `transform`.
+
+        Returns
+        -------
+        ndarray of shape (n, P)
+        """
+        with self._applying(X) as items:
+            return self._vectors(items, out)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name each feature.
+
+        Parameters
+        ----------
+        input_features : ignored
+
+        Returns
+        -------
+        ndarray of str
+        """
+        check_is_fitted(self)
+        return np.array(self._names(), dtype=object)
+
+    @property
+    def uses_labels(self) -> bool:
+        """Whether `fit` may have looked at `y`. If so, a classifier refits to calibrate."""
+        return False
+
+    def column_layout(self) -> tuple[Array, Array]:
+        """Say where each feature belongs.
+
+        Returns
+        -------
+        blocks : ndarray of str
+        states : ndarray of int
+            From 0. What all states share comes last.
+        """
+        count = len(self._names())
+        return np.full(count, type(self).__name__, object), np.zeros(count, int)
+
+    def step_contributions(self, item: Items, weights: Array) -> Array | None:
+        """Split the part of weights · features that is a sum over an item's steps.
+
+        Parameters
+        ----------
+        item : Items
+            A collection of one.
+        weights : ndarray of shape (features,)
+
+        Returns
+        -------
+        ndarray of shape (T,), or None if no part is such a sum
+        """
+        return None
+
+    def _learn(self, items: Items, y: Any) -> None:
+        self._learn_features(items, y, None)
+
+    def _learn_features(self, items: Items, y: Any, out: Any) -> Array:
+        self._learn(items, y)
+        return self._features(items, out)
+
+    def _features(self, items: Items, out: Any) -> Array:
+        return self._vectors(items, out)
+
+    def _vectors(self, items: Items, out: Any) -> Array:
+        raise NotImplementedError
+
+    def _names(self) -> Any:
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+@declared()
+class ModelEncoder(HoldsModel, Encoder):
+    """An encoder that fits a clone of one generative model."""
+
+    _: KW_ONLY
+    random_state: Seed = None
+
+    model_: GenerativeModel = learned()
+
+    @property
+    def uses_labels(self) -> bool:
+        return self.model_.uses_labels and not self.model_.frozen_
+
+
+def signed_power(vectors: Array, power: float) -> Array:
+    """sign(φ) |φ|^power"""
+    if power == 0.5:
+        return signed_root(vectors.ravel()).reshape(vectors.shape)
+    return vectors if power == 1 else np.copysign(np.abs(vectors) ** power, vectors)
+
+
+def unit_rows(vectors: Array) -> Array:
+    """Scale each row to length 1, in place. A row of zeros stays as it is."""
+    norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    vectors /= np.where(norms > 0, norms, 1)[:, None]
+    return vectors

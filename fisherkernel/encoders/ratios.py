@@ -1,0 +1,58 @@
+"""Likelihood ratios between the classes' models."""
+
+from typing import Annotated, Any, Protocol, runtime_checkable
+
+import numpy as np
+from scipy.special import logsumexp
+
+from .._utils.declared import declared, learned
+from .._utils.rules import Positive, rule_of
+from .._utils.types import Array
+from ..data.collection import Items
+from ..models.fitting import fit_model
+from ..models.scorer import Scorer
+from .base import ModelEncoder
+
+
+@runtime_checkable
+class ByClass(Protocol):
+    def class_log_likelihood(self, X: Any) -> Array: ...
+
+
+@declared("LikelihoodRatios")
+class LikelihoodRatios(ModelEncoder):
+    """For each class, log P(x | class) − log mean_c P(x | c), divided by the item's length.
+
+    The result is scaled so that the training rows' squared length averages 1. Training items get
+    optimistic values, since their own class's model has seen them.
+
+    Parameters
+    ----------
+    model : PerClass
+    random_state, n_jobs, verbose
+        As in `FisherVector`.
+    """
+
+    model_: Annotated[Any, rule_of(ByClass)] = learned()
+    scale_: Positive = learned()
+
+    def _learn_features(self, items: Items, y: Any, out: Any) -> Array:
+        self.model_, self.scale_ = fit_model(self.model, items, y, self.random_state), 1.0
+        if not isinstance(self.model_, ByClass):
+            raise TypeError(f"LikelihoodRatios needs a PerClass model, not {self.model!r}.")
+        ratios = self._vectors(items, out)
+        self.scale_ = float(np.sqrt((ratios**2).sum(axis=1).mean())) or 1.0
+        ratios /= self.scale_
+        return ratios
+
+    def _vectors(self, items: Items, out: Any) -> Array:
+        output = items.output(len(self.model_.classes_), out=out)
+        return Scorer.of(self.model_).rows(self._rows, items, "likelihoods", output)
+
+    def _rows(self, chunk: Items) -> Array:
+        logs = self.model_.class_log_likelihood(chunk)
+        ratios = logs - logsumexp(logs, axis=1, keepdims=True, b=1 / logs.shape[1])
+        return ratios / (np.maximum(chunk.lengths, 1)[:, None] * self.scale_)
+
+    def _names(self) -> list[str]:
+        return [f"ratio[{label}]" for label in self.model_.classes_]

@@ -1,0 +1,41 @@
+"""Upgrades of a saved file's JSON, which run before any object exists.
+
+Values here are those of the release that wrote the file, and never follow the code.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+State = dict[str, Any]
+
+
+def _rewritten(node: Any, change: Callable[[str, State], State]) -> Any:
+    """The JSON, with `change(tag, state)` in place of the state of each object of ours."""
+    if isinstance(node, list):
+        return [_rewritten(one, change) for one in node]
+    if not isinstance(node, dict):
+        return node
+    ((key, content),) = node.items()
+    content = _rewritten(content, change)
+    if key == "object" and content[0].startswith("fisherkernel:"):
+        state = change(content[0].partition(":")[2], dict(content[1]["dict"]))
+        content = [content[0], {"dict": list(map(list, state.items()))}]
+    return {key: content}
+
+
+_ADDED_IN_2: dict[str, State] = {
+    "HMM": {"allow_nan": False},
+    "LengthBins": {"width": 0.2, "n_jobs": None, "verbose": False},
+    "ProfileOdds": {"n_jobs": None, "verbose": False},
+    "TiltedProfile": {"gaps_": {"floats": [[0.96, 0.02, 0.02], [0.4, 0.6, 0], [0.4, 0, 0.6]]}},
+}
+_DROPPED_IN_2 = {"AdaptedVector": ("length_norm", "n_draws"), "MotifHMM": ("n_states",)}
+
+
+def _from_1(tag: str, state: State) -> State:
+    kept = {name: value for name, value in state.items() if name not in _DROPPED_IN_2.get(tag, ())}
+    return kept | _ADDED_IN_2.get(tag, {})
+
+
+# The first takes version 1 to version 2.
+MIGRATIONS: list[Callable[[Any], Any]] = [lambda root: _rewritten(root, _from_1)]

@@ -1,0 +1,129 @@
+"""The contract of a view: items become other items."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import TransformerTags
+from sklearn.utils.validation import check_is_fitted
+
+from .._utils.rules import check, one_of
+from .._utils.types import Array
+from ..data.collection import Items
+from ..data.estimator import Estimator
+
+
+class View(Estimator):
+    """A transformer from items to items, for use ahead of an encoder.
+
+    A subclass writes `_view(items)`, and `_learn(items)` if it has something to learn.
+    """
+
+    uses_labels = False
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn what the view needs.
+
+        Parameters
+        ----------
+        X : collection of items
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        with self._fitting(X, y) as items:
+            self._learn(items)
+        return self
+
+    def transform(self, X: Any) -> Items:
+        """Give the view of each item.
+
+        Parameters
+        ----------
+        X : collection of items
+
+        Returns
+        -------
+        sequence of items
+        """
+        with self._applying(X) as items:
+            return self._view(items)
+
+    def fit_transform(self, X: Any, y: Any = None) -> Items:
+        """Learn what the view needs, and give the view of each item.
+
+        Parameters
+        ----------
+        X : collection of items
+        y : ignored
+
+        Returns
+        -------
+        sequence of items
+        """
+        with self._fitting(X, y) as items:
+            self._learn(items)
+            return self._view(items)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the channels of the items that come out.
+
+        Parameters
+        ----------
+        input_features : list of str, optional
+            The names of the channels that go in; by default x0, x1 and so on.
+
+        Returns
+        -------
+        ndarray of str
+        """
+        check_is_fitted(self)
+        names = [f"x{index}" for index in range(self._n_channels_in())]
+        if input_features is not None and len(input_features) != len(names):
+            raise ValueError(f"input_features should have length equal to {len(names)} channels.")
+        return np.array(self._names(names if input_features is None else [*input_features]), object)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Let a Pipeline ask for tables. Its encoder gives one; a view's items stay items.
+
+        Parameters
+        ----------
+        transform : {"default", "pandas", "polars"}, optional
+
+        Returns
+        -------
+        self
+        """
+        check("transform", transform or "default", one_of(["default", "pandas", "polars"]))
+        return self
+
+    def fold_steps(self, values: Array) -> Array:
+        """Carry values for the steps of a view back to the steps of the item.
+
+        Parameters
+        ----------
+        values : ndarray
+
+        Returns
+        -------
+        ndarray
+        """
+        return values
+
+    def _learn(self, items: Items) -> None:
+        pass
+
+    def _view(self, items: Items) -> Items:
+        raise NotImplementedError
+
+    def _n_channels_in(self) -> int:
+        return 1
+
+    def _names(self, names: list[str]) -> list[str]:
+        return names
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags = TransformerTags(preserves_dtype=[])
+        return tags
