@@ -1,15 +1,15 @@
 """Readers for sequences, tables, arrays and folders, and saved models."""
 
+from ..data.tables.layout import Layout
 from .readers.dataset import Dataset
-from .readers.fasta import read_fasta
-from .readers.folders import read, read_folder
-from .readers.numeric import read_fvecs, read_npy, read_npz
-from .readers.series import read_ts
-from .readers.tables import read_table
+from .readers.numeric import read_fvecs
+from .readers.reading import read, splits_of
+from .readers.single import read_fasta, read_folder, read_npy, read_npz, read_table, read_ts
 from .saving.archive import load, save
 
 __all__ = [
     "Dataset",
+    "Layout",
     "load",
     "read",
     "read_fasta",
@@ -20,4 +20,5 @@ __all__ = [
     "read_table",
     "read_ts",
     "save",
+    "splits_of",
 ]

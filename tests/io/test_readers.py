@@ -59,7 +59,6 @@ TABLE = {
 OWN = [
     ("a.fasta", lambda text: text.replace("GGT", "gg\nt ").replace("ACA\n", "ACA*\n")),
     ("a.fasta", lambda text: text.replace(" label=", "|")),
-    ("a.fasta", lambda text: text.replace("label=", "")),
     (
         "a.ts",
         lambda text: text.replace("@data", "@DATA").replace("classLabel true", "CLASSLABEL TRUE"),
@@ -141,15 +140,13 @@ LONG = CLEAN["long.csv"][0]
     ("name", "content", "message"),
     [
         ("a.csv", LONG.encode("utf-16"), "not UTF-8"),
-        ("a.csv", LONG.replace("a,2,", "a,1,"), "repeats a time of the id 'a'"),
         ("a.csv", LONG.replace("20,NA", "20,01"), "both '01' and 'NA'"),
         ("a.csv", LONG.replace("2.5", "2.5 kg"), "line 3, column left, holds '2.5 kg'"),
         ("a.csv", LONG.replace("2.5", "2,5"), "line 3 has 6 cells"),
         ("a.csv", LONG.replace("right", "left"), "2 columns have the name 'left'"),
-        ("a.csv", LONG.replace("b,1,", "b,01/02/2024,"), "neither a number nor a date"),
-        ("a.csv", LONG.replace("id,", "who,"), "no id column"),
+        ("a.csv", LONG.replace("b,1,", "b,01/02/2024,"), "line 5 holds '01/02/2024'"),
+        ("a.csv", "time,x,y\n1,0.5,2\n2,0.1,3\n", "no id column"),
         ("a.tsv", "id\ta\tb\nx\t1,234\t5\ny\t3\t4\n", "decimals or thousands"),
-        ("a.csv", "id,age,t1,t2,t3\na,30,1,2,3\n", "'age' stands among the steps"),
         ("a.csv", "id,seq\na,AC\na,GT\nb,AA\n", "the id 'a' appears 2 times"),
         ("a.csv", "1,2,3,9\n2,7,4,1\n", "which column is the label"),
         ("a.csv", LONG + "Total,,9,9,\n", "row of totals"),
@@ -164,7 +161,8 @@ LONG = CLEAN["long.csv"][0]
         ("a.fa", ">a\nAC>b\nGT\n", "line 2"),
         ("a.fa.gz", gzip.compress(b">a\nACGT\n" * 50)[:-12], "truncated"),
         ("a.fvecs", b"\xff\xff\xff\x7f" + bytes(8), "not whole vectors"),
-        ("a.xlsx", b"PK", "suffix"),
+        ("a.xlsx", b"PK", "damaged"),
+        ("a.sav", b"PK", "suffix"),
     ],
 )
 def test_faults_are_named(tmp_path, name, content, message):

@@ -190,6 +190,16 @@ def test_alignment_formats_agree(tmp_path, name):
     np.testing.assert_allclose(model.transmat_, expected.transmat_, atol=1e-6)
 
 
+def test_only_the_last_suffix_or_the_format_says_a2m(tmp_path):
+    expected = ProfileHMM.from_alignment(ALIGNED).emissionprob_
+    (tmp_path / "x.a2m.sto").write_text(ALIGNMENTS["a.sto"])
+    stockholm = ProfileHMM.from_alignment(tmp_path / "x.a2m.sto")
+    np.testing.assert_allclose(stockholm.emissionprob_, expected, atol=1e-6)
+    # Capitals mark the third column as a match, though most of it is gaps.
+    (tmp_path / "x.txt").write_text(">a\nMKVLAW\n>b\nMK-LAW\n>c\nMK-LAW\n>d\nMR-LGW\n")
+    assert len(ProfileHMM.from_alignment(tmp_path / "x.txt", format="A2M").emissionprob_) == 6
+
+
 def test_bad_input_is_named():
     with pytest.raises(ValueError, match="cannot be read as an alignment"):
         ProfileHMM.from_alignment(["MKV", "MKVL"])

@@ -1,1 +1,1 @@
-"""One reader for each format."""
+"""A reader for each format, and `reading`, which chooses among them."""

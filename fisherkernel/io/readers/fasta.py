@@ -1,57 +1,95 @@
-"""FASTA files."""
+"""FASTA and FASTQ files."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import zip_longest
 
-from ..files import FilePath, naming, open_text
-from .dataset import Dataset, as_text, counted
+import numpy as np
 
-_TAGGED = re.compile(r"(?:^|[\s|;\[])(?:label|class)=([^\s|;\]]+)", re.IGNORECASE)
+from ...data.tables.layout import Layout, known_classes
+from ...data.tables.spelling import as_labels, composed, counted, is_number
+from ..files import FilePath, naming
+from .dataset import Dataset, Options, matched_labels
+from .streams import open_text
+
+# A value runs to the next `key=`, to a bar, semicolon or bracket, or to the end of its quotes.
+_TAG = r"""(?i)(?:^|[\s|;,\[])(?:{})=(?:"([^"]*)"|'([^']*)'|(.*?)(?=[\s,]+[\w.-]+=|[|;\[\]]|$))"""
 _RESIDUES_ALONE = re.compile(r"[A-Za-z*]{20,}")
+FROM_TAGS, FROM_PATTERN, FROM_HEADERS = "label= in the headers", "the pattern", "the headers"
 
 
-def read_fasta(path: FilePath, *, label_pattern: str | None = None) -> Dataset:
-    """Read sequences as upper-case strings, without a trailing `*`. An id is a header's first word.
-
-    Labels come from the headers, if all have one of these forms: `>id label=x`, `>id x`, `>id|x`,
-    or a bare `>x` that most records share with others. `label_pattern` is a regular expression
-    for other forms: its first group, or its whole match, is the label.
-    """
+def sequences_of(path: FilePath, options: Options, fastq: bool = False) -> Dataset:
+    """Upper-case strings, without a trailing `*`. An id is a header's first word."""
     with naming(path):
-        headers, sequences = _records(path)
-        ids = [(header.split() or [""])[0] for header in headers]
-        if label_pattern is not None:
-            return Dataset(sequences, ids, as_text(_matched(headers, label_pattern)))
-    tags = [_TAGGED.search(header) for header in headers]
-    if any(tags):
-        return Dataset(sequences, ids, as_text(tag[1] if tag else "" for tag in tags))
-    if len(set(headers)) <= len(headers) / 2:
-        return Dataset(sequences, counted(len(ids)), as_text(headers))
-    for separator in (None, "|"):
+        options.allow("FASTQ" if fastq else "FASTA", "label-pattern", "encoding")
+        with open_text(path, options.encoding) as file:
+            headers, sequences = _reads(file) if fastq else _records(file)
+        data = Dataset(sequences, [(header.split() or [""])[0] for header in headers])
+        if (groups := _tagged(headers, "group")) is not None:
+            data.groups, data.notes["groups"] = np.array(groups), "group= in the headers"
+        if options.label_pattern is not None:
+            data.labels = matched_labels(headers, options.label_pattern, "header")
+            data.notes["labels"] = FROM_PATTERN
+        elif (labels := _tagged(headers, "label|class")) is not None:
+            data.labels, data.notes["labels"] = as_labels(labels), FROM_TAGS
+        elif not options.labels and not fastq:
+            _label_by_form(data, headers, options.trained.classes if options.trained else [])
+    return data
+
+
+def _tagged(headers: list[str], keys: str) -> list[str] | None:
+    tag = re.compile(_TAG.format(keys))
+    found = [tag.search(header) if "=" in header else None for header in headers]
+    if not any(found):
+        return None
+    return ["".join(filter(None, match.groups())).strip() if match else "" for match in found]
+
+
+def _label_by_form(data: Dataset, headers: list[str], known: list[str]) -> None:
+    """Labels from `>x`, `>id x` or `>id|x`, unless x reads as a description."""
+    headers = [re.sub(r"(?i)[\s|;]+group=.*", "", header) for header in headers]
+    if len(set(headers)) <= len(headers) / 2 or set(headers) <= set(known):
+        data.ids, data.labels = counted(len(headers)), as_labels(headers)
+    for separator in (None, "|") if data.labels is None else ():
         fields = [header.split(separator) for header in headers]
         if all(len(own) == 2 for own in fields) and len({own[0] for own in fields}) == len(fields):
             ids, labels = ([field.strip() for field in own] for own in zip(*fields, strict=True))
-            return Dataset(sequences, ids, as_text(labels))
-    return Dataset(sequences, ids)
+            if separator or set(labels) <= set(known) or _are_labels(labels, data.items):
+                data.ids, data.labels = ids, as_labels(labels)
+                break
+    if data.labels is not None:
+        data.notes["labels"] = FROM_HEADERS
+        data.layout = Layout(classes=known_classes(data.labels))
 
 
-def _records(path: FilePath) -> tuple[list[str], list[str]]:
+def _are_labels(words: list[str], sequences: list[str]) -> bool:
+    """Classes are shared, and targets are numbers. Names, lengths and `key=value` are neither."""
+    if any("=" in word[1:] and word[0].isalpha() for word in words):
+        return False
+    if all(re.match(rf"{len(own)}\D*$", word) for word, own in zip(words, sequences, strict=True)):
+        return False
+    shared = sum(count for count in Counter(words).values() if count > 1)
+    return 2 * shared >= len(words) or all(map(is_number, words))
+
+
+def _records(lines: Iterable[str]) -> tuple[list[str], list[str]]:
     headers: list[str] = []
     parts: list[list[str]] = []
-    with open_text(path) as file:
-        for number, line in enumerate(map(str.strip, file), 1):
-            # Joined files leave a byte-order mark in the middle.
-            line = line.lstrip("\ufeff")
-            if line.startswith(">"):
-                headers.append(line[1:].strip())
-                parts.append([])
-            elif line.startswith((";", "#")):
-                continue
-            elif headers:
-                parts[-1] += line.split()
-                if ">" in line:
-                    raise ValueError(f"line {number} has a '>' that does not start the line.")
-            elif _RESIDUES_ALONE.fullmatch(line):
-                raise ValueError(f"line {number} is a sequence with no '>' header before it.")
+    for number, line in enumerate(map(str.strip, lines), 1):
+        # Joined files leave a byte-order mark in the middle.
+        line = line.lstrip("\ufeff")
+        if line.startswith(">"):
+            headers.append(composed(line[1:].strip()))
+            parts.append([])
+        elif line.startswith((";", "#", "```")):
+            continue
+        elif headers:
+            parts[-1] += line.split()
+            if ">" in line:
+                raise ValueError(f"line {number} has a '>' that does not start the line.")
+        elif _RESIDUES_ALONE.fullmatch(line):
+            raise ValueError(f"line {number} is a sequence with no '>' header before it.")
     if not headers:
         raise ValueError("there is no line that starts with '>', so this is not a FASTA file.")
     sequences = ["".join(own).upper().rstrip("*") for own in parts]
@@ -60,16 +98,19 @@ def _records(path: FilePath) -> tuple[list[str], list[str]]:
     return headers, sequences
 
 
-def _matched(headers: list[str], pattern: str) -> list[str]:
-    try:
-        compiled = re.compile(pattern)
-    except re.error as error:
-        raise ValueError(
-            f"the label pattern {pattern!r} is no regular expression: {error}"
-        ) from None
-    labels = []
-    for header in headers:
-        if (match := compiled.search(header)) is None:
-            raise ValueError(f"the label pattern {pattern!r} does not match the header >{header}")
-        labels.append(match[min(compiled.groups, 1)] or "")
-    return labels
+def _reads(lines: Iterable[str]) -> tuple[list[str], list[str]]:
+    """Records of four lines. The qualities are checked for their length, and dropped."""
+    filled = ((number, line.strip()) for number, line in enumerate(lines, 1) if line.strip())
+    headers, sequences = [], []
+    for record in zip_longest(*[filled] * 4, fillvalue=(0, "")):
+        header, sequence, plus, qualities = (line for _, line in record)
+        if header[0] != "@" or plus[:1] != "+" or len(qualities) != len(sequence):
+            raise ValueError(
+                f"the record at line {record[0][0]} is not the four lines of FASTQ: @id, the "
+                "sequence, + and as many qualities. Is it wrapped or cut short?"
+            )
+        headers.append(composed(header[1:].strip()))
+        sequences.append(sequence.upper())
+    if not headers:
+        raise ValueError("there is no line that starts with '@', so this is not a FASTQ file.")
+    return headers, sequences

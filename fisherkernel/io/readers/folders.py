@@ -1,153 +1,120 @@
-"""Read whatever a path holds: a file by its suffix, or a folder."""
+"""Several files as one data set: a file for each item, or a file for each class."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+
+import numpy as np
 
 from ...data.collection import LazyItems
-from ...image.pictures import SUFFIXES as PICTURES
-from ..files import FilePath, naming, stem_of, suffix_of
-from .dataset import Dataset, as_text, composed
-from .fasta import read_fasta
-from .labels import join_labels
-from .numeric import load_npy, read_fvecs, read_npy, read_npz
-from .series import read_ts
-from .tables import natural_order, read_table
+from ...data.tables.layout import SOURCE, Layout
+from ...data.tables.spelling import as_labels, counted, listed
+from .arrays import oriented
+from .dataset import Dataset, Options, compiled_pattern, matched_labels
+from .fasta import FROM_HEADERS
+from .formats import format_of_text
+from .listing import Entry
+from .numeric import load_npy, read_fvecs
 
-_FASTA = (".fa", ".faa", ".fas", ".fasta", ".ffn", ".fna")
-_TABLES = (".csv", ".data", ".tab", ".tsv")
-_ONE_ITEM = (*PICTURES, ".npy", ".fvecs")
-_COLLECTIONS = (*_FASTA, *_TABLES, ".ts", ".npz")
-# What lies beside data, and is not data.
-_NOTES = ("", ".db", ".html", ".ini", ".json", ".md", ".names", ".pdf", ".txt", ".xml")
-_SPLIT = re.compile(r"(?:(.*)[._-])?(train|test)", re.IGNORECASE)
+ReadFile = Callable[[Path, Options], Dataset]
 
 
-def read(
-    path: FilePath,
-    labels: FilePath | None = None,
-    *,
-    label_pattern: str | None = None,
-    id_column: str | None = None,
-    time_column: str | None = None,
-    label_column: str | None = None,
-    group_column: str | None = None,
-    columns: Sequence[str] | None = None,
-) -> Dataset:
-    """Read a file, which may be gzipped, or a folder.
+def format_of_entries(entries: list[Entry], options: Options) -> str:
+    """Files with no suffix, or with `.txt`, go with the others."""
+    telling = (entry.format for entry in entries if entry.format not in ("bare", "text"))
+    return next(telling, None) or format_of_text(entries[0].path, options.encoding)
 
-    `labels` is a table of ids and labels, which replace any in the data. The label and group
-    columns are then that table's. The other arguments go to `read_fasta` and `read_table`.
-    """
-    path = Path(path)
-    path.stat()
-    if path.is_dir() and (only := _only_collection(path, labels)):
-        path = only
-    suffix = suffix_of(path)
-    own: Any = {} if labels else {"label_column": label_column, "group_column": group_column}
-    if path.is_dir():
-        data = read_folder(path)
-    elif suffix in _FASTA:
-        data = read_fasta(path, label_pattern="" if labels else label_pattern)
-    elif suffix in (*_TABLES, ".txt"):
-        data = read_table(
-            path, id_column=id_column, time_column=time_column, columns=columns, **own
-        )
-    elif suffix in (*PICTURES, ".fvecs"):
-        data = _from_files([path], path.parent)
-        data.items = list(data.items)
-    elif reader := {".ts": read_ts, ".npy": read_npy, ".npz": read_npz}.get(suffix):
-        data = reader(path)
+
+def item_files(entries: list[Entry], form: str, options: Options) -> Dataset:
+    """Arrays are read lazily, and pictures are given as paths."""
+    paths, ids = [entry.path for entry in entries], [entry.id for entry in entries]
+    data = Dataset(paths, ids, kind="images", layout=Layout(ids=[SOURCE]))
+    if form == "picture":
+        options.allow("pictures", "label-pattern")
+    elif form == "fvecs":
+        options.allow(".fvecs files", "label-pattern")
+        data = replace(data, items=LazyItems(read_fvecs, paths), kind="descriptors")
+    elif form == "npy":
+        options.allow(".npy files", "label-pattern", "time-axis")
+        data = oriented(replace(data, items=LazyItems(load_npy, paths), kind="auto"), options)
     else:
-        known = " ".join([".fasta", ".ts", ".csv", ".tsv", ".npy", ".npz", ".fvecs"])
-        raise ValueError(f"{path}: the suffix is not one of {known} or a picture's.")
-    if labels is None:
-        return data
-    table_ids = None if suffix in (*_TABLES, ".txt") else id_column
-    return join_labels(
-        data, labels, id_column=table_ids, label_column=label_column, group_column=group_column
-    )
+        from .tables import recordings_dataset
+
+        data = recordings_dataset(paths, ids, options)
+    if options.label_pattern is not None:
+        data.labels = matched_labels(data.ids, options.label_pattern, "file")
+        data.notes["labels"] = "the pattern"
+    elif all(entry.folders for entry in entries) and not options.choices.label:
+        # With --id-column, a file holds several items, whose ids start with the file's.
+        classes = {entry.id: entry.folders[0] for entry in entries}
+        files = [name if name in classes else _file_of(name, classes) for name in data.ids]
+        labels = as_labels(classes[name] for name in files)
+        if data.labels is None or len(set(data.labels)) < 2:
+            data.labels, data.notes["labels"] = labels, "the folders' names"
+    return data
 
 
-def _visible(paths: Any, root: Path) -> list[Path]:
-    def hidden(path: Path) -> bool:
-        return any(part.startswith((".", "__MACOSX")) for part in path.relative_to(root).parts)
-
-    return sorted((p for p in paths if not hidden(p)), key=lambda p: natural_order(p.as_posix()))
-
-
-def _only_collection(folder: Path, labels: FilePath | None) -> Path | None:
-    entries = _visible(folder.iterdir(), folder)
-    data = [p for p in entries if p.is_dir() or suffix_of(p) in (*_COLLECTIONS, *_ONE_ITEM)]
-    data = [path for path in data if labels is None or not path.samefile(labels)]
-    return data[0] if len(data) == 1 and suffix_of(data[0]) in _COLLECTIONS else None
+def _file_of(name: str, files: dict[str, str]) -> str:
+    while name not in files:
+        name = name.rpartition("/")[0]
+    return name
 
 
-def find_split(folder: FilePath) -> tuple[Path, Path] | None:
-    """The training and test data of a folder that holds one such pair."""
-    folder = Path(folder)
-    found: dict[str, list[Path]] = {"train": [], "test": []}
-    for path in _visible(folder.iterdir(), folder) if folder.is_dir() else []:
-        match = _SPLIT.fullmatch(stem_of(path))
-        if match and (suffix_of(path) in _COLLECTIONS or (path.is_dir() and _has_folders(path))):
-            found[match[2].lower()].append(path)
-    if len(found["train"]) > 1 and found["test"]:
-        names = ", ".join(path.name for path in found["train"])
-        raise ValueError(f"{folder} holds several training sets ({names}); name one.")
-    return (found["train"][0], found["test"][0]) if found["train"] and found["test"] else None
+def collection_files(entries: list[Entry], options: Options, read_file: ReadFile) -> Dataset:
+    """Files that each hold many items. Their own labels count, and else their names do."""
+    pattern = options.label_pattern
+    by_name = pattern is not None and all(compiled_pattern(pattern).search(e.id) for e in entries)
+    options = replace(options, label_pattern=None) if by_name else options
+    parts = [read_file(entries[0].path, options)]
+    # The first file settles the layout, so that the channels of all are in one order.
+    layout = parts[0].layout if parts[0].layout.form else replace(parts[0].layout, residues=None)
+    options = replace(options, trained=options.trained or layout)
+    parts += [read_file(entry.path, options) for entry in entries[1:]]
+    data = _concatenated(parts, entries)
+    sizes = [len(part.ids) for part in parts]
+    if by_name and pattern is not None:
+        names = matched_labels([entry.id for entry in entries], pattern, "file")
+        data.labels, data.notes["labels"] = np.repeat(names, sizes), "the pattern"
+    elif not _have_own_labels(parts, entries):
+        in_folders = all(entry.folders for entry in entries)
+        names = as_labels(entry.folders[0] if in_folders else entry.stem for entry in entries)
+        data.labels = np.repeat(names, sizes)
+        data.notes["labels"] = f"the {'folders' if in_folders else 'files'}' names"
+    return data
 
 
-def _has_folders(folder: Path) -> bool:
-    return any(path.is_dir() for path in folder.iterdir())
-
-
-def read_folder(path: FilePath) -> Dataset:
-    """Read class folders of pictures, `.npy` or `.fvecs` files, or a FASTA file for each class.
-
-    Such files directly in the folder are items with no label. Arrays are read lazily, and
-    pictures are given as paths.
-    """
-    root = Path(path)
-    with naming(root):
-        if find_split(root):
-            raise ValueError("it holds both a training and a test set; name one of them.")
-        entries = _visible(root.iterdir(), root)
-        inner = [f for entry in entries if entry.is_dir() for f in _visible(entry.rglob("*"), root)]
-        inner = [file for file in inner if not file.is_dir() and suffix_of(file) not in _NOTES]
-        outer = [file for file in entries if suffix_of(file) not in (*_NOTES, *_TABLES)]
-        outer = [file for file in outer if not file.is_dir()]
-        if inner and (stray := [f for f in outer if suffix_of(f) in (*_ONE_ITEM, *_FASTA)]):
-            raise ValueError(f"{stray[0].name} lies beside the class folders, not in one.")
-        files = inner or outer
-        if not files:
-            raise ValueError("it holds no pictures, arrays or FASTA files.")
-        family = next(
-            (f for f in (PICTURES, _FASTA, (".fvecs",)) if suffix_of(files[0]) in f), (".npy",)
+def _have_own_labels(parts: list[Dataset], entries: list[Entry]) -> bool:
+    labelled = [part.labels is not None and part.notes["labels"] != FROM_HEADERS for part in parts]
+    classes = {frozenset(() if part.labels is None else part.labels.tolist()) for part in parts}
+    if any(labelled) and not all(labelled):
+        raise ValueError(
+            f"{entries[labelled.index(True)].id} has labels of its own, but "
+            f"{entries[labelled.index(False)].id} has none. To take them from the files' names, "
+            "give --label-pattern."
         )
-        for file in files:
-            if suffix_of(file) not in family:
-                raise ValueError(
-                    f"{file.relative_to(root)} is not of one kind with the rest; a folder holds "
-                    "only pictures, only .npy, only .fvecs or only FASTA files."
-                )
-    classes = [file.relative_to(root).parts[0] if inner else stem_of(file) for file in files]
-    if family is not _FASTA:
-        data = _from_files(files, root)
-        data.labels = as_text(classes if inner else None)
-        return data
-    parts = [read_fasta(file, label_pattern="") for file in files]
-    labels = as_text(name for name, part in zip(classes, parts, strict=True) for _ in part.ids)
-    return Dataset([s for p in parts for s in p.items], [i for p in parts for i in p.ids], labels)
+    stems = {entry.stem for entry in entries}
+    if entries[0].split and len(stems) > 1 and all(len(own) > 1 for own in classes):
+        names = listed(entry.id for entry in entries)
+        raise ValueError(f"it holds several {entries[0].split} sets ({names}); name one.")
+    if not any(labelled) and len(classes) == 1 and len(shared := next(iter(classes))) > 1:
+        raise ValueError(
+            f"the classes could be the files or, in their headers, {listed(sorted(shared))}. Give "
+            "a --label-pattern that matches the files' names or the headers."
+        )
+    return all(labelled) and len(frozenset().union(*classes)) > 1
 
 
-def _from_files(files: list[Path], root: Path) -> Dataset:
-    ids, suffix = (
-        [composed(file.relative_to(root).as_posix()) for file in files],
-        suffix_of(files[0]),
-    )
-    if suffix in PICTURES:
-        return Dataset(files, ids, kind="images")
-    if suffix == ".fvecs":
-        return Dataset(LazyItems(read_fvecs, files), ids, kind="descriptors")
-    return Dataset(LazyItems(load_npy, files), ids)
+def _concatenated(parts: list[Dataset], entries: list[Entry]) -> Dataset:
+    ids = [name for part in parts for name in part.ids]
+    if len(set(ids)) < len(ids) or any(part.ids == counted(len(part.ids)) for part in parts):
+        pairs = zip(parts, entries, strict=True)
+        ids = [f"{entry.id}/{name}" for part, entry in pairs for name in part.ids]
+    data = replace(parts[0], items=[item for part in parts for item in part.items], ids=ids)
+    data.notes = dict(data.notes)
+    for role in ("labels", "groups"):
+        own = [getattr(part, role) for part in parts]
+        lacking = [entry.id for entry, values in zip(entries, own, strict=True) if values is None]
+        if role == "groups" and 0 < len(lacking) < len(parts):
+            raise ValueError(f"{lacking[0]} has no groups, but other files have.")
+        setattr(data, role, None if lacking else np.concatenate(own))
+    return data

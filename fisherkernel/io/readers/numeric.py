@@ -1,5 +1,6 @@
-"""Binary arrays: `.npy`, `.npz` and `.fvecs`."""
+"""Single binary arrays, whose claimed size is checked before it is allocated."""
 
+import gzip
 import math
 import os
 import tokenize
@@ -9,16 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from ..._utils.files import open_binary
 from ..._utils.outputs import require_memory
 from ..._utils.types import Array
-from ...data.collection import split_lengths
 from ..files import FilePath, naming
-from .dataset import Dataset, as_text, counted
+from .streams import FREE_SIZE, MOST_COMPRESSION, open_bytes
 
 # Deflate cannot shrink data by more than this.
 _MOST_COMPRESSION = 1032
-_KEYS = {"items": ("x", "data"), "labels": ("y", "labels"), "ids": ("ids",), "groups": ("groups",)}
 
 
 def _read_array(stream: Any, most_bytes: int) -> Array:
@@ -68,56 +66,23 @@ def member_array(archive: zipfile.ZipFile, name: str) -> Array:
 
 
 def load_npy(path: FilePath) -> Array:
-    packed = Path(path).suffix.lower() == ".gz"
-    with naming(path), open_binary(path) as stream:
-        return _read_array(stream, os.path.getsize(path) * (_MOST_COMPRESSION if packed else 1))
-
-
-def read_npy(path: FilePath) -> Dataset:
-    """Read an array whose axis 0 counts items: (n, T) or (n, T, D)."""
-    items = load_npy(path)
-    with naming(path):
-        return Dataset(_checked_items(items), counted(len(np.atleast_1d(items))))
-
-
-def _checked_items(items: Array) -> Array:
-    if items.ndim < (1 if items.dtype.kind == "U" else 2):
-        raise ValueError(f"the array has shape {items.shape}, but axis 0 must count sequences.")
-    return items
-
-
-def read_npz(path: FilePath) -> Dataset:
-    """Read `X`, and `y`, `ids` and `groups` if they are there. With `lengths`, X is stacked."""
-    with naming(path), checked_archive(path) as archive:
-        names = {name.lower().removesuffix(".npy"): name for name in archive.namelist()}
-        found = {
-            role: member_array(archive, names[key])
-            for role, keys in {**_KEYS, "lengths": ("lengths",)}.items()
-            for key in keys[::-1]
-            if key in names
-        }
-        if "items" not in found:
-            raise ValueError(f"there is no array X, only {', '.join(names)}.")
-        items, lengths = found.pop("items"), found.pop("lengths", None)
-        collection = (
-            _checked_items(items)
-            if lengths is None
-            else split_lengths(np.atleast_1d(items), lengths)
-        )
-        text = {}
-        for role, values in found.items():
-            if values.size != len(collection):
-                raise ValueError(
-                    f"there are {len(collection)} items but {role} of shape {values.shape}."
-                )
-            text[role] = values.ravel().astype(str).tolist()
-    ids = text.get("ids") or counted(len(collection))
-    return Dataset(collection, ids, as_text(text.get("labels")), as_text(text.get("groups")))
+    size, packed = os.path.getsize(path), Path(path).suffix.lower() == ".gz"
+    with naming(path), gzip.open(path) if packed else open(path, "rb") as stream:
+        return _read_array(stream, max(size * MOST_COMPRESSION, FREE_SIZE) if packed else size)
 
 
 def read_fvecs(path: FilePath) -> Array:
-    """Read one set of descriptors, (T, D): rows of an int32 length and that many float32."""
-    with naming(path), open_binary(path) as stream:
+    """Read one set of descriptors: rows of an int32 length and that many float32.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    ndarray of shape (T, D)
+    """
+    with naming(path), open_bytes(path) as stream:
         content = stream.read()
         if not content:
             return np.empty((0, 0), np.float32)

@@ -1,38 +1,40 @@
-"""The `.ts` format of the UEA and UCR archives."""
+"""The `.ts` format of aeon, sktime and the UEA and UCR archives."""
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
 from ..._utils.types import Array
-from ..files import FilePath, naming, open_text
-from .dataset import Dataset, as_text, counted
-from .numbers import parse_numbers, parse_times, without_padding
+from ...data.padding import without_padding
+from ...data.tables.spelling import as_labels, composed, counted, is_missing, is_number
+from ..files import FilePath, naming
+from .dataset import Dataset, Options
+from .streams import open_text
 
 _STAMPED = re.compile(r"\(([^()]*),([^(),]*)\)")
-# A colon that is not inside the brackets of a time stamp.
-_BETWEEN_STAMPED = re.compile(r":(?![^()]*\))")
+Settings = dict[str, list[str]]
 
 
-def read_ts(path: FilePath) -> Dataset:
-    """Read a `.ts` file: `@` settings, then a series a line, with colons between channels.
-
-    Each item is (T, D). Missing values (`?`) are NaN, and those that pad the end are dropped.
-    """
-    with naming(path), open_text(path) as file:
+def series_of(path: FilePath, options: Options) -> Dataset:
+    """`@` settings, then a series a line, with colons between its channels and before its label."""
+    with naming(path), open_text(path, options.encoding) as file:
+        options.allow("a .ts file", "encoding")
         lines = ((number, line.strip()) for number, line in enumerate(file, 1))
-        lines = ((number, line) for number, line in lines if line and line[0] not in "#%")
+        lines = ((n, line) for n, line in lines if line and not line.startswith(("#", "%", "```")))
         settings = _read_settings(lines)
         classes = _words(settings, "classlabel")
         continuous = _words(settings, "targetlabel") is not None
         items: list[Array] = []
-        labels = []
+        labels, spellings = [], {"": ""}
         for number, line in lines:
-            fields = _BETWEEN_STAMPED.split(line) if "(" in line else line.split(":")
             if classes is not None or continuous:
-                labels.append(_checked_label(fields, classes, number))
-            items.append(_series(fields, settings, number))
+                line, _, label = line.rpartition(":")
+                if not line or label not in spellings:
+                    spellings[label] = _listed_label(label.strip(), classes, number, line)
+                labels.append(spellings[label])
+            items.append(_series(line.rstrip(": "), settings, number))
             if items[-1].shape[1] != items[0].shape[1]:
                 raise ValueError(
                     f"line {number} has {items[-1].shape[1]} channels, but the first series has "
@@ -40,45 +42,58 @@ def read_ts(path: FilePath) -> Dataset:
                 )
         if not items:
             raise ValueError("there is no series after @data.")
-    return Dataset(items, counted(len(items)), as_text(labels or None), continuous=continuous)
+    data = Dataset(items, counted(len(items)), continuous=continuous)
+    if labels:
+        data.labels, data.notes["labels"] = as_labels(labels), "the file"
+    return data
 
 
-def _read_settings(lines: Iterator[tuple[int, str]]) -> dict[str, list[str]]:
-    settings: dict[str, list[str]] = {}
+def _read_settings(lines: Iterator[tuple[int, str]]) -> Settings:
+    settings: Settings = {}
     for _, line in lines:
-        name, *words = line.split()
+        name, *words = composed(line).split()
         if name.lower() == "@data":
             return settings
         if name.startswith("@"):
-            settings[name[1:].lower()] = words
+            settings[re.sub("^dimension$", "dimensions", name[1:].lower())] = words
     raise ValueError("there is no @data line, so this is not a .ts file.")
 
 
-def _words(settings: dict[str, list[str]], name: str) -> list[str] | None:
+def _words(settings: Settings, name: str) -> list[str] | None:
     """What follows "true" in a setting, or None if the setting is off."""
     switch, *words = settings.get(name) or ["false"]
+    if switch.lower() not in ("true", "false"):
+        raise ValueError(f"@{name} must be followed by true or false, not {switch!r}.")
     return words if switch.lower() == "true" else None
 
 
-def _checked_label(fields: list[str], classes: list[str] | None, number: int) -> str:
-    label = fields.pop().strip()
-    if not fields or (classes and label.casefold() not in map(str.casefold, classes)):
-        raise ValueError(
-            f"line {number} ends in {label[-20:]!r}, which is not a label that the header lists. "
-            "Is the line wrapped or cut short?"
-        )
-    return label
+def _listed_label(label: str, classes: list[str] | None, number: int, series: str) -> str:
+    """The label as the header spells it. A label with spaces is several of the header's words."""
+    label = composed(" ".join(label.split()))
+    if series and not classes:
+        return label
+    header = " ".join(classes or ())
+    for flags in (re.NOFLAG, re.IGNORECASE) if series else ():
+        if match := re.search(rf"(?<!\S){re.escape(label)}(?!\S)", header, flags):
+            return match[0]
+    if series and is_number(label):
+        *listed, own = as_labels([*filter(is_number, classes or ()), label])
+        if own in listed:
+            return label
+    if series and is_missing(label):
+        return ""
+    raise ValueError(
+        f"line {number} ends in {label[-20:]!r}, which is not a label that the header lists. "
+        "Is the line wrapped or cut short?"
+    )
 
 
-def _series(fields: list[str], settings: dict[str, list[str]], number: int) -> Array:
-    def place(index: int) -> str:
-        return f"line {number}"
-
-    separator = ";" if ";" in fields[0] else ","
+def _series(line: str, settings: Settings, number: int) -> Array:
+    separator = ";" if ";" in line else ","
     if _words(settings, "timestamps") is not None:
-        channels = _in_time_order(fields, number)
+        channels = _in_time_order(re.split(r"(?<=\))\s*:", line), number)
     else:
-        channels = [field.split(separator) for field in fields]
+        channels = [field.split(separator) for field in line.split(":")]
     lengths = sorted({len(channel) for channel in channels})
     if len(lengths) > 1:
         raise ValueError(f"line {number} has channels of different lengths, {lengths}.")
@@ -91,21 +106,37 @@ def _series(fields: list[str], settings: dict[str, list[str]], number: int) -> A
                 f"line {number} gives {found} for @{name}, but the header says "
                 f"{' '.join(settings[name])}. Is it wrapped, or written with decimal commas?"
             )
-    values = parse_numbers([cell for channel in channels for cell in channel], place, separator)
+    if len(channels) > 1 and _words(settings, "univariate") is not None:
+        raise ValueError(f"line {number} has {len(channels)} channels, but @univariate is true.")
+    values = _numbers([cell for channel in channels for cell in channel], number, separator)
     return without_padding(values.reshape(len(channels), -1).T)
 
 
+def _numbers(cells: list[str], number: int, separator: str) -> Array:
+    # `float` would read 1_0 as ten.
+    if "_" not in "".join(cells):
+        with suppress(ValueError):
+            return np.array(["nan" if cell == "?" else cell for cell in cells], dtype=np.float64)
+    from ...data.tables.table import parse_numbers
+
+    return parse_numbers(cells, lambda _: f"line {number}", decimal_comma=separator == ";")
+
+
 def _in_time_order(fields: list[str], number: int) -> list[list[str]]:
+    from ...data.tables.table import as_text
+    from ...data.tables.times import parse_times
+
     channels, grids = [], set()
     for field in fields:
         pairs = _STAMPED.findall(field)
         if not pairs or _STAMPED.sub("", field).strip(", "):
             raise ValueError(f"line {number} is not made of (time,value) pairs.")
-        times = parse_times([time.strip() for time, _ in pairs], lambda _: f"line {number}")
-        channels.append([pairs[index][1] for index in np.argsort(times)])
-        grids.add(tuple(np.sort(times)))
-        if len(grids) > 1 or len(set(times)) < len(times):
-            raise ValueError(
-                f"line {number} repeats a time, or its channels differ in their times."
-            )
+        times, *others = parse_times(as_text([t for t, _ in pairs]), lambda _: f"line {number}")
+        order = np.argsort(times, kind="stable")
+        if any((np.argsort(other, kind="stable") != order).any() for other in others):
+            raise ValueError(f"in line {number} the day could be the month; write 2024-01-31.")
+        channels.append([pairs[index][1] for index in order])
+        grids.add(tuple(times[order]))
+        if len(grids) > 1:
+            raise ValueError(f"the channels of line {number} differ in their times.")
     return channels

@@ -92,7 +92,8 @@ def from_alignment(source: Any, alphabet: str, file_format: str | None) -> Profi
         name = Path(source).name
         with open_binary(source) as handle:
             text = handle.read().decode("utf-8-sig")
-        file_format = file_format or ("a2m" if ".a2m" in name.lower() else None)
+        is_a2m = name.lower().removesuffix(".gz").endswith(".a2m")
+        file_format = file_format.lower() if file_format else "a2m" if is_a2m else None
     else:
         name, file_format = "the alignment", "afa"
         text = "".join(f">{index}\n{row}\n" for index, row in enumerate(source))

@@ -1,0 +1,75 @@
+"""DataFrames in memory as tables: with an index that means something, or one for each item."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from .layout import SOURCE, Choices
+from .names import find_numbered, plain_name, role_of
+from .spelling import listed
+from .table import Table
+
+
+def table_of(frame: pd.DataFrame, choices: Choices) -> tuple[Table, Choices]:
+    """A DataFrame with its index as columns, and the roles that a MultiIndex gives to them."""
+    flat, levels = _flattened(frame)
+    if len(levels) > 1 and choices.ids is None and _is_panel(frame, levels):
+        time = (levels[-1],) if choices.time is None else choices.time
+        choices = replace(choices, ids=tuple(levels[:-1]), time=time)
+    elif len(levels) == 1 and role_of(levels[0]) == "index":
+        flat = flat.rename(columns={levels[0]: ""}) if "" not in flat.columns else flat
+    return Table(flat), choices
+
+
+def _is_panel(frame: pd.DataFrame, levels: list[str]) -> bool:
+    """As in sktime, the last level is time, unless the columns are steps or whole series."""
+    numbered = find_numbered([str(name) for name in frame.columns])
+    if role_of(levels[-1]) in ("id", "group") or (numbered and numbered.are_steps):
+        return False
+    return not (frame.size and np.ndim(frame.iloc[0, 0]))
+
+
+def _flattened(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """Also the names of the columns that came from the index."""
+    if isinstance(frame.columns, pd.MultiIndex):
+        frame = frame.set_axis([" ".join(map(str, name)) for name in frame.columns], axis=1)
+    index = frame.index
+    if index.nlevels == 1 and index.name is None and index.dtype.kind not in "mM":
+        return frame, []
+    names = [f"level_{n}" if name is None else str(name) for n, name in enumerate(index.names)]
+    if index.nlevels == 1 and index.name is None:
+        names = ["time"]
+    columns = {name: index.get_level_values(level) for level, name in enumerate(names)}
+    new = {name: values for name, values in columns.items() if name not in frame.columns}
+    return pd.concat([pd.DataFrame(new), frame.reset_index(drop=True)], axis=1), names
+
+
+def joined_frames(frames: Sequence[pd.DataFrame], first: int = 0) -> Table:
+    """One long table from a DataFrame for each item. `first` is the first item's number."""
+    tables = [Table(_flattened(frame)[0]) for frame in frames]
+    return joined(tables, [f"item {first + number}" for number in range(len(frames))])
+
+
+def joined(tables: Sequence[Table], names: Sequence[str]) -> Table:
+    """One long table from a table for each item, with the columns matched by name."""
+    model = tables[0]
+    frames = []
+    for table, name in zip(tables, names, strict=True):
+        if not len(table):
+            raise ValueError(f"{name} has no rows.")
+        own = {plain_name(column) for column in table.names}
+        if own != {plain_name(column) for column in model.names}:
+            raise ValueError(
+                f"{name} has the columns {listed(table.names)}, but {names[0]} has "
+                f"{listed(model.names)}."
+            )
+        same = table.names == model.names
+        frames.append(table.frame if same else table.frame.rename(columns=model.find))
+    frame = pd.concat(frames)
+    sources = pd.Categorical.from_codes(
+        np.repeat(np.arange(len(tables)), [len(table) for table in tables]), list(names)
+    )
+    frame = pd.concat([frame, pd.DataFrame({SOURCE: sources}, frame.index)], axis=1)
+    return Table(frame, model.header, model.from_file)

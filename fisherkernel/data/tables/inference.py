@@ -1,0 +1,157 @@
+"""Give every column of a table a role, or stop and name the option that would."""
+
+from dataclasses import replace
+
+from . import by_item, headerless
+from .by_step import long_layout, named_times
+from .draft import Draft
+from .layout import REST, SOURCE, Choices, Layout, known_classes
+from .names import hints_at, role_of, with_role, words
+from .rows import Rows
+from .spelling import as_labels
+from .structure import comes_in_runs, is_constant_within, n_values, repeats
+from .table import Table
+
+
+def infer_layout(table: Table, choices: Choices, known: Layout | None = None) -> Layout:
+    """The layout of a table. `known` is what a model that was not trained on one expects."""
+    draft = Draft(table, choices, known or Layout())
+    if SOURCE in table.names:
+        draft.choose(ids=(SOURCE, *(draft.choices.ids or ())))
+    candidates = draft.choices.values or draft.free
+    if nested := [name for name in candidates if table.kind(name) == "array"]:
+        return by_item.nested_layout(draft, nested)
+    named_ids = _repeating_ids(draft)
+    if _rows_are_steps(draft, named_ids):
+        if not table.header:
+            headerless.name_label_of_steps(draft)
+        return long_layout(draft, named_ids)
+    if not table.header:
+        headerless.name_rows(draft)
+    name = by_item.sequence_column(draft) if table.header or draft.choices.values else None
+    layout = by_item.sequence_layout(draft, name) if name else by_item.wide_layout(draft)
+    if not table.header and layout.label:
+        return replace(layout, classes=known_classes(as_labels(table.text(layout.label))))
+    return layout
+
+
+def _repeating_ids(draft: Draft) -> list[str]:
+    """The columns that could tell the items of a long table apart, the likeliest first."""
+    table = draft.table
+    timed = bool(draft.choices.time or named_times(draft))
+    groups = with_role(draft.free, "group") + list(draft.choices.group or ())
+    hinted = [name for name in draft.hinted("id") if not hints_at(name, "symbol")]
+    hinted.sort(key=table.n_distinct, reverse=True)
+
+    def could_be_id(name: str) -> bool:
+        if timed and not draft.numbered:
+            return table.n_distinct(name) < len(table)
+        # Without a time, `sample` or `seq` may well count the steps.
+        counts = {"sample", "seq", "sequence"} & set(words(name)) or name in hinted
+        doubtful = counts and not timed and "id" not in words(name)
+        return comes_in_runs(table.coded(name)[0]) if doubtful else repeats(table, name)
+
+    return [name for name in [*draft.named("id"), *groups, *hinted] if could_be_id(name)]
+
+
+def _rows_are_steps(draft: Draft, named_ids: list[str]) -> bool:
+    table, chosen = draft.table, draft.choices
+    if SOURCE in table.names or chosen.time:
+        return True
+    if chosen.ids == () or REST in table.names:
+        return False
+    timed = chosen.time is None and bool(named_times(draft))
+    if _has_sequences(draft, named_ids):
+        return False
+    if chosen.ids:
+        n_items = n_values(table.key(chosen.ids))
+        return 2 * n_items <= len(table) or (timed and not draft.numbered and n_items < len(table))
+    if not table.header:
+        return False
+    if draft.numbered and not draft.numbered.are_channels:
+        return _numbered_rows_are_steps(draft, named_ids, timed)
+    if not (chosen.values or draft.unnamed("number")):
+        return bool(named_ids) and (timed or not _names_rows(draft))
+    return _measured_rows_are_steps(draft, named_ids, timed)
+
+
+def _has_sequences(draft: Draft, named_ids: list[str]) -> bool:
+    table = draft.table
+    names = draft.choices.values or draft.free
+    text = [name for name in names if table.kind(name) == "text" and name not in named_ids]
+    unnamed = [name for name in text if draft.choices.values or role_of(name) is None]
+    if draft.named("sequence") and not draft.choices.values:
+        return True
+    return any(not repeats(table, name) and _is_sequences(draft, name) for name in unnamed)
+
+
+def _is_sequences(draft: Draft, name: str) -> bool:
+    return hints_at(name, "sequence") or by_item.holds_sequences(draft.table, name)
+
+
+def _names_rows(draft: Draft) -> bool:
+    """Whether each row has an id of its own, other than a counter that any table could have."""
+    ids = by_item.row_ids(draft)
+    table = draft.table
+    if not ids or n_values(table.key(ids)) < len(table):
+        return False
+    return any(table.kind(name) == "text" for name in ids) and len(ids) == 1
+
+
+def _measured_rows_are_steps(draft: Draft, named_ids: list[str], timed: bool) -> bool:
+    """For columns such as x, y and z, which are channels unless something says otherwise."""
+    if timed or set(named_ids) & set(draft.named("id")):
+        return True
+    has_own_id = bool(ids := by_item.row_ids(draft)) and len(ids) == 1 and ids != [""]
+    if named_ids and not has_own_id:
+        return True
+    if named_ids and not _names_rows(draft):
+        raise _steps_or_series(named_ids[0])
+    # A DataFrame with no ids is a matrix, as in scikit-learn.
+    if has_own_id or _names_rows(draft) or draft.choices.values or not draft.table.from_file:
+        return False
+    raise _steps_or_series("NAME")
+
+
+def _numbered_rows_are_steps(draft: Draft, named_ids: list[str], timed: bool) -> bool:
+    """For columns such as v1, v2 and v3, which could be steps or channels."""
+    table, numbered = draft.table, draft.numbered
+    assert numbered is not None
+    if draft.known.n_channels in (len(numbered.columns), len(numbered.names)):
+        return draft.known.n_channels == len(numbered.names)
+    ids = by_item.row_ids(draft)
+    rows_have_ids = bool(ids) and ids != [""] and n_values(table.key(ids)) == len(table)
+    counted = timed and table.kind(named_times(draft)[-1]) == "number"
+    if rows_have_ids and (numbered.are_steps or not counted) and (len(ids) == 1 or not timed):
+        steps_counted = {"sample", "seq"} & {word for name in ids[1:] for word in words(name)}
+        repeated = [name for name in named_ids if name in draft.named("id")]
+        repeated = named_ids if repeated or timed else []
+        # Any table may number its rows, and so a number yields to an id that repeats.
+        outdone = len(ids) == 1 and not _names_rows(draft) and _hold_one_label(draft, repeated)
+        if numbered.are_steps or not (steps_counted or outdone):
+            return False
+        raise _steps_or_series(named_ids[0] if named_ids else "NAME")
+    if not named_ids:
+        return timed and not numbered.are_steps
+    if named_ids[0] in draft.named("id") and not numbered.are_steps:
+        return True
+    if timed and (counted or not numbered.are_steps):
+        return True
+    if numbered.are_steps or not _hold_one_label(draft, named_ids):
+        return False
+    raise _steps_or_series(named_ids[0])
+
+
+def _hold_one_label(draft: Draft, ids: list[str]) -> bool:
+    """Whether the rows of each id could be one item, as far as their labels go."""
+    rows = Rows.in_file_order(draft.table.key(ids))
+    labels = draft.choices.label or draft.named("label")
+    return bool(ids) and all(is_constant_within(draft.table, name, rows) for name in labels)
+
+
+def _steps_or_series(name: str) -> ValueError:
+    return ValueError(
+        "each row could be one step of several channels, or a whole series. For steps, name the "
+        f"column that tells the items apart, as in --id-column {name}; for series, give "
+        "--id-column none."
+    )

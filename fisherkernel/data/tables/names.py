@@ -1,0 +1,143 @@
+"""What a column's name says of its role. Names are matched by their words."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+# A name made of these nouns and of fillers has the last noun's role. The most telling come first.
+_NOUNS = {
+    "id": "id uid uuid item series instance case trial recording record episode trace segment "
+    "window epoch run session take repetition rep accession entry name file filename path "
+    "filepath sample",
+    "group": "subject subj participant patient person user speaker individual animal donor group",
+    "time": "time timestamp timestep timepoint datetime step t frame date",
+    "label": "label class target category",
+    "sequence": "sequence seq",
+    "index": "index idx row unnamed",
+}
+# These words suggest a role, which the column gets only if its values agree.
+_HINTS = {
+    "id": "id uid uuid no nr num number",
+    "time": "time timestamp datetime date ts clock elapsed tick cycle visit order sort position "
+    "pos year month week day hour minute second sec ms millis",
+    "label": "label class target y outcome diagnosis condition activity gesture action exercise "
+    "family species digit response",
+    "sequence": "sequence seq text sentence peptide protein dna rna",
+    "symbol": "event activity action symbol token word state concept",
+    "channel": "kind variable var channel sensor signal feature dim dimension axis measure metric "
+    "parameter",
+    "value": "value val reading",
+}
+_NUMBERING = {"id", "uid", "no", "nr", "num", "number", "index", "idx", "name", "code", "key"}
+_UNITS = {"s", "sec", "second", "ms", "msec", "millis", "us", "ns", "min", "h", "utc", "unix"}
+_FILLERS = _NUMBERING | _UNITS | {"stamp", "point", "in"}
+_RANKED = {
+    noun: (role, rank) for role, nouns in _NOUNS.items() for rank, noun in enumerate(nouns.split())
+}
+_KNOWN = {*_RANKED, *" ".join(_HINTS.values()).split()}
+_STEP_WORDS = {"t", "time", "step", "timestep", "frame", "day", "week", "month", "hour", "pos"}
+_CHANNEL_WORDS = {
+    "ch", "chan", "channel", "sensor", "electrode", "emg", "eeg", "roi", "region", "mfcc", "dim",
+    "axis", "acc", "gyro",
+}  # fmt: skip
+_NUMBERED = re.compile(r"(|.*?[^\d.]\.?)((?:^-)?\d{1,18}(?:\.\d{1,18})?)(\D*)")
+_LONGEST_NAME = 200
+
+
+def plain_name(name: str) -> str:
+    """A name without its case, and with spaces for `_`."""
+    return " ".join(name.casefold().replace("_", " ").split())
+
+
+@lru_cache(maxsize=4096)
+def words(name: str) -> tuple[str, ...]:
+    """The words of `SubjectID`, `subjectid` or `Subject ids`, without a unit in brackets."""
+    bare = re.sub(r"[(\[].*", "", name[:_LONGEST_NAME])
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", bare)
+    found = re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
+    return tuple(part for word in found for part in _parts(word))
+
+
+def _parts(word: str) -> list[str]:
+    if word in _KNOWN:
+        return [word]
+    for ending in ("s", "es", "id", "no", "name"):
+        if (stem := word.removesuffix(ending)) in _KNOWN and len(stem) > 1:
+            return [stem] if ending in ("s", "es") else [stem, ending]
+    return [word]
+
+
+def _head(name: str) -> str | None:
+    """The noun that gives a name its role."""
+    own = words(name)
+    if not name or own[:1] == ("unnamed",) or re.fullmatch(r"level_\d|\.\.\.1", name):
+        return "index"
+    nouns = [word for word in own if word not in _FILLERS]
+    if not nouns:
+        return next((word for word in own if word in _RANKED), None)
+    return nouns[-1] if all(noun in _RANKED for noun in nouns) else None
+
+
+def role_of(name: str) -> str | None:
+    """ "id", "group", "time", "label", "sequence" or "index", if the name says so."""
+    head = _head(name)
+    if head is None:
+        return None
+    role = _RANKED[head][0]
+    return "id" if role == "sequence" and _NUMBERING & set(words(name)) else role
+
+
+def with_role(names: Iterable[str], role: str) -> list[str]:
+    """The names that have a role, the most telling first, whatever the order of the columns."""
+
+    def rank(name: str) -> tuple[int, int, str]:
+        return _RANKED[_head(name) or ""][1], len(words(name)), name.casefold()
+
+    return sorted((name for name in names if role_of(name) == role), key=rank)
+
+
+def hints_at(name: str, role: str) -> bool:
+    """Whether the last word of a name, or the last before its fillers, suggests a role."""
+    own = words(name)
+    nouns = [word for word in own if word not in _FILLERS]
+    return bool({*own[-1:], *nouns[-1:]} & set(_HINTS[role].split()))
+
+
+@dataclass(frozen=True)
+class Numbered:
+    """Columns such as t1, t2, t10. Each pattern, such as "t#", has its columns in order."""
+
+    columns: dict[str, list[str]]
+
+    @property
+    def names(self) -> list[str]:
+        return [name for names in self.columns.values() for name in names]
+
+    @property
+    def are_steps(self) -> bool:
+        return all(_STEP_WORDS & set(words(pattern)) for pattern in self.columns)
+
+    @property
+    def are_channels(self) -> bool:
+        named = all(_CHANNEL_WORDS & set(words(pattern)) for pattern in self.columns)
+        return named and not self.are_steps
+
+
+def numbered_families(names: Iterable[str]) -> dict[str, list[str]]:
+    """The names that differ only in a number, by their pattern and in the numbers' order."""
+    families = defaultdict(list)
+    for name in names:
+        if len(name) < _LONGEST_NAME and (match := _NUMBERED.fullmatch(name)):
+            families[f"{match[1]}#{match[3]}".casefold()].append((float(match[2]), name))
+    return {
+        pattern: [name for _, name in sorted(families[pattern])] for pattern in sorted(families)
+    }
+
+
+def find_numbered(names: list[str]) -> Numbered | None:
+    """The families of three or more, if they make up half of the names."""
+    least = 2 if len(names) == 2 else 3
+    found = Numbered({p: own for p, own in numbered_families(names).items() if len(own) >= least})
+    return found if found.columns and 2 * len(found.names) >= min(len(names), 20) else None

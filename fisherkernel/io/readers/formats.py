@@ -1,0 +1,66 @@
+"""A file's format, from its name."""
+
+import re
+from pathlib import Path
+
+from ...image.pictures import SUFFIXES as PICTURES
+from ..files import suffix_of
+from .streams import open_text
+
+# Where data comes in several formats, the earliest here is read.
+_SUFFIXES = {
+    "ts": ".ts",
+    "fasta": ".fasta .fa .faa .fas .ffn .fna .fsa .mfa .afa .pep",
+    "fastq": ".fastq .fq",
+    "npz": ".npz",
+    "mat": ".mat",
+    "table": ".tsv .csv .tab .data .dat .parquet .pq .xlsx .xlsm",
+    "text": ".txt",
+    "npy": ".npy",
+    "fvecs": ".fvecs",
+    "picture": " ".join(PICTURES),
+    "sound": ".wav .flac .mp3 .ogg .m4a .aif .aiff",
+    # What lies beside data, and is not data.
+    "note": ".db .html .ini .json .md .names .pdf .xml .rst .yaml .yml .log .py .ipynb .r .sh "
+    ".docx .md5 .fai .gzi .dict .arff .zip .tar .fk .part",
+}
+_FORMATS = {suffix: name for name, own in _SUFFIXES.items() for suffix in own.split()}
+_NOTE_NAMES = re.compile(
+    r"(read_?me|licen[cs]e|copying|notice|citation|authors|changelog|makefile|source|notes?|"
+    r"(md5|sha\d+)sums?|icon\r?)(\.txt)?",
+    re.IGNORECASE,
+)
+ONE_ITEM = ("picture", "npy", "fvecs", "sound")
+TABLES = ("table", "text")
+
+
+def format_of(path: Path) -> str:
+    """A key of `_SUFFIXES`, "bare" if there is no suffix, or else "unknown"."""
+    if _NOTE_NAMES.fullmatch(path.name) or path.name.startswith("~$"):
+        return "note"
+    suffix = suffix_of(path)
+    return _FORMATS.get(suffix, "unknown") if suffix.strip(".0123456789") else "bare"
+
+
+def preference(path: Path) -> int:
+    return list(_FORMATS).index(suffix_of(path)) if suffix_of(path) in _FORMATS else len(_FORMATS)
+
+
+def format_of_text(path: Path, encoding: str | None) -> str:
+    """The format of a file whose suffix, such as `.txt`, does not give it."""
+    with open_text(path, encoding) as file:
+        lines = [line.strip() for line in file.read(1 << 14).splitlines() if line.strip()]
+    if any(re.match(r"@(data|problemname|classlabel)\b", line.lower()) for line in lines):
+        return "ts"
+    if len(lines) > 2 and lines[0].startswith("@") and lines[2].startswith("+"):
+        return "fastq"
+    return "fasta" if any(line.startswith(">") for line in lines[:10]) else "table"
+
+
+def refusal(path: Path) -> ValueError:
+    if format_of(path) == "sound":
+        return ValueError(
+            f"{path.name} is a sound, which is not read. Save its samples or features as .npy."
+        )
+    known = " ".join(own.split()[0] for own in list(_SUFFIXES.values())[:9])
+    return ValueError(f"the suffix of {path.name} is not one of {known} .xlsx or a picture's.")

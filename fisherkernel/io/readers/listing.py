@@ -1,0 +1,226 @@
+"""The files of a folder or of a list of paths, sorted into splits and classes by their names."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ...data.tables.names import words
+from ...data.tables.spelling import composed, natural_order
+from ..files import FilePath, stem_of
+from .formats import ONE_ITEM, TABLES, format_of, preference, refusal
+from .splits import without_split
+
+_LABEL_FILES = {("y",), ("label",)}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file. `folders` and `stem` are its place without the words that name its split."""
+
+    path: Path
+    id: str
+    folders: tuple[str, ...]
+    stem: str
+    split: str | None = None
+
+    @property
+    def format(self) -> str:
+        return format_of(self.path)
+
+
+@dataclass
+class Listing:
+    """The files that hold data, the tables that hold their labels, and the files left out."""
+
+    entries: list[Entry]
+    labels: list[Entry] = field(default_factory=list)
+    left_out: list[Entry] = field(default_factory=list)
+
+    @property
+    def splits(self) -> list[str]:
+        return sorted({entry.split for entry in self.entries if entry.split})
+
+    def of_split(self, split: str) -> "Listing":
+        return Listing(
+            [entry for entry in self.entries if entry.split == split],
+            [entry for entry in self.labels if entry.split in (split, None)],
+            [entry for entry in self.left_out if entry.split in (split, None)],
+        )
+
+    def keep(self, entries: list[Entry]) -> None:
+        kept = {entry.path for entry in entries}
+        self.left_out += [entry for entry in self.entries if entry.path not in kept]
+        self.entries = entries
+
+
+def list_files(paths: Sequence[Path], labels: FilePath | None = None) -> Listing:
+    """`labels` is a table that the user named, which is no data wherever it lies."""
+    entries = _walk(paths[0], ()) if len(paths) == 1 else _given(paths)
+    entries = [entry for entry in entries if entry.format != "note"]
+    if labels is not None:
+        name = Path(labels).name
+        entries = [e for e in entries if e.path.name != name or not e.path.samefile(labels)]
+    listing = Listing(entries)
+    _find_splits(listing)
+    _find_label_files(listing)
+    _drop_companions(listing)
+    if not listing.entries:
+        raise ValueError("it holds no pictures, arrays, tables or sequences.")
+    _drop_shared_folders(listing)
+    _require_one_format(listing)
+    return listing
+
+
+def _entry(path: Path, folders: tuple[str, ...]) -> Entry:
+    folders = tuple(map(composed, folders))
+    return Entry(path, "/".join([*folders, composed(path.name)]), folders, composed(stem_of(path)))
+
+
+def _walk(folder: Path, above: tuple[str, ...], seen: frozenset[Path] = frozenset()) -> list[Entry]:
+    """`seen` holds the folders on the way here, to which a link must not lead back."""
+    entries, real = [], folder.resolve()
+    for path in sorted(folder.iterdir(), key=lambda path: natural_order(path.name)):
+        if path.name.startswith((".", "__MACOSX", "__pycache__")):
+            continue
+        if not path.is_dir():
+            entries.append(_entry(path, above))
+        elif path.resolve() not in seen | {real}:
+            entries += _walk(path, (*above, path.name), seen | {real})
+    return entries
+
+
+def _given(paths: Sequence[Path]) -> list[Entry]:
+    for path, count in Counter(path.resolve() for path in paths).items():
+        if count > 1:
+            raise ValueError(f"{path.name} is given twice.")
+    files = [path for path in paths if not path.is_dir()]
+    by_folder = len({path.resolve().parent for path in files}) > 1 and (
+        len({stem_of(path) for path in files}) < len(files)
+        or len({path.resolve().parent for path in files}) < len(files)
+    )
+    entries = []
+    for path in paths:
+        if path.is_dir():
+            entries += _walk(path, (path.resolve().name,))
+        elif format_of(path) in ("note", "unknown"):
+            raise refusal(path)
+        else:
+            entries.append(_entry(path, (path.absolute().parent.name,) * by_folder))
+    return entries
+
+
+def _with_split(entry: Entry) -> Entry:
+    """The outermost name that gives a split counts. A picture's own name does not."""
+    parts = [without_split(folder) for folder in entry.folders]
+    split = next((own for own, _ in parts if own), None)
+    own, rest = without_split(entry.stem)
+    if entry.format in ("picture", "sound", "fvecs", "bare") or (split and own != split):
+        own, rest = None, entry.stem
+    kept = [
+        rest if own == split else name
+        for (own, rest), name in zip(parts, entry.folders, strict=True)
+    ]
+    return replace(entry, folders=tuple(filter(None, kept)), stem=rest, split=split or own)
+
+
+def _find_splits(listing: Listing) -> None:
+    """Splits count only if there are two: `train` alone may be a class of vehicles."""
+    marked = [_with_split(entry) for entry in listing.entries]
+    top = [e for e in marked if e.split and "/" not in e.id and e.format != "unknown"]
+    has_files = any("/" in e.id and e.format in ONE_ITEM for e in marked)
+    if len({e.split for e in top}) > 1 and not (has_files and all(e.format in TABLES for e in top)):
+        shared = [e for e in marked if not e.split and "/" not in e.id and _names_labels(e)]
+        listing.keep(_in_one_format(top) + shared)
+        return
+    inner = [entry for entry in marked if "/" in entry.id and entry.format != "text"] or [
+        entry for entry in marked if "/" in entry.id
+    ]
+    splits = {entry.split for entry in inner}
+    if len(splits - {None}) > 1 and None not in splits:
+        listing.entries = marked
+    elif {"train", "test"} <= splits or {"train", "validation"} <= splits:
+        stray = next(entry for entry in inner if not entry.split)
+        raise ValueError(
+            f"it has training and test folders, but {stray.id} is in neither. Give the folders "
+            "themselves, as in: evaluate TRAIN --test TEST."
+        )
+    elif splits == {"train"}:
+        listing.entries = [replace(entry, split=None) for entry in marked]
+
+
+def _in_one_format(entries: list[Entry]) -> list[Entry]:
+    """Archives give each set in several formats. Take the best that the most splits have."""
+    data = [entry for entry in entries if not _names_labels(entry)]
+    splits: dict[int, set[str | None]] = {}
+    for entry in data:
+        splits.setdefault(preference(entry.path), set()).add(entry.split)
+    best = min(splits, key=lambda own: (-len(splits[own]), own), default=0)
+    first: dict[tuple[str | None, str], Entry] = {}
+    for entry in sorted(entries, key=lambda entry: preference(entry.path) != best):
+        first.setdefault((entry.split, entry.stem), entry)
+    return [entry for entry in entries if first[entry.split, entry.stem] is entry]
+
+
+def _names_labels(entry: Entry) -> bool:
+    own = words(without_split(entry.stem)[1])
+    named = own in _LABEL_FILES or own[-1:] == ("label",)
+    return named and entry.format in (*TABLES, "npy") and not entry.folders
+
+
+def _find_label_files(listing: Listing) -> None:
+    if not all(map(_names_labels, listing.entries)):
+        listing.labels = list(filter(_names_labels, listing.entries))
+        listing.entries = [entry for entry in listing.entries if not _names_labels(entry)]
+
+
+def _drop_companions(listing: Listing) -> None:
+    """Leave out the tables, text and bare files that lie beside data of another kind."""
+    entries = listing.entries
+    inner = [e for e in entries if "/" in e.id and e.format not in ("text", "bare")]
+    if inner or all(e.format in ("text", "bare") for e in entries if "/" not in e.id):
+        outer = [e for e in entries if "/" not in e.id]
+        if len(outer) < len(entries):
+            for entry in outer:
+                if entry.format in (*ONE_ITEM, "fasta", "fastq"):
+                    raise ValueError(f"{entry.id} lies beside the class folders, not in one.")
+            entries = [entry for entry in entries if "/" in entry.id]
+    formats = {entry.format for entry in entries}
+    if formats - {"text", "bare", "unknown"}:
+        # A .txt beside a picture is its caption; beside FASTA files it may be one of them.
+        entries = [e for e in entries if e.format != "text" or _is_like(e, entries)]
+    if formats - {*TABLES, "bare", "unknown"}:
+        entries = [entry for entry in entries if entry.format != "table" or entry.folders]
+    listing.keep(entries)
+
+
+def _is_like(text: Entry, entries: list[Entry]) -> bool:
+    """Whether a .txt file is a table or sequences among others in class folders."""
+    first = next(entry for entry in entries if entry.format not in ("text", "bare", "unknown"))
+    return bool(text.folders) and first.format in ("table", "fasta", "fastq")
+
+
+def _drop_shared_folders(listing: Listing) -> None:
+    """A folder that wraps all the others is no class."""
+    entries = listing.entries
+    while len({entry.folders[:1] for entry in entries}) == 1 and entries[0].folders:
+        one_class = all(len(entry.folders) == 1 for entry in entries) and not listing.splits
+        if one_class and (entries[0].format in ONE_ITEM or entries[0].format in TABLES):
+            break
+        entries = [replace(entry, folders=entry.folders[1:]) for entry in entries]
+    listing.entries = entries
+
+
+def _require_one_format(listing: Listing) -> None:
+    alike = {"fastq": "fasta", "mat": "npz"}
+    entries = [entry for entry in listing.entries if entry.format not in ("bare", "text")]
+    counts = Counter(alike.get(entry.format, entry.format) for entry in entries)
+    usual = max(counts, key=lambda name: (name != "unknown", counts[name]), default=None)
+    if usual in ("unknown", "sound"):
+        raise refusal(next(entry.path for entry in entries if entry.format == usual))
+    for entry in entries:
+        if alike.get(entry.format, entry.format) != usual:
+            raise ValueError(
+                f"{entry.id} is not of one kind with the rest; a folder holds files of one "
+                "format, such as only pictures or only FASTA."
+            )
