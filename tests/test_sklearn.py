@@ -62,6 +62,7 @@ LEFT_OUT = {
     "check_sample_weight_equivalence_on_dense_data": "the generative models take no weights",
 }
 LEFT_OUT_FOR_VIEWS = {
+    "check_estimators_pickle": "it needs a matrix back from rows that end in NaN, which is padding",
     "check_transformer_general": "it needs a matrix back, and a view gives items",
     "check_transformer_data_not_an_array": "it needs a matrix back, and a view gives items",
 }

@@ -1,6 +1,7 @@
 """The commands' signatures and help, and how faults reach the user."""
 
 import os
+import signal
 import sys
 import warnings
 from importlib import import_module
@@ -11,6 +12,7 @@ from typer import Exit, Option, Typer
 
 from .. import __version__
 from . import options as o
+from .messages import tell
 
 app = Typer(
     help="Classify and encode sequences and pictures with Fisher kernels.",
@@ -27,7 +29,7 @@ app = Typer(
 
 
 def _one_line(kind: str, message: object) -> None:
-    print(f"{kind}: {' '.join(str(message).split())}", file=sys.stderr)
+    tell(f"{kind}: {' '.join(str(message).split())}")
 
 
 def _run(name: str, *arguments: Any) -> None:
@@ -36,6 +38,8 @@ def _run(name: str, *arguments: Any) -> None:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _one_line("warning", message)
             getattr(import_module(".commands", __package__), name)(*arguments)
+        # Here, and not as Python exits, where a closed pipe would be reported.
+        sys.stdout.flush()
     except BrokenPipeError:
         # The reader, such as `head`, has what it wanted.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -48,10 +52,6 @@ def _run(name: str, *arguments: Any) -> None:
     except KeyboardInterrupt:
         _one_line("error", "interrupted")
         raise Exit(130) from None
-
-
-def _shown(progress: bool | None) -> bool:
-    return sys.stderr.isatty() if progress is None else progress
 
 
 def _print_version(wanted: bool) -> None:
@@ -73,96 +73,85 @@ def _root(
     epilog="Examples:\n\nfisherkernel evaluate sensors.csv --report report.html"
     "\n\nfisherkernel evaluate train.ts --test test.ts --json"
 )
+@o.grouped
 def evaluate(
     data: o.Data,
-    test: Annotated[Path | None, Option(help="Test on this data; no folds.")] = None,
-    folds: Annotated[int, Option(min=2, help="Folds of cross-validation.")] = 5,
+    testing: o.Testing,
+    reading: o.LabelledReading,
+    training: o.Training,
     json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     report: Annotated[Path | None, Option(help="Write an HTML report (the plot extra).")] = None,
-    labels: o.Labels = None, label_pattern: o.LabelPattern = None, id_column: o.IdColumn = None,
-    time_column: o.TimeColumn = None, label_column: o.LabelColumn = None,
-    group_column: o.GroupColumn = None, columns: o.Columns = None,
-    model: o.Model = None, settings: o.Settings = None, task: o.TaskOption = o.Task.auto,
-    kind: o.Kind = "auto", allow_nan: o.AllowNan = False, seed: o.SeedOption = 0,
-    jobs: o.Jobs = -1, progress: o.Progress = None,
-) -> None:  # fmt: skip
+) -> None:
     """Measure accuracy by cross-validation, or on a test set."""
-    reading = o.Reading(
-        labels, label_pattern, id_column, time_column, label_column, group_column, columns
-    )
-    training = o.Training(model, settings, task, kind, allow_nan, seed, jobs, _shown(progress))
-    _run("evaluate", data, test, folds, json, report, reading, training)
+    _run("evaluate", data, testing, json, report, reading, training)
 
 
 @app.command(
     epilog="Examples:\n\nfisherkernel fit photos/ -o model.fk\n\n"
-    "fisherkernel fit reads.fasta --labels labels.csv --model hmm --set n_states=4 -o model.fk"
+    "fisherkernel fit pos.fa neg.fa --model hmm --set n_states=4 -o model.fk"
 )
-def fit(
-    data: o.Data, output: o.Output,
-    labels: o.Labels = None, label_pattern: o.LabelPattern = None, id_column: o.IdColumn = None,
-    time_column: o.TimeColumn = None, label_column: o.LabelColumn = None,
-    group_column: o.GroupColumn = None, columns: o.Columns = None,
-    model: o.Model = None, settings: o.Settings = None, task: o.TaskOption = o.Task.auto,
-    kind: o.Kind = "auto", allow_nan: o.AllowNan = False, seed: o.SeedOption = 0,
-    jobs: o.Jobs = -1, progress: o.Progress = None,
-) -> None:  # fmt: skip
+@o.grouped
+def fit(data: o.Data, output: o.Output, reading: o.LabelledReading, training: o.Training) -> None:
     """Train a model and save it."""
-    reading = o.Reading(
-        labels, label_pattern, id_column, time_column, label_column, group_column, columns
-    )
-    training = o.Training(model, settings, task, kind, allow_nan, seed, jobs, _shown(progress))
     _run("fit", data, output, reading, training)
 
 
 @app.command(epilog="Example:\n\nfisherkernel predict model.fk new.fasta -o predictions.tsv")
+@o.grouped
 def predict(
-    model: o.Saved, data: o.Data, output: o.OptionalOutput = None, id_column: o.IdColumn = None,
-    time_column: o.TimeColumn = None, jobs: o.Jobs = -1, progress: o.Progress = None,
-) -> None:  # fmt: skip
+    model: o.Saved,
+    data: o.Data,
+    reading: o.Reading,
+    running: o.Running,
+    output: o.OptionalOutput = None,
+) -> None:
     """Write each item's id, label and confidence as TSV."""
-    reading = o.Reading(id_column=id_column, time_column=time_column)
-    _run("predict", o.Applying(model, data, reading, jobs, _shown(progress)), output)
+    _run("predict", o.Applying(model, data, reading, running), output)
 
 
 @app.command(epilog="Example:\n\nfisherkernel encode model.fk photos/ -o vectors.npy")
+@o.grouped
 def encode(
-    model: o.Saved, data: o.Data, output: o.Output, id_column: o.IdColumn = None,
-    time_column: o.TimeColumn = None, jobs: o.Jobs = -1, progress: o.Progress = None,
-) -> None:  # fmt: skip
+    model: o.Saved, data: o.Data, output: o.Output, reading: o.Reading, running: o.Running
+) -> None:
     """Write the Fisher vectors as .npy, and print the id of each row."""
-    reading = o.Reading(id_column=id_column, time_column=time_column)
-    _run("encode", o.Applying(model, data, reading, jobs, _shown(progress)), output)
+    _run("encode", o.Applying(model, data, reading, running), output)
 
 
 @app.command(
     epilog="Example:\n\nfisherkernel gram model.fk test.ts --against train.ts -o test.libsvm"
 )
+@o.grouped
 def gram(
-    model: o.Saved, data: o.Data, output: o.Output,
-    against: Annotated[Path | None, Option(help="The columns' items, if not DATA's own.")] = None,
+    model: o.Saved,
+    data: o.Data,
+    output: o.Output,
+    reading: o.LabelledReading,
+    running: o.Running,
+    against: Annotated[
+        list[Path] | None, Option(help="The columns' items, if not DATA's own; may be repeated.")
+    ] = None,
     format: Annotated[o.GramFormat | None, Option(help="By default, the output's suffix.")] = None,
-    labels: o.Labels = None, id_column: o.IdColumn = None, time_column: o.TimeColumn = None,
-    jobs: o.Jobs = -1, progress: o.Progress = None,
-) -> None:  # fmt: skip
+) -> None:
     """Write the Gram matrix as .npy, TSV or LIBSVM's precomputed format."""
-    reading = o.Reading(labels, id_column=id_column, time_column=time_column)
-    _run("gram", o.Applying(model, data, reading, jobs, _shown(progress)), output, against, format)
+    _run("gram", o.Applying(model, data, reading, running), output, against, format)
 
 
 @app.command(
     epilog="Example:\n\nfisherkernel explain model.fk new.fasta --id read7 --plot read7.png"
 )
+@o.grouped
 def explain(
-    model: o.Saved, data: o.Data, output: o.OptionalOutput = None,
+    model: o.Saved,
+    data: o.Data,
+    reading: o.Reading,
+    running: o.Running,
+    output: o.OptionalOutput = None,
     ids: Annotated[list[str] | None, Option("--id", help="Only this item; repeatable.")] = None,
     plot: Annotated[Path | None, Option(help="Draw the first items (the plot extra).")] = None,
-    id_column: o.IdColumn = None, time_column: o.TimeColumn = None,
-    jobs: o.Jobs = -1, progress: o.Progress = None,
-) -> None:  # fmt: skip
+) -> None:
     """Write what each block and each step adds to the decision, as TSV."""
-    reading = o.Reading(id_column=id_column, time_column=time_column)
-    _run("explain", o.Applying(model, data, reading, jobs, _shown(progress)), output, ids, plot)
+    _run("explain", o.Applying(model, data, reading, running), output, ids, plot)
 
 
 @app.command(epilog="Example:\n\nfisherkernel info model.fk")
@@ -171,7 +160,19 @@ def info(model: o.Saved) -> None:
     _run("info", model)
 
 
+def _terminate(number: int, _: Any) -> None:
+    """Unwind, so that a half-written output is removed."""
+    raise SystemExit(128 + number)
+
+
 def main() -> None:
+    for name in ("SIGTERM", "SIGHUP"):
+        # nohup has asked for a hang-up to be ignored.
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, _terminate)
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     # Ids and labels are UTF-8 whatever the locale.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     app(prog_name="fisherkernel")

@@ -1,8 +1,7 @@
 """What each command does."""
 
 import json
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
@@ -16,97 +15,113 @@ from .. import plotting
 from .._utils.threads import workers
 from .._utils.types import Array
 from ..data.collection import numbered
-from ..data.door import as_items
+from ..data.tables.spelling import as_labels, is_number, listed, plain_number
 from ..io import Dataset, load, save
 from ..io.files import replacing
-from ..io.readers.folders import find_split
-from ..io.readers.numbers import is_number, plain_number
 from ..io.saving.archive import read_versions
 from . import evaluation, inputs, output, report
+from .destinations import require_writable
 from .estimators import build, vectors_of
-from .options import Applying, GramFormat, Reading, Task, Training
+from .inputs import Source
+from .messages import printable, tell
+from .options import Applying, GramFormat, LabelledReading, Task, Testing, Training
 
 _BLOCK_ITEMS = 1024
+_FOLDS = 5
 _MOST_PLOTS = 6
 
 
-def _require_folder(*paths: Path | None) -> None:
-    """Fail before the work, and not after it."""
-    for path in filter(None, paths):
-        if path.is_dir() or not path.resolve().parent.is_dir():
-            raise ValueError(f"{path} cannot be written: it is a folder, or its folder is missing.")
-
-
 def _training_set(
-    path: Path, reading: Reading, training: Training
+    source: Source, training: Training, shares_labels: bool = False
 ) -> tuple[Dataset, Task, Any, Any]:
-    data = inputs.read_data(path, reading)
-    task = inputs.task_of(data, training.task, path)
-    targets = None if task is Task.encoding else inputs.targets_of(data, task, path)
+    data = inputs.read_training(source, training.kind, shares_labels)
+    task = inputs.task_of(data, training.task, source)
+    targets = None if task is Task.encoding else inputs.targets_of(data, task, source)
     if task is Task.classification:
-        inputs.require_learnable(np.asarray(targets), path)
+        inputs.require_learnable(np.asarray(targets), source)
     return data, task, targets, build(training, task, data)
 
 
-def _train(estimator: Any, data: Dataset, targets: Array | None, reading: Reading) -> None:
+def _train(estimator: Any, data: Dataset, targets: Array | None) -> None:
     grouped = targets is not None and data.groups is not None and len(set(data.groups)) > 1
     estimator.fit(data.items, targets, **{"groups": data.groups} if grouped else {})
-    inputs.remember_table(estimator, data, reading)
+    estimator.layout_ = data.layout.as_dict()
 
 
-def fit(path: Path, destination: Path, reading: Reading, training: Training) -> None:
-    _require_folder(destination)
-    path = (find_split(path) or [path])[0]
-    data, task, targets, estimator = _training_set(path, reading, training)
-    with workers(training.jobs, training.progress), inputs.by_id(data, path):
-        _train(estimator, data, targets, reading)
+def fit(paths: list[Path], destination: Path, reading: LabelledReading, training: Training) -> None:
+    require_writable([destination], [*paths, reading.labels, training.model_file])
+    source, _ = inputs.training_source(paths, reading)
+    data, task, targets, estimator = _training_set(source, training)
+    with workers(training.jobs, training.shows_progress), inputs.by_id(data, source):
+        _train(estimator, data, targets)
     save(estimator, destination)
-    print(f"Saved {destination}: {task} from {len(data.ids)} items of {path}.", file=sys.stderr)
+    tell(f"Saved {destination}: {task} from {len(data.ids)} items of {source}.")
 
 
 def evaluate(
-    path: Path, test_path: Path | None, n_folds: int, as_json: bool, report_path: Path | None,
-    reading: Reading, training: Training,
+    paths: list[Path], testing: Testing, as_json: bool, report_path: Path | None,
+    reading: LabelledReading, training: Training,
 ) -> None:  # fmt: skip
-    _require_folder(report_path)
+    given = [*paths, *(testing.test or ()), reading.labels, testing.test_labels]
+    require_writable([report_path], [*given, training.model_file])
     if report_path:
         report.new_figure(1, 1)
     if training.task is Task.encoding:
         raise ValueError("evaluate needs classification or regression.")
-    if split := find_split(path):
-        path, test_path = split[0], test_path or split[1]
-    data, task, targets, estimator = _training_set(path, reading, training)
-    with workers(training.jobs, training.progress):
-        if test_path is None:
-            with inputs.by_id(data, path):
-                outcome = evaluation.cross_validate(
-                    estimator, data, targets, n_folds, training.seed
-                )
-        else:
-            test = inputs.read_data(test_path, replace(reading, columns=data.columns))
-            truth = inputs.targets_of(test, task, test_path)
-            with inputs.by_id(data, path):
-                _train(estimator, data, targets, reading)
-            with inputs.by_id(test, test_path):
-                outcome = evaluation.on_test_set(estimator, test, truth)
+    with workers(training.jobs, training.shows_progress):
+        task, outcome = _outcome(paths, testing, reading, training)
         summary = evaluation.summarise(outcome)
         tables = evaluation.tables_of(summary)
-        if as_json:
-            print(json.dumps({"task": task.value} | summary, ensure_ascii=False))
-        else:
-            output.print_tables(tables)
-        if report_path:
-            page = report.render((test_path or path).name, tables, outcome)
-            with replacing(report_path, "w") as stream:
-                stream.write(page)
+        try:
+            if as_json:
+                print(json.dumps({"task": task.value} | summary, ensure_ascii=False))
+            else:
+                output.print_tables(tables)
+        finally:
+            # Also if standard output has closed.
+            if report_path:
+                page = report.render((testing.test or paths)[0].name, tables, outcome)
+                with replacing(report_path, "w") as stream:
+                    stream.write(page)
+
+
+def _outcome(
+    paths: list[Path], testing: Testing, reading: LabelledReading, training: Training
+) -> tuple[Task, evaluation.Outcome]:
+    source, others = inputs.training_source(paths, reading)
+    split = others[-1] if others and not testing.test else None
+    tested = bool(testing.test or split)
+    if tested and testing.folds:
+        advice = " To cross-validate the training set, give --split train." * bool(split)
+        raise ValueError(f"--folds does not apply, since there is a test set.{advice}")
+    if testing.test_labels and not tested:
+        raise ValueError("--test-labels does not apply, since there is no test set.")
+    data, task, targets, estimator = _training_set(source, training, shares_labels=tested)
+    if not tested:
+        with inputs.by_id(data, source):
+            n_folds = testing.folds or _FOLDS
+            return task, evaluation.cross_validate(estimator, data, targets, n_folds, training.seed)
+    test_source, test = inputs.read_test(source, split, testing, data)
+    for unused in [other for other in others if other != split]:
+        tell(f"The {unused} set of {listed(paths, 3, None)} is not used.")
+    truth = inputs.targets_of(test, task, test_source)
+    if task is Task.classification:
+        inputs.require_known_classes(truth, targets, test_source)
+    with inputs.by_id(data, source):
+        _train(estimator, data, targets)
+    with inputs.by_id(test, test_source):
+        return task, evaluation.on_test_set(estimator, test, truth)
 
 
 @contextmanager
-def _applied(applying: Applying, *destinations: Path | None) -> Iterator[tuple[Any, Dataset]]:
-    _require_folder(*destinations)
-    estimator = load(applying.model)
-    data = inputs.read_for(estimator, applying.data, applying.reading)
-    with workers(applying.jobs, applying.progress), inputs.by_id(data, applying.data):
+def _applied(
+    applying: Applying, *destinations: Path | None, others: Sequence[Path | None] = ()
+) -> Iterator[tuple[Any, Dataset]]:
+    """`others` are further inputs, which the destinations must not replace."""
+    require_writable(destinations, [applying.model, *applying.data, *others])
+    estimator, source = load(applying.model), Source(applying.data, applying.reading)
+    data, running = inputs.read_for(estimator, source), applying.running
+    with workers(running.jobs, running.shows_progress), inputs.by_id(data, source):
         yield estimator, data
 
 
@@ -135,7 +150,7 @@ def _encoded_blocks(estimator: Any, data: Dataset) -> Iterator[Array]:
     for first in range(0, len(data.ids), _BLOCK_ITEMS):
         indices = np.arange(first, min(first + _BLOCK_ITEMS, len(data.ids)))
         with numbered(indices):
-            block = encoder(as_items(data.items).select(indices))
+            block = encoder(data.items.select(indices))
         yield block
 
 
@@ -146,16 +161,23 @@ def encode(applying: Applying, destination: Path) -> None:
 
 
 def gram(
-    applying: Applying, destination: Path, against: Path | None, form: GramFormat | None
+    applying: Applying, destination: Path, against: list[Path] | None, form: GramFormat | None
 ) -> None:
     form = form or GramFormat.__members__.get(destination.suffix.lower()[1:])
     if form is None:
         raise ValueError(f"{destination} must end in .npy, .tsv or .libsvm; or pass --format.")
-    with _applied(applying, destination) as (estimator, data):
-        other = data
-        if against is not None:
-            other = inputs.read_for(estimator, against, replace(applying.reading, labels=None))
-        with inputs.by_id(other, against or applying.data):
+    reading: Any = applying.reading
+    if reading.group_column or (
+        form is not GramFormat.libsvm and (reading.labels or reading.label_pattern)
+    ):
+        raise ValueError("A Gram matrix has no groups, and labels only in LIBSVM's format.")
+    with _applied(applying, destination, others=[reading.labels, *(against or ())]) as applied:
+        (estimator, data), source = applied, Source(applying.data, reading)
+        if against:
+            unlabelled = replace(reading, labels=None, label_pattern=None, label_column=None)
+            source = Source(against, replace(unlabelled, split=None))
+        other = inputs.read_for(estimator, source) if against else data
+        with inputs.by_id(other, source):
             columns = vectors_of(estimator)(other.items)
         own = np.split(columns, range(_BLOCK_ITEMS, len(columns), _BLOCK_ITEMS))
         blocks = (b @ columns.T for b in (_encoded_blocks(estimator, data) if against else own))
@@ -174,7 +196,7 @@ def gram(
 def _numeric_labels(estimator: Any, data: Dataset) -> list[str]:
     """LIBSVM takes only numbers: other classes become their place in the model, from 1."""
     labels = [""] * len(data.ids) if data.labels is None else data.labels.tolist()
-    classes = [str(label) for label in getattr(estimator, "classes_", sorted(set(labels) - {""}))]
+    classes = as_labels(getattr(estimator, "classes_", sorted(set(labels) - {""}))).tolist()
     numbers = [plain_number(label) for label in classes]
     if not all(map(is_number, numbers)) or len(set(map(float, numbers))) < len(numbers):
         numbers = [str(place + 1) for place in range(len(classes))]
@@ -188,13 +210,13 @@ def explain(
     with _applied(applying, destination, plot) as (estimator, data):
         _require_method(estimator, "explain")
         for name in set(ids or []) - set(data.ids):
-            raise ValueError(f"{applying.data} has no item {name!r}.")
+            raise ValueError(f"{listed(applying.data, 3, None)} has no item {name!r}.")
         if plot and (data.kind != "auto" or estimator.kind_ in ("images", "descriptors")):
             raise ValueError("--plot draws sequences, not pictures or descriptor sets.")
         chosen = np.array([i for i, name in enumerate(data.ids) if not ids or name in ids])
         figure = plot and report.new_figure(10, 2.6 * min(len(chosen), _MOST_PLOTS))
         with numbered(chosen):
-            found = estimator.explain(as_items(data.items).select(chosen))
+            found = estimator.explain(data.items.select(chosen))
     if plot and figure:
         panels = figure.subplots(min(len(chosen), _MOST_PLOTS), squeeze=False)[:, 0]
         for axes, index, explanation in zip(panels, chosen, found, strict=False):
@@ -223,10 +245,10 @@ def info(path: Path) -> None:
         "estimator": " ".join(repr(estimator).split()),
         "kind": getattr(estimator, "kind_", None),
         "classes": ", ".join(map(str, getattr(estimator, "classes_", []))),
-        "columns": ", ".join(getattr(estimator, "table_", {}).get("columns", [])),
+        **inputs.layout_of(estimator).describe(),
         "members": len(getattr(ensemble, "members_", [])),
         "features": len(ensemble.mean_) if hasattr(ensemble, "members_") else None,
     }
     for name, value in facts.items():
         if value:
-            print(f"{name:10}{output.printable(str(value))}")
+            print(f"{name:10}{printable(str(value))}")

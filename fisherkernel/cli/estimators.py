@@ -47,6 +47,8 @@ def _model(name: str, settings: dict[str, Any]) -> Any:
 def build(training: Training, task: Task, data: Dataset) -> Any:
     settings = _settings(training.settings)
     kind = data.kind if training.kind == "auto" else training.kind
+    if "time_axis" in settings:
+        raise ValueError("The time axis is an option of the reader: give --time-axis.")
     model = training.model and _model(training.model, settings)
     common: Any = {"kind": kind, "allow_nan": training.allow_nan, "random_state": training.seed}
     predictor = (FisherRegressor if task is Task.regression else FisherClassifier)(model, **common)

@@ -12,8 +12,8 @@ from .._utils.threads import progress
 from .._utils.types import Array
 from ..data.collection import numbered
 from ..data.door import as_items
+from ..data.tables.spelling import natural_order
 from ..io import Dataset
-from ..io.readers.tables import natural_order
 
 
 @dataclass

@@ -4,7 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,40 +15,131 @@ from ..data.alphabet import biological_kind
 from ..data.collection import ItemError
 from ..data.door import as_items
 from ..data.symbols import count_symbols
-from ..io import Dataset, read
-from ..io.readers.numbers import is_missing, is_number, parse_numbers, plain_number
-from .options import Reading, Task
+from ..data.tables.layout import known_classes
+from ..data.tables.spelling import counted, is_missing, is_number, listed, plain_number
+from ..io import Dataset, Layout, read, splits_of
+from ..io.readers.dataset import SpareLabels
+from ..predictors.members import steps_of
+from . import summary
+from .options import LabelledReading, Reading, Task, Testing
 
 # Fewer letters than this could be a peptide that happens to look like DNA.
 _ENOUGH_LETTERS = 50
 
 
-def read_data(path: Path, reading: Reading) -> Dataset:
-    return read(path, **asdict(reading))
+@dataclass(frozen=True)
+class Source:
+    """Paths, and how to read them."""
+
+    paths: list[Path]
+    reading: Reading
+
+    def __str__(self) -> str:
+        split = f" ({self.reading.split})" if self.reading.split else ""
+        return listed(self.paths, 3, None) + split
+
+    def read(self, layout: Layout | None = None) -> Dataset:
+        """Read, and say how. The items have time first, and so go straight through the door."""
+        data = read(self.paths, **asdict(self.reading), layout=layout)
+        data.items = as_items(data.items)
+        summary.show(str(self), data)
+        return data
 
 
-def read_for(estimator: Any, path: Path, reading: Reading) -> Dataset:
-    """Read data with the columns that the estimator was trained on."""
-    trained = getattr(estimator, "table_", {})
-    names = {
-        role: getattr(reading, role) or trained.get(role) for role in ("id_column", "time_column")
-    }
-    data = read_data(path, replace(reading, columns=trained.get("columns"), **names))
+def training_source(paths: list[Path], reading: LabelledReading) -> tuple[Source, list[str]]:
+    """The training set of data that is split, or else all of it; and the other splits."""
+    splits: list[str] = [] if reading.split else splits_of(paths, reading.labels)
+    if splits[:1] != ["train"]:
+        return Source(paths, reading), []
+    return Source(paths, replace(reading, split="train")), splits[1:]
+
+
+def read_training(source: Source, kind: str, shares_labels: bool) -> Dataset:
+    """With `shares_labels`, a table of labels may also hold those of a test set."""
+    with warnings.catch_warnings():
+        if shares_labels:
+            warnings.simplefilter("ignore", SpareLabels)
+        return source.read(Layout(time_axis="first") if kind == "images" else None)
+
+
+def read_test(
+    source: Source, split: str | None, testing: Testing, trained: Dataset
+) -> tuple[Source, Dataset]:
+    """Test data, read as the training data was."""
+    reading: Any = replace(source.reading, split=split, time_axis=None)
+    shared = reading.labels is not None and testing.test_labels is None
+    if testing.test_labels:
+        reading = replace(reading, labels=testing.test_labels, label_pattern=None)
+    if trained.layout.form:
+        # The layout has what these options said.
+        settled = ["id_column", "time_column", "columns", "skip_columns", "date_format"]
+        settled += ["label_column", "group_column"] * (reading.labels is None)
+        reading = replace(reading, **dict.fromkeys(settled))
+    own = Source(testing.test or source.paths, reading)
+    if shared and trained.ids == counted(len(trained.ids)) and not trained.layout.ids:
+        raise ValueError(
+            "The items have no ids, so --labels cannot serve both sets; give --test-labels."
+        )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", SpareLabels)
+        test = own.read(trained.layout)
+    if shared and own != source and (both := _inner_ids(trained) & _inner_ids(test)):
+        raise ValueError(
+            f"Both sets have an item {min(both)!r}, so --labels may not serve both; give "
+            "--test-labels."
+        )
+    return own, test
+
+
+def _inner_ids(data: Dataset) -> set[str]:
+    """The ids without the folder, such as train/, that all of them share."""
+    folder = data.ids[0].partition("/")[0] + "/"
+    shared = all(name.startswith(folder) for name in data.ids)
+    return {name.removeprefix(folder * shared) for name in data.ids}
+
+
+def require_known_classes(truth: Array, targets: Array, source: Source) -> None:
+    tested, trained = set(truth.tolist()), set(targets.tolist())
+    if not tested & trained:
+        raise ValueError(
+            f"{source}: none of its labels ({listed(sorted(tested))}) is among those of the "
+            f"training data ({listed(sorted(trained))})."
+        )
+    if unknown := sorted(tested - trained):
+        warnings.warn(f"{source}: no training item has the label {listed(unknown)}.", stacklevel=2)
+
+
+def layout_of(estimator: Any) -> Layout:
+    """How the estimator read its training data or, failing that, what it expects."""
+    first, last = steps_of(estimator)[0], steps_of(estimator)[-1]
+    saved = Layout(**getattr(first, "layout_", {}))
+    if saved.form not in (None, "unrecorded"):
+        return saved
+    kind = getattr(last, "kind_", None)
+    axis = getattr(first, "time_axis", "auto")
+    holder = getattr(first, "ensemble_", getattr(first, "model_", first))
+    return replace(
+        saved,
+        classes=known_classes(getattr(last, "classes_", ())),
+        n_channels=getattr(holder, "n_channels_", None),
+        symbolic=kind in ("symbols", "protein"),
+        residues=kind == "protein" if saved.residues is None else saved.residues,
+        time_axis=saved.time_axis or ("last" if axis == "last" else "first"),
+    )
+
+
+def read_for(estimator: Any, source: Source) -> Dataset:
+    """Read data as the estimator's training data was read."""
+    data = source.read(layout_of(estimator))
     if getattr(estimator, "kind_", None) == "protein" and isinstance(data.items[0], str):
-        counts = count_symbols(as_items(data.items))
+        counts = count_symbols(data.items)
         if counts.total() >= _ENOUGH_LETTERS and biological_kind(counts) in ("dna", "rna"):
-            raise ValueError(f"{path} holds nucleotides, but the model is for proteins.")
+            raise ValueError(f"{source} holds nucleotides, but the model is for proteins.")
     return data
 
 
-def remember_table(estimator: Any, data: Dataset, reading: Reading) -> None:
-    if data.columns is not None:
-        roles = {"id_column": reading.id_column, "time_column": reading.time_column}
-        estimator.table_ = {"columns": data.columns, **roles}
-
-
 @contextmanager
-def by_id(data: Dataset, path: Path) -> Iterator[None]:
+def by_id(data: Dataset, path: Source) -> Iterator[None]:
     """Name a faulty item by its file and id."""
     try:
         yield
@@ -56,7 +147,7 @@ def by_id(data: Dataset, path: Path) -> Iterator[None]:
         raise ValueError(f"{path}: the item {data.ids[error.index]!r} {error.problem}") from error
 
 
-def task_of(data: Dataset, task: Task, path: Path) -> Task:
+def task_of(data: Dataset, task: Task, path: Source) -> Task:
     if task is Task.encoding:
         return task
     if data.labels is None:
@@ -72,7 +163,7 @@ def task_of(data: Dataset, task: Task, path: Path) -> Task:
     return Task.regression if data.continuous or fractional else Task.classification
 
 
-def targets_of(data: Dataset, task: Task, path: Path) -> Array:
+def targets_of(data: Dataset, task: Task, path: Source) -> Array:
     task_of(data, task, path)
     assert data.labels is not None
     labels = data.labels.tolist()
@@ -80,13 +171,15 @@ def targets_of(data: Dataset, task: Task, path: Path) -> Array:
         raise ValueError(f"{path}: the item {data.ids[labels.index('')]!r} has no label.")
     if task is Task.classification:
         return data.labels
+    from ..data.tables.table import parse_numbers
+
     targets = parse_numbers(labels, lambda index: f"{path}: the label of {data.ids[index]!r}")
     for index in np.flatnonzero(~np.isfinite(targets))[:1]:
         raise ValueError(f"{path}: the item {data.ids[index]!r} has the target {labels[index]!r}.")
     return targets
 
 
-def require_learnable(labels: Array, path: Path) -> None:
+def require_learnable(labels: Array, path: Source) -> None:
     counts = Counter(labels.tolist())
     if len(counts) == 1:
         raise ValueError(f"{path} has only one class, {next(iter(counts))!r}; two are needed.")

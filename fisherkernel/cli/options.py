@@ -1,7 +1,11 @@
 """The command line's options, and the groups in which they are passed on."""
 
-from dataclasses import dataclass
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
 from enum import StrEnum
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,42 +25,6 @@ class GramFormat(StrEnum):
     libsvm = "libsvm"
 
 
-@dataclass(frozen=True)
-class Reading:
-    """The arguments of `fisherkernel.io.read`."""
-
-    labels: Path | None = None
-    label_pattern: str | None = None
-    id_column: str | None = None
-    time_column: str | None = None
-    label_column: str | None = None
-    group_column: str | None = None
-    columns: list[str] | None = None
-
-
-@dataclass(frozen=True)
-class Training:
-    model: str | None
-    settings: list[str] | None
-    task: Task
-    kind: str
-    allow_nan: bool
-    seed: int
-    jobs: int
-    progress: bool
-
-
-@dataclass(frozen=True)
-class Applying:
-    """A saved model, and the data to apply it to."""
-
-    model: Path
-    data: Path
-    reading: Reading
-    jobs: int
-    progress: bool
-
-
 def _reading(name: str, text: str, metavar: str) -> Any:
     return Option(name, help=text, metavar=metavar, rich_help_panel="Reading the data")
 
@@ -66,9 +34,9 @@ def _training(*names: str, text: str, metavar: str | None = None) -> Any:
 
 
 Data = Annotated[
-    Path,
+    list[Path],
     Argument(
-        metavar="DATA", help="FASTA, .ts, CSV/TSV, .npy, .npz or .fvecs, or a folder of classes."
+        metavar="DATA...", help="A table, FASTA, .ts, arrays, a folder, or a file for each class."
     ),
 ]
 Saved = Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")]
@@ -76,46 +44,138 @@ Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
 OptionalOutput = Annotated[
     Path | None, Option("--output", "-o", help="Write to this file, not to standard output.")
 ]
-Jobs = Annotated[int, Option("--jobs", "-j", help="Threads; -1 for all.")]
-Progress = Annotated[
-    bool | None,
-    Option(
-        "--progress/--no-progress", help="Progress on standard error.", show_default="on a terminal"
-    ),
-]
+Name = str | None
+Names = list[str] | None
 
-Labels = Annotated[Path | None, _reading("--labels", "A table of ids and labels.", "TABLE")]
-LabelPattern = Annotated[
-    str | None, _reading("--label-pattern", "Finds the label in a FASTA header.", "REGEX")
-]
-IdColumn = Annotated[str | None, _reading("--id-column", "Tells the items apart.", "NAME")]
-TimeColumn = Annotated[str | None, _reading("--time-column", "Orders an item's rows.", "NAME")]
-LabelColumn = Annotated[str | None, _reading("--label-column", "Holds the labels.", "NAME")]
-GroupColumn = Annotated[
-    str | None, _reading("--group-column", "Items of one group stay in one fold.", "NAME")
-]
-Columns = Annotated[
-    list[str] | None, _reading("--column", "Use this column's values; may be repeated.", "NAME")
-]
 
-Model = Annotated[
-    str | None,
-    _training(
-        "--model",
-        "-m",
-        text="hmm, gmm, motif, profile, a plugin's name, or a .hmm file. Default: an ensemble.",
-        metavar="NAME",
-    ),
-]
-Settings = Annotated[
-    list[str] | None,
-    _training("--set", text="A setting of the model; may be repeated.", metavar="KEY=VALUE"),
-]
-TaskOption = Annotated[
-    Task, _training("--task", text="auto is regression if a label has a fractional part.")
-]
-Kind = Annotated[
-    str, _training("--kind", text="auto, series, symbols, protein, images or descriptors.")
-]
-AllowNan = Annotated[bool, _training("--allow-nan", text="Marginalise missing values in series.")]
-SeedOption = Annotated[int, _training("--seed", text="Seeds the model and the folds.")]
+@dataclass(frozen=True)
+class Reading:
+    """The arguments of `fisherkernel.io.read` that every command takes."""
+
+    id_column: Annotated[
+        Names, _reading("--id-column", "Tells the items apart; may be repeated.", "NAME")
+    ] = None
+    time_column: Annotated[Names, _reading("--time-column", "Orders an item's rows.", "NAME")] = (
+        None
+    )
+    label_column: Annotated[Name, _reading("--label-column", "Holds the labels.", "NAME")] = None
+    columns: Annotated[
+        Names, _reading("--column", "Use this column's values; may be repeated.", "NAME")
+    ] = None
+    skip_columns: Annotated[
+        Names, _reading("--skip-column", "Leave this column out; may be repeated.", "NAME")
+    ] = None
+    date_format: Annotated[Name, _reading("--date-format", "Such as %d/%m/%Y.", "FORMAT")] = None
+    encoding: Annotated[Name, _reading("--encoding", "Of text that is not UTF-8.", "NAME")] = None
+    sheet: Annotated[Name, _reading("--sheet", "The sheet of a workbook.", "NAME")] = None
+    time_axis: Annotated[
+        Name, _reading("--time-axis", "Where time is in an item of an array.", "first|last")
+    ] = None
+    split: Annotated[
+        Name, _reading("--split", "Read only this set: train, validation or test.", "NAME")
+    ] = None
+
+
+@dataclass(frozen=True)
+class LabelledReading(Reading):
+    """Those of the commands that use labels."""
+
+    labels: Annotated[Path | None, _reading("--labels", "A table of ids and labels.", "TABLE")] = (
+        None
+    )
+    label_pattern: Annotated[
+        Name, _reading("--label-pattern", "Finds the label in a header or file name.", "REGEX")
+    ] = None
+    group_column: Annotated[
+        Name, _reading("--group-column", "Items of one group stay in one fold.", "NAME")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Running:
+    jobs: Annotated[int, Option("--jobs", "-j", help="Threads; -1 for all.")] = -1
+    progress: Annotated[
+        bool | None,
+        Option(
+            "--progress/--no-progress",
+            help="Progress on standard error.",
+            show_default="on a terminal",
+        ),
+    ] = None
+
+    @property
+    def shows_progress(self) -> bool:
+        return sys.stderr.isatty() if self.progress is None else self.progress
+
+
+@dataclass(frozen=True)
+class Training(Running):
+    model: Annotated[
+        Name,
+        _training(
+            "--model",
+            "-m",
+            text="hmm, gmm, motif, profile, a plugin's name, or a .hmm file. Default: an ensemble.",
+            metavar="NAME",
+        ),
+    ] = None
+    settings: Annotated[
+        Names,
+        _training("--set", text="A setting of the model; may be repeated.", metavar="KEY=VALUE"),
+    ] = None
+    task: Annotated[
+        Task, _training("--task", text="auto is regression if a label has a fractional part.")
+    ] = Task.auto
+    kind: Annotated[
+        str, _training("--kind", text="auto, series, symbols, protein, images or descriptors.")
+    ] = "auto"
+    allow_nan: Annotated[
+        bool, _training("--allow-nan", text="Marginalise missing values in series.")
+    ] = False
+    seed: Annotated[int, _training("--seed", text="Seeds the model and the folds.")] = 0
+
+    @property
+    def model_file(self) -> Path | None:
+        return Path(self.model) if self.model and ".hmm" in self.model.lower() else None
+
+
+@dataclass(frozen=True)
+class Testing:
+    test: Annotated[
+        list[Path] | None, Option(help="Test on this data, with no folds; may be repeated.")
+    ] = None
+    test_labels: Annotated[
+        Path | None, Option(metavar="TABLE", help="The labels of the test data.")
+    ] = None
+    folds: Annotated[
+        int | None, Option(min=2, help="Folds of cross-validation.", show_default="5")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Applying:
+    """A saved model, and the data to apply it to."""
+
+    model: Path
+    data: list[Path]
+    reading: Reading
+    running: Running
+
+
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer each field of a parameter that is a dataclass as an option of its own."""
+    own = signature(command).parameters
+    groups: dict[str, Any] = {n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)}
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
+        command(**values)
+
+    spread = [parameter for name, parameter in own.items() if name not in groups]
+    spread += [one for group in groups.values() for one in signature(group).parameters.values()]
+    named = [parameter.replace(kind=Parameter.KEYWORD_ONLY) for parameter in spread]
+    run.__signature__ = Signature(named)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in named}
+    return run

@@ -14,13 +14,9 @@ from rich.table import Table
 from rich.text import Text
 
 from .._utils.types import Array
+from ..data.tables.spelling import is_number
 from ..io.files import replacing
-from ..io.readers.numbers import is_number
-
-
-def printable(text: str) -> str:
-    """Without control characters, which a terminal would obey."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+from .messages import printable
 
 
 def print_tables(tables: dict[str, list[list[str]]]) -> None:
@@ -32,7 +28,10 @@ def print_tables(tables: dict[str, list[list[str]]]) -> None:
             table.add_column(Text(printable(name)), justify="right" if index else "left")
         for row in rows:
             table.add_row(*(Text(printable(cell)) for cell in row))
-        console.print(Text(title, style="bold"), table, "", sep="\n")
+        # rich would answer a closed pipe with an exit status of its own.
+        with console.capture() as captured:
+            console.print(Text(title, style="bold"), table, "", sep="\n")
+        sys.stdout.write(captured.get())
 
 
 def inert(cell: Any) -> Any:

@@ -52,7 +52,11 @@ def as_frames(item: Any, n_channels: int, index: int = 0) -> Array:
     """An item as a (T, n_channels) array."""
     array = as_numbers(item, index)
     if array.size != len(array) * n_channels:
-        advice = " Time is axis 0: is it transposed?" if len(array) == n_channels else ""
+        advice = (
+            " Is it transposed? Time is axis 0 unless time_axis='last'."
+            if len(array) == n_channels
+            else ""
+        )
         raise ItemError(
             index,
             f"has {array.size // len(array)} channel(s) (shape {array.shape}), "

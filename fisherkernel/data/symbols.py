@@ -1,6 +1,7 @@
 """Items of symbols, packed end to end so that each distinct symbol is looked up once."""
 
 import operator
+import os
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ import numpy as np
 from .._utils.types import Array
 from .batch import Batch, Packed, running_total, sequences_of, span_of
 from .collection import ItemError, Items, item_length, numbered
+from .paths import refuse_paths
 
 _LARGEST_LOOKUP = 1 << 16
 
@@ -58,6 +60,7 @@ def _index_items(items: Items) -> Symbols:
     whole = len(sequences) == len(items)
     offsets = running_total(items.lengths if whole else list(map(item_length, sequences)))
     if text := all(isinstance(sequence, str) for sequence in sequences):
+        refuse_paths(sequences)
         letters = "".join(sequences).encode("utf-32-le", "surrogatepass")
         indices, points = _index(np.frombuffer(letters, dtype="<u4"))
         symbols = [chr(point) for point in points]
@@ -76,6 +79,9 @@ def _as_tokens(item: Any, index: int) -> Array:
         if array.ndim == 0 or array.size != len(array):
             raise ItemError(index, f"has shape {array.shape}, but symbols come one at a step.")
         return array.ravel() if array.dtype.kind in "biuf" else array.ravel().astype(object)
+    if isinstance(item, os.PathLike):
+        with numbered([index]):
+            refuse_paths([os.fspath(item)])
     if not hasattr(item, "__len__"):
         raise ItemError(index, f"is {item!r}, not a string or a list of symbols.")
     tokens = item.decode("latin-1") if isinstance(item, bytes) else item

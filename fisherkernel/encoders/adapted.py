@@ -50,7 +50,7 @@ class AdaptedVector(WhitenedEncoder):
     model : HMM or GMM
     prior_steps : float
         The prior is the mean statistics of this many training observations.
-    blocks, information, shrinkage, power, norm, random_state, n_jobs, verbose
+    blocks, information, shrinkage, power, norm, random_state, time_axis, n_jobs, verbose
         As in `FisherVector`, without the closed-form information.
     """
 

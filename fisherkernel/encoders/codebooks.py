@@ -65,7 +65,7 @@ class BagOfWords(Codebook):
     ----------
     model : GMM or scikit-learn mixture
     norm : {"l2", None}
-    power, random_state, n_jobs, verbose
+    power, random_state, time_axis, n_jobs, verbose
         As in `FisherVector`.
     """
 
@@ -80,7 +80,7 @@ class VLAD(Codebook):
     ----------
     model : GMM or scikit-learn mixture
     norm : {"l2", "intra", None}
-    power, random_state, n_jobs, verbose
+    power, random_state, time_axis, n_jobs, verbose
         As in `FisherVector`.
     """
 

@@ -37,7 +37,7 @@ class FisherKernel(ScoreEncoder):
     ----------
     model, blocks, length_norm, information, n_draws, shrinkage, power, norm
         As in `FisherVector`.
-    random_state, n_jobs, verbose
+    random_state, time_axis, n_jobs, verbose
         As in `FisherVector`.
 
     Attributes

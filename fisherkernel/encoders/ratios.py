@@ -29,7 +29,7 @@ class LikelihoodRatios(ModelEncoder):
     Parameters
     ----------
     model : PerClass
-    random_state, n_jobs, verbose
+    random_state, time_axis, n_jobs, verbose
         As in `FisherVector`.
     """
 

@@ -171,6 +171,8 @@ class FisherVector(ScoreEncoder):
         "l2" gives each item unit length, and "intra" first does so for each state or component.
     random_state : int, optional
         Seeds the draws, and the model if it has no seed of its own.
+    time_axis : {"auto", "first", "last"}
+        "last" reads items of (channels, steps). "auto" is "first", but stops where in doubt.
     n_jobs : int, optional
         Threads; -1 for all.
     verbose : bool

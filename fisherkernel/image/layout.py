@@ -63,7 +63,7 @@ class SpatialPyramid(Encoder):
     ----------
     encoder : FisherVector, VLAD or BagOfWords
     grids : sequence of (rows, columns)
-    n_jobs, verbose
+    time_axis, n_jobs, verbose
         As in `FisherVector`.
     """
 

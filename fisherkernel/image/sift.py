@@ -58,6 +58,11 @@ class DenseSIFT(View):
     min_contrast: NonNegative = 1e-3
     max_side: Count | None = 640
 
+    @property
+    def takes_pictures(self) -> bool:
+        """Arrays are pictures, and not series."""
+        return True
+
     def _names(self, names: list[str]) -> list[str]:
         return [f"sift{index}" for index in range(_LENGTH)] + ["x", "y"] * bool(self.coordinates)
 
@@ -70,10 +75,7 @@ class DenseSIFT(View):
         return LazyItems(copy.copy(self)._describe, items)  # noqa: SLF001
 
     def _describe(self, picture: Any) -> Array:
-        cv2, grey = require("cv2", "image"), load_grey(picture)
-        if self.max_side is not None and max(grey.shape) > self.max_side:
-            sides = [max(round(side * self.max_side / max(grey.shape)), 1) for side in grey.shape]
-            grey = cv2.resize(grey, sides[::-1], interpolation=cv2.INTER_AREA)
+        cv2, grey = require("cv2", "image"), load_grey(picture, self.max_side)
         sizes = np.ravel(self.bin_sizes).tolist()
         grids = [[self._cells(side, size) for side in grey.shape] for size in sizes]
         ends = np.cumsum([len(ys) * len(xs) for ys, xs in grids])

@@ -1,4 +1,4 @@
-"""Opening files for reading, and replacing them whole."""
+"""Files' names, faults that name them, and replacing them whole."""
 
 import csv
 import gzip
@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from .._utils.files import FilePath, draft_of
 
@@ -45,11 +45,6 @@ def naming(path: FilePath) -> Iterator[None]:
         raise FileError(f"{path}: the file is truncated or damaged ({error}).") from error
     except (ValueError, csv.Error) as error:
         raise FileError(f"{path}: {error}") from error
-
-
-def open_text(path: FilePath) -> IO[str]:
-    opener: Any = gzip.open if Path(path).suffix.lower() == ".gz" else open
-    return opener(path, "rt", encoding="utf-8-sig")
 
 
 @contextmanager

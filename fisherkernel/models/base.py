@@ -30,6 +30,8 @@ class GenerativeModel(Threaded):
 
     Parameters
     ----------
+    time_axis : {"auto", "first", "last"}
+        "last" reads items of (channels, steps). "auto" is "first", but stops where in doubt.
     n_jobs : int, optional
         Threads; -1 for all.
     verbose : bool
@@ -203,7 +205,7 @@ class GenerativeModel(Threaded):
         return Scorer.of(self).names()
 
     def set_params(self, **params: Any) -> Self:
-        """Change settings. A frozen model takes only `n_jobs` and `verbose`.
+        """Change settings. A frozen model takes only `time_axis`, `n_jobs` and `verbose`.
 
         Parameters
         ----------
@@ -213,7 +215,7 @@ class GenerativeModel(Threaded):
         -------
         self
         """
-        if self.frozen_ and (ignored := sorted(set(params) - {"n_jobs", "verbose"})):
+        if self.frozen_ and (ignored := sorted(set(params) - {"time_axis", "n_jobs", "verbose"})):
             raise ValueError(f"This model is frozen, so setting {ignored} would have no effect.")
         return super().set_params(**params)
 

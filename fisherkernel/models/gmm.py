@@ -46,7 +46,7 @@ class GMM(LatentModel):
     ----------
     n_components : int
     covariance_type : {"diag", "spherical", "full", "tied"}
-    max_iter, tol, n_init, random_state, n_jobs, verbose
+    max_iter, tol, n_init, random_state, time_axis, n_jobs, verbose
         As in `HMM`.
     max_descriptors : int
         Train on a random sample of at most this many descriptors.

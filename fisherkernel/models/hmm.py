@@ -63,6 +63,8 @@ class HMM(ChainModel):
         Train on a random sample of about this many observations.
     allow_nan : bool
         Have a Gaussian emission treat NaN as a missing value.
+    time_axis : {"auto", "first", "last"}
+        "last" reads items of (channels, steps). "auto" is "first", but stops where in doubt.
     n_jobs : int, optional
         Threads; -1 for all.
     verbose : bool

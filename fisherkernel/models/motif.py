@@ -39,7 +39,7 @@ class MotifHMM(ChainModel):
         Start from the most over-represented word (0), the next that is unlike it (1), and so on.
     context : int
         As in `Categorical`.
-    alphabet, max_iter, tol, random_state, max_steps, n_jobs, verbose
+    alphabet, max_iter, tol, random_state, max_steps, time_axis, n_jobs, verbose
         As in `HMM`.
     """
 

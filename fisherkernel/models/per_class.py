@@ -26,7 +26,7 @@ class PerClass(HoldsModel, GenerativeModel):
     Parameters
     ----------
     model : GenerativeModel, hmmlearn HMM or scikit-learn mixture
-    n_jobs, verbose
+    time_axis, n_jobs, verbose
         As in `HMM`.
 
     Attributes

@@ -103,8 +103,9 @@ class FisherPredictor(Threaded):
         """Train an ensemble and ridge, with one penalty for all targets if `shared`."""
         ensemble = self.make_ensemble(data.items)
         with numbered(data.numbers):
+            unlabeled = None if data.unlabeled is None else self._entered(data.unlabeled)
             features = ensemble.fit_features(
-                data.items, data.y, unlabeled=data.unlabeled, dtype=np.float32
+                data.items, data.y, unlabeled=unlabeled, dtype=np.float32
             )
         # Regression targets in different units should count alike.
         balanced = data.targets / (1 if shared else data.targets.std(axis=0) + 1e-300)

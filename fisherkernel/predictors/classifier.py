@@ -38,7 +38,7 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
     random_state : int, optional
     kind : {"auto", "series", "symbols", "protein", "images", "descriptors"}
     class_weight : dict or "balanced", optional
-    n_members, allow_nan, n_jobs, verbose
+    n_members, allow_nan, time_axis, n_jobs, verbose
         As in `FisherEnsemble`.
 
     Attributes

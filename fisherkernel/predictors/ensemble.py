@@ -15,7 +15,6 @@ from .._utils.threads import ordered_map
 from .._utils.types import Array, Seed, as_generator
 from ..data.chunks import runs
 from ..data.collection import Items, concatenate, numbered
-from ..data.door import as_items
 from ..data.frames import count_channels, require_channels
 from ..encoders.base import Encoder
 from ..encoders.kernel import gram_blocks
@@ -50,7 +49,7 @@ class FisherEnsemble(Encoder):
         Leave out the members that would take the total past this, but keep at least one.
     allow_nan : bool
         Treat NaN in series as missing.
-    random_state, n_jobs, verbose
+    random_state, time_axis, n_jobs, verbose
         As in `FisherVector`.
 
     Attributes
@@ -268,7 +267,7 @@ class FisherEnsemble(Encoder):
 
     def _train(self, items: Items, y: Any, unlabeled: Any, dtype: Any) -> Array:
         n_items = len(items.local("FisherEnsemble"))
-        items = items if unlabeled is None else concatenate(items, as_items(unlabeled))
+        items = items if unlabeled is None else concatenate(items, self._entered(unlabeled))
         items = self._learn_kind(items)
         members = self._choose(items, y, as_generator(self.random_state))
 

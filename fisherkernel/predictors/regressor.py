@@ -22,7 +22,7 @@ class FisherRegressor(MultiOutputMixin, RegressorMixin, FisherPredictor):
 
     Parameters
     ----------
-    model, random_state, kind, n_members, allow_nan, n_jobs, verbose
+    model, random_state, kind, n_members, allow_nan, time_axis, n_jobs, verbose
         As in `FisherClassifier`.
     """
 

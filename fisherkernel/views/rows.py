@@ -36,7 +36,7 @@ class RowTransformer(View, Threaded):
         Leave this many last columns as they are: 2 for appended coordinates.
     max_rows : int
         The size of the sample.
-    random_state, n_jobs, verbose
+    random_state, time_axis, n_jobs, verbose
         As in `FisherVector`.
 
     Examples

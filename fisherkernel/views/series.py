@@ -18,6 +18,7 @@ from .._utils.types import Array
 from ..data.batch import Batch, Packed
 from ..data.collection import Items
 from ..data.frames import count_channels, pack_series
+from ..data.time_axis import TimeAxis
 from ..recursions.elementwise import interpolate
 from .base import View
 
@@ -29,6 +30,7 @@ class SeriesView(View):
     """`transform` returns a list-like of (T, D) arrays. NaN passes through, as missing."""
 
     _: KW_ONLY
+    time_axis: TimeAxis = "auto"
     n_channels_: Count = learned("D")
 
     def _apply(self, batch: Batch) -> Array:
@@ -66,6 +68,8 @@ class Differences(SeriesView):
         Two lists append one difference for each pair.
     keep_values : bool
         Keep the channels themselves, ahead of their differences.
+    time_axis
+        As in `FisherVector`.
 
     Examples
     --------
@@ -108,7 +112,13 @@ class Differences(SeriesView):
 
 @declared("Standardizer")
 class Standardizer(SeriesView):
-    """Give each channel of each sequence its own mean of 0 and standard deviation of 1."""
+    """Give each channel of each sequence its own mean of 0 and standard deviation of 1.
+
+    Parameters
+    ----------
+    time_axis
+        As in `FisherVector`.
+    """
 
     def _apply(self, batch: Batch) -> Array:
         firsts, lengths = batch.offsets[:-1], np.diff(batch.offsets)
@@ -134,6 +144,8 @@ class DelayEmbedding(SeriesView):
     Parameters
     ----------
     n_delays, dilation : int
+    time_axis
+        As in `FisherVector`.
     """
 
     n_delays: Count = 2
@@ -149,7 +161,13 @@ class DelayEmbedding(SeriesView):
 
 @declared("TimeChannel")
 class TimeChannel(SeriesView):
-    """Append how far through its sequence each step is, from 0 to 1."""
+    """Append how far through its sequence each step is, from 0 to 1.
+
+    Parameters
+    ----------
+    time_axis
+        As in `FisherVector`.
+    """
 
     def _names(self, names: list[str]) -> list[str]:
         return [*names, "time"]
@@ -167,6 +185,8 @@ class ChannelSubset(SeriesView):
     Parameters
     ----------
     channels : list of int
+    time_axis
+        As in `FisherVector`.
     """
 
     channels: Any
@@ -196,6 +216,8 @@ class RankNormalizer(SeriesView):
     ----------
     n_quantiles : int
         The map is linear between this many quantiles, and flat beyond the training range.
+    time_axis
+        As in `FisherVector`.
     """
 
     n_quantiles: Annotated[int, integer(2)] = 128

@@ -34,6 +34,11 @@ def in_new_process(*arguments, **options):
     return subprocess.run(command, capture_output=True, encoding="utf-8", **options)
 
 
+def faults(result):
+    """The lines on standard error that do not say how the data was read."""
+    return [line for line in result.stderr.splitlines() if not line.startswith(("Read ", "  "))]
+
+
 def rows_of(text):
     return list(csv.reader(io.StringIO(text), delimiter="\t"))
 
@@ -93,10 +98,9 @@ def test_grouped_regression(tmp_path):
 def test_predict_in_a_new_process_with_columns_in_another_order(folder, tmp_path):
     shuffled = write_table(tmp_path / "new.csv", CLASSES, ("b", "note", "time", "a", "id"))
     result = in_new_process("predict", folder / "model.fk", shuffled)
-    assert (result.stdout, result.stderr) == (
-        run("predict", folder / "model.fk", folder / "train.csv"),
-        "",
-    )
+    assert result.stdout == run("predict", folder / "model.fk", folder / "train.csv")
+    assert "skipped  note (not in the model)" in result.stderr
+    assert not faults(result)
     header, *rows = rows_of(result.stdout)
     assert header == ["id", "label", "confidence"]
     assert [row[:2] for row in rows[:2]] == [["s0", "01"], ["s1", "'" + NAMES[1]]]
@@ -204,7 +208,7 @@ def test_a_fault_is_one_line(folder, monkeypatch, command, message):
     (folder / "bare.fa").write_text(">a\nAC\n>b\nGT\n")
     (folder / "short.fk").write_bytes((folder / "model.fk").read_bytes()[:2000])
     result = CliRunner().invoke(app, command.split(), catch_exceptions=False)
-    assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (1, "", 1)
+    assert (result.exit_code, result.stdout, len(faults(result))) == (1, "", 1)
     assert message in result.stderr
 
 
@@ -225,7 +229,7 @@ def test_a_full_disk_leaves_the_earlier_output(folder, tmp_path):
         "encode", folder / "model.fk", folder / "train.csv", "-o", tmp_path / "v.npy",
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
     )  # fmt: skip
-    assert (result.returncode, result.stderr.count("\n"), "v.npy" in result.stderr) == (1, 1, True)
+    assert (result.returncode, len(faults(result)), "v.npy" in result.stderr) == (1, 1, True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 

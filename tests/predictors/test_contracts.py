@@ -20,7 +20,7 @@ from fisherkernel import (
     GenerativeModel,
     PerClass,
 )
-from fisherkernel.data import estimator, frames, symbols
+from fisherkernel.data import entry, frames, symbols
 from fisherkernel.emissions import Gaussian
 from fisherkernel.views import RankNormalizer
 
@@ -31,7 +31,7 @@ GAPPY = [np.r_[item[:3], [[np.nan, 1.0]], item[3:]] for item in ITEMS]
 @pytest.mark.parametrize(("items", "packer"), [(ITEMS, "_stack"), (strings(40), "_index_items")])
 def test_a_fit_checks_and_packs_the_items_once(monkeypatch, items, packer):
     calls = Counter()
-    for module, name in [(estimator, "as_items"), (frames, "_stack"), (symbols, "_index_items")]:
+    for module, name in [(entry, "as_items"), (frames, "_stack"), (symbols, "_index_items")]:
         call = getattr(module, name)
 
         def counted(*arguments, name=name, call=call):

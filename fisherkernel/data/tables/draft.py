@@ -64,6 +64,8 @@ class Draft:
 
     def _numbers_sequences(self, name: str) -> bool:
         """Whether a column `sequence` holds 7 or s7 beside measurements, and not the data."""
+        if self.known.symbolic and not self.known.n_channels:
+            return False
         if not (self.choices.values or self.unnamed("number")):
             return False
         cells = self.table.frame[name].iloc[:200].astype(str)

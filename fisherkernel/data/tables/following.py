@@ -23,7 +23,7 @@ _UNRECORDED = {
 
 def layout_for(table: Table, choices: Choices, trained: Layout | None = None) -> Layout:
     """The layout of a table: the one from training if there is one, or else what it suggests."""
-    if trained is None or trained.form is None:
+    if trained is None or trained.form is None or not (trained.values or trained.patterns):
         return infer_layout(table, choices, trained)
     if trained.form == "unrecorded":
         trained = _completed(table, resolve(table, choices), trained)

@@ -14,7 +14,7 @@ from .table import Table
 
 def table_of(frame: pd.DataFrame, choices: Choices) -> tuple[Table, Choices]:
     """A DataFrame with its index as columns, and the roles that a MultiIndex gives to them."""
-    flat, levels = _flattened(frame)
+    flat, levels = flattened(frame)
     if len(levels) > 1 and choices.ids is None and _is_panel(frame, levels):
         time = (levels[-1],) if choices.time is None else choices.time
         choices = replace(choices, ids=tuple(levels[:-1]), time=time)
@@ -31,7 +31,7 @@ def _is_panel(frame: pd.DataFrame, levels: list[str]) -> bool:
     return not (frame.size and np.ndim(frame.iloc[0, 0]))
 
 
-def _flattened(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+def flattened(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """Also the names of the columns that came from the index."""
     if isinstance(frame.columns, pd.MultiIndex):
         frame = frame.set_axis([" ".join(map(str, name)) for name in frame.columns], axis=1)
@@ -48,7 +48,7 @@ def _flattened(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
 def joined_frames(frames: Sequence[pd.DataFrame], first: int = 0) -> Table:
     """One long table from a DataFrame for each item. `first` is the first item's number."""
-    tables = [Table(_flattened(frame)[0]) for frame in frames]
+    tables = [Table(flattened(frame)[0]) for frame in frames]
     return joined(tables, [f"item {first + number}" for number in range(len(frames))])
 
 

@@ -28,11 +28,15 @@ def name_rows(draft: Draft) -> None:
         _name_text(draft, name)
     if draft.choices.values is not None or letters:
         return
-    if draft.choices.ids is None and draft.free and _numbers_rows(table, draft.free):
+    # Format 1 took every column but the label for a step, and so must its models.
+    checked = draft.known.form != "unrecorded"
+    if checked and draft.choices.ids is None and draft.free and _numbers_rows(table, draft.free):
         draft.choose(ids=(draft.free[0],))
     if draft.choices.label is None and len(names := draft.unnamed("number")) > 1:
         draft.choose(label=_numeric_label(draft, names))
-    for name in bookkeeping_among(table, draft.unnamed("number"))[:1] if draft.free else ():
+    for name in (
+        bookkeeping_among(table, draft.unnamed("number"))[:1] if checked and draft.free else ()
+    ):
         raise ValueError(
             f"{_NO_HEADER}, and column {name} looks like an id, a time or a label. Give its "
             "number to --id-column, --time-column, --label-column, --group-column or "

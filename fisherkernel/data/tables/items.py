@@ -33,7 +33,7 @@ def cut(table: Table, layout: Layout) -> Cut:
     items = readers[layout.form or ""](table, layout)
     least = 2 if layout.form == "wide" and max(map(len, items)) > 1 else 1
     for row, item in enumerate(items):
-        if len(item) < least:
+        if len(item) < least or (layout.form == "wide" and np.isnan(item[-1]).all()):
             raise ValueError(
                 f"{table.place(row)} holds no sequence. Is it a note, or a wrapped line?"
             )

@@ -1,9 +1,10 @@
 """How data is laid out: what the user chooses, and what is settled and saved."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field, fields
+from typing import Annotated, Any
 
+from ..._utils.rules import Rule, rule_of
 from .spelling import listed
 
 # As an option's value: the table has no such column.
@@ -51,7 +52,7 @@ class Choices:
 class Layout:
     """How data was read. A model saves it, and reads new data in the same way.
 
-    Attributes
+    Parameters
     ----------
     form : str or None
         For a table, "long" (a row for each step), "wide" (a row for each series), "sequence",
@@ -114,6 +115,11 @@ class Layout:
             return [kind + f" {name}" * several for kind in self.stacked for name in self.values]
         return self.values if self.form in ("long", "nested") else self.patterns
 
+    @property
+    def has_named_channels(self) -> bool:
+        """Whether a table that holds one item can be matched to the model by its names."""
+        return self.header and bool(self.values) and self.form in ("long", "nested", "unrecorded")
+
     def as_dict(self) -> dict[str, Any]:
         """The fields that differ from their defaults, as plain data.
 
@@ -151,6 +157,16 @@ class Layout:
             "skipped": "; ".join(f"{listed(own)} ({why})" for why, own in by_reason.items()),
         }
         return {title: text for title, text in facts.items() if text}
+
+
+def _is_layout(saved: Any) -> bool:
+    rules = {own.name: rule_of(own.type) for own in fields(Layout)}
+    if not isinstance(saved, dict) or saved.get("form") not in (None, "unrecorded", *_FORMS):
+        return False
+    return all(name in rules and rules[name].holds(value) for name, value in saved.items())
+
+
+SavedLayout = Annotated[dict[str, Any], Rule("the fields of a Layout", _is_layout)]
 
 
 def _spelled(pattern: str) -> str:

@@ -48,7 +48,8 @@ def as_labels(values: Iterable[object]) -> Array:
 
 
 def _shortest(label: str) -> str:
-    if _CODE.fullmatch(label) or len(label) > _MOST_DIGITS or not _is_moderate(label):
+    doubtful = "," in label and re.fullmatch(GROUPED, label)
+    if doubtful or _CODE.fullmatch(label) or len(label) > _MOST_DIGITS or not _is_moderate(label):
         return label
     return f"{Decimal(plain_number(label)).normalize() + 0:f}"
 
@@ -76,7 +77,7 @@ def refuse_repeats(ids: Iterable[str], where: str) -> None:
             raise ValueError(f"the id {name!r} appears {count} times {where}.")
 
 
-def listed(names: Iterable[object], most: int = 8) -> str:
+def listed(names: Iterable[object], most: int = 8, longest: int | None = 40) -> str:
     """Names for a message, with the middle left out if there are many."""
-    texts = [str(name)[:40] for name in names]
+    texts = [str(name)[:longest] for name in names]
     return ", ".join(texts if len(texts) <= most else [*texts[: most - 2], "...", texts[-1]])

@@ -1,7 +1,7 @@
 """Collections in arrays: `.npy`, `.npz` and MATLAB's `.mat`."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -11,10 +11,12 @@ import numpy as np
 from ..._utils.outputs import require_memory
 from ..._utils.types import Array
 from ...data.collection import LazyItems, split_lengths
+from ...data.frames import is_symbolic
+from ...data.padding import unpadded, without_padding
 from ...data.tables.layout import NONE, Layout
 from ...data.tables.names import with_role
 from ...data.tables.spelling import as_labels, counted, listed
-from ...data.time_axis import SAMPLED_ITEMS, require_time_first, time_first
+from ...data.time_axis import require_time_first, time_first, with_time_first
 from ..files import FilePath, naming, suffix_of
 from .dataset import Dataset, Options
 from .numeric import checked_archive, load_npy, member_array
@@ -100,23 +102,19 @@ def _roles(names: dict[str, str], options: Options) -> dict[str, str]:
     chosen = {
         "items": choices.values, "ids": choices.ids, "labels": choices.label, "groups": choices.group
     }  # fmt: skip
-    keys = {}
+    keys, there = {}, listed(names.values())
     for role, usual in _KEYS.items():
         found = [names[key] for key in usual if key in names]
         found += with_role(names.values(), "group") * (role == "groups")
         if wanted := chosen.get(role):
             if len(wanted) > 1 or wanted[0].lower() not in (*names, NONE):
-                raise ValueError(
-                    f"there is no array {listed(wanted)}, only {listed(names.values())}."
-                )
+                raise ValueError(f"there is no array {listed(wanted)}, only {there}.")
             found = [names[key] for key in [wanted[0].lower()] if key in names]
         if found:
             keys[role] = found[0]
     spare = [name for name in names.values() if name not in keys.values()]
     if "items" not in keys and len(spare) != 1:
-        raise ValueError(
-            f"there is no array X, only {listed(names.values())}. Name it with --column."
-        )
+        raise ValueError(f"there is no array X, only {there}. Name it with --column.")
     return keys if "items" in keys else keys | {"items": spare[0]}
 
 
@@ -177,21 +175,17 @@ def _matlab_arrays(path: FilePath) -> dict[str, Array]:
 
 def oriented(data: Dataset, options: Options, stacked: bool = False) -> Dataset:
     """Put time first in each item, as the option or the model says, or stop if in doubt."""
-    trained = options.trained or Layout()
-    items: Sequence[Any] = data.items
-    sample = [np.asarray(items[index]) for index in range(min(len(items), SAMPLED_ITEMS))]
-    if stacked or not any(item.ndim == 2 for item in sample):
-        if options.time_axis == "last" and (stacked or sample[0].ndim != 1):
+    items, axis = data.items, options.time_axis or (options.trained or Layout()).time_axis
+    if stacked or np.ndim(items[0]) not in (1, 2) or is_symbolic(items[0]):
+        if options.time_axis == "last":
             raise ValueError("--time-axis last applies only to items of (channels, steps).")
         return data
-    axis = options.time_axis or trained.time_axis
-    expected = trained.n_channels or len(trained.channels)
-    if axis is None and {item.shape[1:] for item in sample} != {(expected,)}:
-        require_time_first(sample, "--time-axis {}")
-    if axis == "last" and isinstance(items, np.ndarray):
-        data.items = np.ascontiguousarray(items.swapaxes(1, 2))
-    elif axis == "last":
-        lazy = isinstance(items, LazyItems)
-        data.items = LazyItems(time_first, items) if lazy else list(map(time_first, items))
+    if axis is None and not (options.trained and options.trained.form):
+        require_time_first(items, "--time-axis {}")
+    if isinstance(items, LazyItems):
+        turned = LazyItems(time_first, items) if axis == "last" else items
+        data.items = LazyItems(without_padding, turned)
+    else:
+        data.items = unpadded(with_time_first(items) if axis == "last" else items)
     data.layout = Layout(ids=data.layout.ids, time_axis=axis or "first")
     return data

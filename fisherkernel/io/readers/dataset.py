@@ -16,11 +16,15 @@ _COLUMN_OPTIONS = {
 }  # fmt: skip
 
 
+class SpareLabels(UserWarning):
+    """A table of labels lists an item that the data lacks."""
+
+
 @dataclass
 class Dataset:
     """Items, with what else the file says of them.
 
-    Attributes
+    Parameters
     ----------
     items : collection
     ids : list of str

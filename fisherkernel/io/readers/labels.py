@@ -15,7 +15,7 @@ from ...data.tables.names import role_of
 from ...data.tables.spelling import as_labels, counted, is_number, listed, refuse_repeats
 from ...data.tables.table import Table
 from ..files import FilePath, naming, stem_of, suffix_of
-from .dataset import Dataset, Options
+from .dataset import Dataset, Options, SpareLabels
 from .numeric import load_npy
 from .tables import load_table
 
@@ -96,9 +96,8 @@ def _rows_by_id(data: Dataset, draft: Draft, path: FilePath, all_used: bool) -> 
         raise ValueError(f"there is no label for the id {missing[0]!r} ({len(missing)} in all).")
     # Without a known header, a first row that matches no item is taken for one.
     if all_used and (extra := sorted(set(theirs[not table.header :]) - set(own))):
-        warnings.warn(
-            f"{path}: the data has no item {extra[0]!r} ({len(extra)} in all).", stacklevel=2
-        )
+        message = f"{path}: the data has no item {extra[0]!r} ({len(extra)} in all)."
+        warnings.warn(message, SpareLabels, stacklevel=2)
     return [rows[name] for name in own]
 
 

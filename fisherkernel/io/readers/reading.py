@@ -97,7 +97,7 @@ def read(
         with naming(paths[0]):
             form = _format(paths[0], options)
             return _labelled(lambda own: _read_file(paths[0], own), form, options)
-    with naming(listed(paths, 3)):
+    with naming(listed(paths, 3, None)):
         return _read_listing(list_files(paths, labels), options, len(paths) > 1)
 
 
@@ -117,7 +117,7 @@ def splits_of(path: FilePath | Sequence[FilePath], labels: FilePath | None = Non
     """
     paths, found = _as_paths(path), []
     if len(paths) > 1 or paths[0].is_dir():
-        with naming(listed(paths, 3)):
+        with naming(listed(paths, 3, None)):
             listing = list_files(paths, labels)
         paths, found = [entry.path for entry in listing.entries], listing.splits
     if len(paths) == 1 and format_of(paths[0]) in ("npz", "mat"):

@@ -30,11 +30,30 @@ _ADDED_IN_2: dict[str, State] = {
     "TiltedProfile": {"gaps_": {"floats": [[0.96, 0.02, 0.02], [0.4, 0.6, 0], [0.4, 0, 0.6]]}},
 }
 _DROPPED_IN_2 = {"AdaptedVector": ("length_norm", "n_draws"), "MotifHMM": ("n_states",)}
+_WITH_TIME_AXIS_IN_2 = {
+    "AdaptedVector", "BagOfWords", "ChannelSubset", "DelayEmbedding", "Differences",
+    "FisherClassifier", "FisherEnsemble", "FisherKernel", "FisherRegressor", "FisherVector", "GMM",
+    "HMM", "LengthBins", "LikelihoodRatios", "MotifHMM", "PerClass", "ProfileHMM", "ProfileOdds",
+    "RankNormalizer", "RowTransformer", "SpatialPyramid", "Standardizer", "TiltedProfile",
+    "TimeChannel", "VLAD",
+}  # fmt: skip
 
 
 def _from_1(tag: str, state: State) -> State:
     kept = {name: value for name, value in state.items() if name not in _DROPPED_IN_2.get(tag, ())}
+    if tag in _WITH_TIME_AXIS_IN_2:
+        kept["time_axis"] = "auto"
+    if "table_" in kept or (tag in ("FisherClassifier", "FisherRegressor") and "coef_" in kept):
+        kept["layout_"] = _layout_from_1(dict(kept.pop("table_", {}).get("dict", ())))
     return kept | _ADDED_IN_2.get(tag, {})
+
+
+def _layout_from_1(table: State) -> State:
+    """Version 1 recorded only the columns of values, and the options that named others."""
+    names = {"ids": table.get("id_column"), "time": table.get("time_column")}
+    layout = {"form": "unrecorded", "values": table.get("columns", [])}
+    layout |= {role: [name] for role, name in names.items() if name}
+    return {"dict": list(map(list, layout.items()))}
 
 
 # The first takes version 1 to version 2.

@@ -62,7 +62,7 @@ class ProfileHMM(GenerativeModel):
     max_iter : int
         `fit` starts from the profile of a central sequence, and this many times aligns all the
         sequences to the profile and builds another.
-    random_state, n_jobs, verbose
+    random_state, time_axis, n_jobs, verbose
         As in `HMM`.
 
     Examples
