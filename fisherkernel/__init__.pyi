@@ -26,6 +26,7 @@ from .models.motif import MotifHMM as MotifHMM
 from .models.per_class import PerClass as PerClass
 from .models.profile.model import ProfileHMM as ProfileHMM
 from .predictors.classifier import FisherClassifier as FisherClassifier
+from .predictors.copies.folds import CopyKFold as CopyKFold
 from .predictors.ensemble import FisherEnsemble as FisherEnsemble
 from .predictors.regressor import FisherRegressor as FisherRegressor
 from .views.rows import RowTransformer as RowTransformer

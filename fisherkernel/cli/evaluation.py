@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from sklearn import metrics
 from sklearn.base import clone, is_classifier
-from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from .._utils.threads import progress
 from .._utils.types import Array
@@ -14,6 +13,7 @@ from ..data.collection import numbered
 from ..data.door import as_items
 from ..data.tables.spelling import natural_order
 from ..io import Dataset
+from ..predictors.copies.folds import CopyKFold
 
 
 @dataclass
@@ -44,19 +44,10 @@ def on_test_set(estimator: Any, test: Dataset, truth: Array) -> Outcome:
 
 
 def cross_validate(estimator: Any, data: Dataset, truth: Array, n_folds: int, seed: int) -> Outcome:
-    groups, method = data.groups, "grouped"
-    if groups is None and isinstance(data.items[0], str) and len(set(data.items)) < len(truth):
-        # A copy of a test sequence in the training set would flatter the result.
-        groups = np.unique(np.array(data.items, object), return_inverse=True)[1]
-        method = "copies kept together"
     classifies = is_classifier(estimator)
-    smallest = np.unique(truth, return_counts=True)[1].min() if classifies else len(truth)
-    n_folds = int(min(n_folds, smallest, len(truth if groups is None else np.unique(groups))))
-    if n_folds < 2:
-        raise ValueError("Cross-validation needs at least two groups.")
-    splitters = [[KFold, GroupKFold], [StratifiedKFold, StratifiedGroupKFold]]
-    splitter = splitters[classifies][groups is not None](n_folds, shuffle=True, random_state=seed)
-    splits = [pair for pair in splitter.split(truth, truth, groups) if len(pair[1])]
+    splitter = CopyKFold(n_folds, estimator.kind, classifies, seed)
+    splits = list(splitter.split(as_items(data.items), truth, data.groups))
+    n_given = len(truth if data.groups is None else set(data.groups))
     predicted, second = np.empty_like(truth), np.full(len(truth), np.nan)
     for train, test in progress(splits, len(splits), "folds"):
         with numbered(train):
@@ -70,7 +61,8 @@ def cross_validate(estimator: Any, data: Dataset, truth: Array, n_folds: int, se
             )
         with numbered(test):
             predicted[test], second[test] = _predict(fitted, as_items(data.items).select(test))
-    notes = ["stratified"] * classifies + [method] * (groups is not None)
+    notes = ["stratified"] * classifies + ["grouped"] * (data.groups is not None)
+    notes += ["copies and overlapping items kept together"] * (len(set(splitter.groups_)) < n_given)
     described = ", ".join([f"{len(splits)}-fold cross-validation", *notes])
     return Outcome(
         data, truth, predicted, None if np.isnan(second).any() else second, fitted, test, described

@@ -11,10 +11,8 @@ from typing import Any
 import numpy as np
 
 from .._utils.types import Array
-from ..data.alphabet import biological_kind
 from ..data.collection import ItemError
 from ..data.door import as_items
-from ..data.symbols import count_symbols
 from ..data.tables.layout import known_classes
 from ..data.tables.spelling import counted, is_missing, is_number, listed, plain_number
 from ..io import Dataset, Layout, read, splits_of
@@ -22,9 +20,6 @@ from ..io.readers.dataset import SpareLabels
 from ..predictors.members import steps_of
 from . import summary
 from .options import LabelledReading, Reading, Task, Testing
-
-# Fewer letters than this could be a peptide that happens to look like DNA.
-_ENOUGH_LETTERS = 50
 
 
 @dataclass(frozen=True)
@@ -130,12 +125,7 @@ def layout_of(estimator: Any) -> Layout:
 
 def read_for(estimator: Any, source: Source) -> Dataset:
     """Read data as the estimator's training data was read."""
-    data = source.read(layout_of(estimator))
-    if getattr(estimator, "kind_", None) == "protein" and isinstance(data.items[0], str):
-        counts = count_symbols(data.items)
-        if counts.total() >= _ENOUGH_LETTERS and biological_kind(counts) in ("dna", "rna"):
-            raise ValueError(f"{source} holds nucleotides, but the model is for proteins.")
-    return data
+    return source.read(layout_of(estimator))
 
 
 @contextmanager

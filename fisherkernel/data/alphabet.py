@@ -1,7 +1,7 @@
 """Alphabets: which symbols exist, and how items of symbols become codes."""
 
 from collections import Counter
-from dataclasses import field
+from dataclasses import field, replace
 from functools import cache
 from numbers import Real
 from typing import Any
@@ -30,6 +30,9 @@ _BIOLOGICAL = {
     ),
 }
 _FOREIGN = -1
+# A letter outside an alphabet is a rare code up to this share of all, or this count.
+_RARE_SHARE, _RARE_COUNT = 0.01, 20
+_ENOUGH_TO_SHOW_ALL_BASES = 200
 
 
 @declared("Alphabet")
@@ -84,6 +87,12 @@ class Alphabet(Declared):
     def detect(cls, counts: Counter[Any]) -> "Alphabet":
         if name := biological_kind(counts):
             return cls.named(name)
+        if _nearest_kind(folded := _folded(counts)):
+            # Case marks repeats or quality in such letters, and must not tell the classes apart.
+            letters = sorted(folded)
+            return replace(
+                cls.learned(letters), aliases={s.lower(): n for n, s in enumerate(letters)}
+            )
         symbols = [plain_symbol(symbol) for symbol in counts if _is_token(symbol)]
         return cls.learned(sorted(symbols, key=lambda s: (0, s) if type(s) is int else (1, str(s))))
 
@@ -165,19 +174,35 @@ class Alphabet(Declared):
 
 
 def biological_kind(counts: Counter[Any]) -> str | None:
-    """'dna', 'rna' or 'protein', if nearly all of these symbols are letters of that alphabet."""
-    if not all(isinstance(symbol, str) and len(symbol) == 1 for symbol in counts):
+    """'dna', 'rna' or 'protein', if reading the symbols as that alphabet loses next to nothing."""
+    folded = _folded(counts)
+    if (kind := _nearest_kind(folded)) is None:
         return None
+    letters = _AMINO_ACIDS + "X" if kind == "protein" else "ACGTUNX"
+    others = sum(n for letter, n in folded.items() if letter.isalpha() and letter not in letters)
+    lacks_a_base = kind != "protein" and len({*folded} & {*"ACGTU"}) < 4
+    if lacks_a_base and folded.total() >= _ENOUGH_TO_SHOW_ALL_BASES:
+        return None
+    return kind if others <= max(_RARE_SHARE * folded.total(), _RARE_COUNT) else None
+
+
+def _folded(counts: Counter[Any]) -> Counter[str]:
+    """The counts in upper case; none unless every symbol is one character."""
     folded: Counter[str] = Counter()
-    for symbol, count in counts.items():
-        folded[symbol.upper()] += count
+    if all(isinstance(symbol, str) and len(symbol) == 1 for symbol in counts):
+        for symbol, count in counts.items():
+            folded[symbol.upper()] += count
+    return folded
 
-    def covers(letters: str, wildcard: str, distinct: int, share: float) -> bool:
-        covered = sum(folded[letter] for letter in letters + wildcard)
+
+def _nearest_kind(folded: Counter[str]) -> str | None:
+    def covers(letters: str, wildcards: str, distinct: int, share: float) -> bool:
+        covered = sum(folded[letter] for letter in letters)
         present = sum(letter in folded for letter in letters)
-        return present >= distinct and covered >= share * folded.total()
+        unmasked = folded.total() - sum(folded[letter] for letter in wildcards)
+        return present >= distinct and covered >= share * unmasked
 
-    if covers("ACGTU", "N", 3, 0.9):
+    if covers("ACGTU", "NX", 3, 0.9):
         return "rna" if folded["U"] > folded["T"] else "dna"
     # English text stays below this share: B, J, O, U and Z make up about an eighth of it.
     return "protein" if covers(_AMINO_ACIDS, "X", 10, 0.95) else None

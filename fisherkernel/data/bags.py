@@ -48,6 +48,10 @@ def _rows(function: Any, size: ChunkSize, output: Output, items: Items) -> Array
     return items.rows(function, size, "", items.output(*output.shape[1:], dtype=output.dtype))
 
 
+def _gathered(function: Callable[[Items], Any], *parts: Items) -> Any:
+    return function(Listed([item for part in parts for item in part]))
+
+
 class _OnWorkers(Kept):
     """The values are Dask's tasks. Dask computes again those that it loses."""
 
@@ -106,8 +110,20 @@ class Bag(Items):
     def _item(self, position: int) -> Any:
         return self.local("This step")
 
-    def select(self, indices: Array) -> Items:
-        return self.local("This step")
+    def select(self, indices: Array) -> "Bag":
+        """`indices` must rise. Each partition's observations are estimated by its share."""
+        firsts = running_total(self.sizes)
+        own = map(np.subtract, np.split(indices, indices.searchsorted(firsts[1:-1])), firsts)
+        tasks = self.parts.tasks(Listed.select, chosen := list(own))
+        kept = np.flatnonzero(sizes := np.array(list(map(len, chosen))))
+        parts, steps = _OnWorkers([tasks[index] for index in kept]), self.steps * sizes / self.sizes
+        return Bag(parts, sizes[kept], steps[kept], self.result_dtype)
+
+    def in_one_place(self, function: Callable[[Items], Any]) -> Any:
+        task = _dask().delayed(_gathered)(
+            _dask().delayed(function, traverse=False), *self.parts.values
+        )
+        return task.compute()
 
     def _tasks_for(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
         firsts = running_total(self.sizes).tolist()
@@ -117,9 +133,14 @@ class Bag(Items):
         return _Unallocated((len(self), *row_shape), **{"dtype": self.result_dtype} | settings)
 
     def rows(self, function: Any, size: ChunkSize, label: str, output: Output) -> Any:
+        return self.by_part(partial(_rows, function, size, output), output)
+
+    def by_part(self, function: Callable[[Items], Array], output: Output) -> Any:
         arrays, (_, *row_shape) = require("dask.array", "dask"), output.shape
         # A copy, so that fitting again does not change a result that is yet to be computed.
-        tasks = self._tasks_for(partial(_rows, copy.deepcopy(function), size, output))
+        tasks = self._tasks_for(
+            partial(Items.by_part, function=copy.deepcopy(function), output=output)
+        )
         shapes = [(count, *row_shape) for count in self.sizes.tolist()]
         from_task = partial(arrays.from_delayed, dtype=output.dtype)
         return arrays.concatenate(list(map(from_task, tasks, shapes)))

@@ -60,14 +60,14 @@ class Kept:
     def each(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
         return list(map(function, self.values, *arguments))
 
-    def reduce(self, function: Callable[[Any], Result], combine: Callable[..., Result]) -> Result:
-        return combine(self.each(function))
+    def reduce(self, function: Callable[..., Any], combine: Any, *arguments: Any) -> Any:
+        return combine(self.each(function, *arguments))
 
 
 class Items(Sequence[Any]):
     """Items in memory, read on demand, or spread over Dask's workers.
 
-    `rows`, `reduce`, `peek` and `keep` send a function to the items, and work on all three.
+    The methods that take a function send it to the items, and all but `map` work on all three.
     """
 
     lazy = False
@@ -155,6 +155,14 @@ class Items(Sequence[Any]):
     ) -> Array:
         """The rows that `function` gives for each chunk, in the order of the items."""
         return output.fill(self.map(function, size, label))
+
+    def by_part(self, function: Callable[["Items"], Array], output: Output) -> Array:
+        """The rows that `function` gives for each part of the collection."""
+        return function(self).astype(output.dtype, copy=False)
+
+    def in_one_place(self, function: Callable[["Items"], Result]) -> Result:
+        """`function` of all the items together. On Dask, one worker is sent them."""
+        return function(self)
 
     def output(self, *row_shape: int, **settings: Any) -> Output:
         """Room for a row for each item."""

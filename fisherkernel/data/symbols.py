@@ -33,6 +33,12 @@ class Symbols(Packed):
         tokens = [self.symbols[index] for index in rows.tolist()]
         return "".join(tokens) if self.text else tokens
 
+    def used(self) -> tuple[list[Any], Array]:
+        """The symbols that occur, and each row's index among them."""
+        present = np.bincount(self.batch.values, minlength=len(self.symbols)) > 0
+        symbols = [plain_symbol(self.symbols[index]) for index in np.flatnonzero(present).tolist()]
+        return symbols, (np.cumsum(present) - 1)[self.batch.values]
+
     def symbol(self, row: int) -> Any:
         return plain_symbol(self.symbols[self.batch.values[row]])
 

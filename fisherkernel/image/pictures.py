@@ -38,6 +38,11 @@ def load_grey(picture: Any, max_side: int | None = None) -> Array:
     -------
     float32 array of shape (H, W)
     """
+    return _shrunk(_stretched_grey(load_pixels(picture, max_side)), max_side)
+
+
+def load_pixels(picture: Any, max_side: int | None) -> Array:
+    """(H, W, C), upright and checked. A large JPEG comes smaller, but at least `max_side` long."""
     if isinstance(picture, str | os.PathLike):
         name = f"({os.fspath(picture)}) "
         pillow = require("PIL.Image", "image")
@@ -50,7 +55,7 @@ def load_grey(picture: Any, max_side: int | None = None) -> Array:
     else:
         name, pixels = "", _pixels(picture) if hasattr(picture, "getbands") else np.asarray(picture)
     _check(pixels, name)
-    return _shrunk(_stretched_grey(np.atleast_3d(pixels)), max_side)
+    return np.atleast_3d(pixels)
 
 
 def _check(pixels: Array, name: str) -> None:

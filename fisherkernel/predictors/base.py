@@ -1,5 +1,6 @@
 """What the classifier and the regressor share: an ensemble's features, and ridge on top."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import KW_ONLY
 from typing import Any
@@ -18,15 +19,12 @@ from ..encoders.vector import FisherVector
 from ..models.fitting import refuse_fitted
 from .ensemble import FisherEnsemble, ItemKind
 from .explanation import Explanation, explain
-from .linear.alignment import member_gains
-from .linear.ridge import RidgeFit, fit_ridge
+from .linear.ridge import RidgeFit
+from .recipes import RECIPES, kind_if_clear, kind_of
 from .recipes.kinds import detect_kind, holds_pictures
 from .recipes.sets import picture_views
+from .solving import solve
 from .training import TrainingSet
-
-# Past this many items, a default ensemble keeps only so many features, and ridge is primal.
-_MOST_IN_THE_DUAL = 6000
-_SAMPLED_ITEMS = 2000
 
 
 @declared()
@@ -45,6 +43,8 @@ class FisherPredictor(Threaded):
     coef_: Finite = learned("outputs", "P")
     intercept_: Finite = learned("outputs")
     alpha_: Positives = learned()
+    # The decisions for an item of which nothing is known, if they are not the intercepts.
+    prior_: Finite = learned("outputs", optional=True)
 
     def make_ensemble(self, X: Any) -> FisherEnsemble:
         """Make the unfitted ensemble that `fit` would train.
@@ -64,8 +64,6 @@ class FisherPredictor(Threaded):
             encoder = FisherVector(self.model, length_norm=True, power=0.5)
             transformer = make_pipeline(*views, encoder)
         settings: Any = {"kind": kind, "n_members": self.n_members, "allow_nan": self.allow_nan}
-        if self.model is None and len(items) > _MOST_IN_THE_DUAL:
-            settings["max_features"] = _MOST_IN_THE_DUAL
         return FisherEnsemble.around(transformer, as_generator(self.random_state), **settings)
 
     def encode(self, X: Any, *, out: Any = None) -> Array:
@@ -99,40 +97,43 @@ class FisherPredictor(Threaded):
     def _check_state(self) -> None:
         require_match(self.coef_.shape[1] == len(self.ensemble_.mean_), "coef_ does not fit it")
 
-    def _solve(self, data: TrainingSet, *, shared: bool) -> tuple[FisherEnsemble, RidgeFit]:
-        """Train an ensemble and ridge, with one penalty for all targets if `shared`."""
-        ensemble = self.make_ensemble(data.items)
-        with numbered(data.numbers):
-            unlabeled = None if data.unlabeled is None else self._entered(data.unlabeled)
-            features = ensemble.fit_features(
-                data.items, data.y, unlabeled=unlabeled, dtype=np.float32
-            )
-        # Regression targets in different units should count alike.
-        balanced = data.targets / (1 if shared else data.targets.std(axis=0) + 1e-300)
-        gains = member_gains(features, ensemble.columns, balanced, data.weights, data.groups)
-        features *= ensemble.reweigh(gains).astype(np.float32)
-        return ensemble, fit_ridge(features, data.targets, data.weights, data.groups, shared=shared)
+    def _training_set(
+        self, items: Items, y: Array, classes: Any, weights: Array, groups: Any, unlabeled: Any
+    ) -> TrainingSet:
+        """Settle the kind of item, pack the items once, and find the copies among them."""
+        unlabeled = None if unlabeled is None else self._entered(unlabeled).local("unlabeled")
+        data = TrainingSet.of(items, y, classes, weights, unlabeled)
+        with numbered(data.positions):
+            if self.model is not None:
+                self.kind_ = kind_if_clear(data.items, self.kind)
+            elif items.lazy or items.distributed:
+                self.kind_ = kind_of(data.items) if self.kind == "auto" else self.kind
+            else:
+                kind, data.items = detect_kind(data.items, self.kind)
+                self.kind_, data.items = kind, RECIPES[kind].pack(data.items, None, self.allow_nan)
+        return data.grouped(groups, self.kind_)
 
-    def _adopt(self, items: Items, ensemble: FisherEnsemble, fit: RidgeFit) -> None:
-        self.ensemble_, self.kind_ = ensemble, ensemble.kind_ or self._kind_for_own_model(items)
+    def _solve(self, data: TrainingSet) -> tuple[FisherEnsemble, RidgeFit]:
+        maker = copy.copy(self)
+        if self.model is None:
+            maker.kind = str(self.kind_)
+        whole = self.model is not None and not data.items.distributed
+        return solve(maker.make_ensemble, data, train_on_all=whole)
+
+    def _adopt(self, ensemble: FisherEnsemble, fit: RidgeFit) -> None:
+        self.ensemble_, self.kind_ = ensemble, ensemble.kind_ or self.kind_
         self.coef_, self.intercept_, self.alpha_ = fit.coef, fit.intercept, fit.alpha
 
-    def _kind_for_own_model(self, items: Items) -> str | None:
-        """A given model has settled how to read the items, so doubt is no error."""
-        try:
-            return detect_kind(items[:_SAMPLED_ITEMS])[0] if self.kind == "auto" else self.kind
-        except ValueError:
-            return None
-
-    def _decide(self, X: Any) -> Array:
-        with self._applying(X) as items:
-            decisions = self.ensemble_.project(items, self.coef_) + self.intercept_
-            return decisions.astype(items.result_dtype, copy=False)
+    def _decisions(self, items: Items) -> Array:
+        if self.kind_ == "protein" and self.ensemble_.kind_ is None:
+            RECIPES["protein"].pack(items, None, False)
+        unknown = vars(self).get("prior_", self.intercept_) - self.intercept_
+        return self.ensemble_.project(items, self.coef_, unknown) + self.intercept_
 
     def _explain(
-        self, X: Any, line: Callable[[Array], tuple[Array, float, Any]]
+        self, X: Any, line: Callable[[Array, Array], tuple[Array, float, Any]]
     ) -> list[Explanation]:
-        """`line(decisions)` gives the coefficients, the intercept and the target to explain."""
+        """`line(decisions, baselines)` gives the coefficients, baseline and target to explain."""
         with self._applying(X) as items:
             require_channels(items, self.ensemble_.n_channels_)
             explanations = []
@@ -140,6 +141,7 @@ class FisherPredictor(Threaded):
                 item = items.take(np.array([index]))
                 with numbered([index]):
                     features = self.ensemble_.encode(item, out=np.empty(self.coef_[:1].shape))[0]
-                    chosen = line(self.coef_ @ features + self.intercept_)
+                    decisions = self._decisions(item)[0]
+                    chosen = line(decisions, decisions - self.coef_ @ features)
                     explanations.append(explain(self.ensemble_, item, features, *chosen))
             return explanations

@@ -1,11 +1,11 @@
 """Classification with no settings."""
 
 from dataclasses import KW_ONLY
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.utils import assert_all_finite
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
@@ -13,11 +13,12 @@ from sklearn.utils.validation import column_or_1d
 
 from .._utils.declared import declared, learned, require_match
 from .._utils.types import Array
-from ..data.collection import numbered
+from ..data.collection import Items, numbered
 from ..recursions.counts import softmax
 from .base import FisherPredictor
+from .copies.folds import folds_of
 from .explanation import Explanation
-from .linear.calibration import fit_temperature
+from .linear.calibration import calibrate
 from .training import TrainingSet, checked_weights
 
 _CALIBRATION_FOLDS = 3
@@ -99,35 +100,36 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
             self.classes_, classes = np.unique(y, return_inverse=True)
             if len(np.unique(classes[weights > 0])) < 2:
                 raise ValueError(f"There is only one class, {y.tolist()[weights.argmax()]!r}.")
-            targets = np.eye(len(self.classes_))[classes]
-            data = TrainingSet.of(items, y, targets, weights, groups, unlabeled)
-            ensemble, fit = self._solve(data, shared=True)
-            self._adopt(items, ensemble, fit)
-            self._calibrate(data, fit.rows, fit.held_out)
+            # To a recipe, floats are the targets of a regression.
+            labels = y.astype(np.int64) if y.dtype.kind == "f" else y
+            data = self._training_set(items, labels, classes, weights, groups, unlabeled)
+            ensemble, fit = self._solve(data)
+            rows, held_out = fit.rows, fit.held_out
+            if ensemble.uses_labels:
+                rows, held_out = np.arange(len(data.y)), self._refit_decisions(data)
+            self._adopt(ensemble, fit)
+            self._calibrate(data, rows, held_out)
         return self
 
     def _calibrate(self, data: TrainingSet, rows: Array, held_out: Array) -> None:
         """Turn the decisions into log-odds, by those that were held out for `rows`."""
-        classes = data.targets.argmax(axis=1)
-        groups = np.arange(len(classes)) if data.groups is None else data.groups
-        if self.ensemble_.uses_labels and np.bincount(classes).min() >= _CALIBRATION_FOLDS:
-            rows, held_out = np.arange(len(classes)), self._refit_decisions(data, groups)
-        n_groups = len(np.unique(groups[rows]))
-        slope, offsets = fit_temperature(held_out, classes[rows], data.weights[rows], n_groups)
-        self.coef_, self.intercept_ = slope * self.coef_, slope * self.intercept_ + offsets
+        prior = np.maximum(data.weights @ data.targets / data.weights.sum(), 1e-12)
+        count = data.n_independent() * len(rows) / len(data.y)
+        slopes, offsets = calibrate(held_out, data.classes[rows], data.weights[rows], prior, count)
+        line = [slopes[:, None] * self.coef_, slopes * self.intercept_ + offsets, np.log(prior)]
         if len(self.classes_) == 2:
-            self.coef_, self.intercept_ = np.diff(self.coef_, axis=0), np.diff(self.intercept_)
+            line = [np.diff(part, axis=0) for part in line]
+        self.coef_, self.intercept_, self.prior_ = line
 
-    def _refit_decisions(self, data: TrainingSet, groups: Array) -> Array:
+    def _refit_decisions(self, data: TrainingSet) -> Array:
         """Leaving an item out of the ridge alone flatters a model that has seen its label."""
-        decisions = np.empty(data.targets.shape)
-        folds = StratifiedGroupKFold(min(_CALIBRATION_FOLDS, len(np.unique(groups))))
-        for train, test in folds.split(data.y, data.y, groups):
-            ensemble, fit = self._solve(data.select(train), shared=True)
-            with numbered(data.positions[test]):
-                decisions[test] = (
-                    ensemble.project(data.items.select(test), fit.coef) + fit.intercept
-                )
+        decisions = np.zeros(data.targets.shape)
+        for train, test in folds_of(data.classes, data.groups, _CALIBRATION_FOLDS, 0):
+            if len(np.unique(data.groups[train])) > 1:
+                ensemble, fit = self._solve(data.select(train))
+                held, project = data.items.select(test), partial(ensemble.project, coef=fit.coef)
+                with numbered(data.positions[test]):
+                    decisions[test] = held.reduce(project, np.concatenate) + fit.intercept
         return decisions
 
     def _check_state(self) -> None:
@@ -147,7 +149,9 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         ndarray of shape (n, classes)
             For two classes (n,), in favour of `classes_[1]`.
         """
-        decisions = self._decide(X)
+        with self._applying(X) as items:
+            output = items.output(len(self.coef_))
+            decisions = items.by_part(self._decisions, output)
         return decisions[:, 0] if len(self.classes_) == 2 else decisions
 
     def predict_proba(self, X: Any) -> Array:
@@ -161,7 +165,8 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         -------
         ndarray of shape (n, classes)
         """
-        return softmax(self._logits(X))
+        with self._applying(X) as items:
+            return items.by_part(self._probabilities, items.output(len(self.classes_)))
 
     def predict(self, X: Any) -> Array:
         """Give the most probable class.
@@ -174,8 +179,8 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         -------
         ndarray of shape (n,)
         """
-        best = self._logits(X).argmax(axis=1)
-        return self.classes_[best]
+        with self._applying(X) as items:
+            return items.by_part(self._labels, items.output(dtype=self.classes_.dtype))
 
     def explain(self, X: Any, target: Any = None) -> list[Explanation]:
         """Split each item's decision over blocks, states and steps.
@@ -191,18 +196,21 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         list of Explanation
         """
 
-        def line(decisions: Array) -> tuple[Array, float, Any]:
+        def line(decisions: Array, baselines: Array) -> tuple[Array, float, Any]:
             labels = self.classes_.tolist()
             if target is not None and target not in labels:
                 raise ValueError(f"target must be one of {labels}, not {target!r}.")
             if len(labels) == 2:
                 sign = -1 if target == labels[0] else 1
-                return sign * self.coef_[0], sign * float(self.intercept_[0]), labels[sign > 0]
+                return sign * self.coef_[0], sign * float(baselines[0]), labels[sign > 0]
             row = int(decisions.argmax()) if target is None else labels.index(target)
-            return self.coef_[row], float(self.intercept_[row]), labels[row]
+            return self.coef_[row], float(baselines[row]), labels[row]
 
         return self._explain(X, line)
 
-    def _logits(self, X: Any) -> Array:
-        decisions = self._decide(X)
-        return np.pad(decisions, [(0, 0), (1, 0)]) if len(self.classes_) == 2 else decisions
+    def _probabilities(self, items: Items) -> Array:
+        logits = self._decisions(items)
+        return softmax(np.pad(logits, [(0, 0), (1, 0)]) if len(self.classes_) == 2 else logits)
+
+    def _labels(self, items: Items) -> Array:
+        return self.classes_[self._probabilities(items).argmax(axis=1)]

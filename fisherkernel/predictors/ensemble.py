@@ -10,21 +10,23 @@ import numpy as np
 
 from .._utils.declared import declared, learned, require_match
 from .._utils.outputs import GRAM
-from .._utils.rules import Count, Finite, NonNegatives, one_of
+from .._utils.rules import Count, Finite, NonNegatives, Share, one_of
 from .._utils.threads import ordered_map
 from .._utils.types import Array, Seed, as_generator
+from ..data.alphabet import Alphabet
 from ..data.chunks import runs
 from ..data.collection import Items, concatenate, numbered
 from ..data.frames import count_channels, require_channels
 from ..encoders.base import Encoder
 from ..encoders.kernel import gram_blocks
 from ..models.fitting import allowing_nan, seeded
+from .gaps import discount, known_shares
 from .members import Member
 from .recipes import RECIPES, Request
 from .recipes.kinds import detect_kind
 
 # The most features, over all members, that are held at once for new items.
-_BLOCK_VALUES = 1 << 25
+_BLOCK_VALUES = 1 << 24
 ItemKind = Annotated[str, one_of(["auto", *RECIPES])]
 
 
@@ -71,6 +73,9 @@ class FisherEnsemble(Encoder):
 
     kind_: ItemKind | None = learned()
     n_channels_: Count | None = learned(default=None)
+    alphabet_: Alphabet | None = learned(default=None)
+    # How much of a typical training item is known, where steps can be masked or missing.
+    known_: Share | None = learned(default=None)
     members_: list[Member] = learned()
     bounds_: Array = learned()
     mean_: Finite = learned("P")
@@ -162,28 +167,29 @@ class FisherEnsemble(Encoder):
             return self._train(items, y, unlabeled, dtype or items.result_dtype)
 
     def reweigh(self, gains: Array) -> Array:
-        """Multiply each member's kernel by a factor.
+        """Multiply each feature's part of the kernel by a factor.
 
         Parameters
         ----------
-        gains : ndarray of shape (members,)
+        gains : ndarray of shape (P,)
 
         Returns
         -------
         ndarray of shape (P,)
             The factor by which each feature has changed.
         """
-        factors = np.repeat(np.sqrt(gains), np.diff(self.bounds_))
-        self.scale_ = self.scale_ * factors
-        return factors
+        self.scale_ = self.scale_ * np.sqrt(gains)
+        return np.sqrt(gains)
 
-    def project(self, X: Any, coef: Array) -> Array:
+    def project(self, X: Any, coef: Array, unknown: Any = 0.0) -> Array:
         """Multiply the features by a matrix, without holding them all.
 
         Parameters
         ----------
         X : collection of items
         coef : ndarray of shape (outputs, P)
+        unknown : ndarray of shape (outputs,), optional
+            Added in proportion to how much of an item is masked or missing.
 
         Returns
         -------
@@ -191,10 +197,9 @@ class FisherEnsemble(Encoder):
         """
         weights = coef * self.scale_
         with self._applying(X) as items:
-            products = np.tile(-(weights @ self.mean_), (len(items), 1))
-            for rows, parts in self._parts(items):
-                for columns, features in zip(self.columns, parts, strict=True):
-                    products[rows] += features @ weights[:, columns].T
+            products = np.empty((len(items), len(coef)))
+            for rows, features, shares in self._centred(items):
+                products[rows] = features @ weights.T + np.outer(1 - shares, unknown)
         return products
 
     @property
@@ -212,17 +217,17 @@ class FisherEnsemble(Encoder):
         return np.concatenate(blocks, dtype=object), np.concatenate(states)
 
     def step_contributions(self, item: Items, weights: Array) -> Array:
-        parts, item = (
-            weights * self._vectors(item, np.empty((1, len(weights))))[0],
-            self._pack(item),
-        )
+        parts = weights * self._vectors(item, np.empty((1, len(weights))))[0]
+        weights = weights * self.scale_ * self._known(item := self._pack(item))
         steps = [
-            member.steps(item, weights[own] * self.scale_[own], parts[own].sum())
+            member.steps(item, weights[own], parts[own].sum())
             for member, own in zip(self.members_, self.columns, strict=True)
         ]
-        if len(set(map(len, steps))) > 1:
-            raise ValueError("The members' views give the item different lengths of steps.")
-        return np.sum(steps, axis=0)
+        # Steps that are not those of the first member cannot be placed, and are spread evenly.
+        length = len(steps[0])
+        return sum(
+            (own if len(own) == length else own.sum() / length for own in steps), 0 * steps[0]
+        )
 
     def _check_state(self) -> None:
         whole = len(self.bounds_) == len(self.members_) + 1 and self.bounds_[0] == 0
@@ -243,22 +248,34 @@ class FisherEnsemble(Encoder):
         return output.fill((rows, own @ self.vectors_.T) for rows, own in self._blocks(items))
 
     def _vectors(self, items: Items, out: Any) -> Array:
-        return items.output(len(self.mean_), out=out).fill(self._blocks(items))
+        output = items.output(len(self.mean_), out=out)
+        if items.distributed:
+            return items.by_part(self.encode, output)
+        return output.fill(self._blocks(items))
 
     def _blocks(self, items: Items) -> Iterator[tuple[slice, Array]]:
-        for rows, parts in self._parts(items):
-            features = np.concatenate(parts, axis=1, dtype=np.float64)
-            features -= self.mean_
+        for rows, features, _ in self._centred(items):
             yield rows, np.multiply(features, self.scale_, out=features)
 
-    def _parts(self, items: Items) -> Iterator[tuple[slice, list[Array]]]:
-        """Some rows at a time, with each member's uncentred features."""
-        require_channels(items.local("FisherEnsemble"), self.n_channels_)
+    def _centred(self, items: Items) -> Iterator[tuple[slice, Array, Array]]:
+        """Some rows at a time, with their centred features and how much of each item is known."""
+        require_channels(items.local("A Gram matrix of an ensemble"), self.n_channels_)
         for indices in runs(len(items), max(_BLOCK_VALUES // len(self.mean_), 64)):
+            features = np.empty((len(indices), len(self.mean_)))
             with numbered(indices):
-                encode = partial(Member.transform, items=self._pack(items.select(indices)))
-                parts = list(ordered_map(encode, self.members_, "members"))
-            yield slice(indices[0], indices[-1] + 1), parts
+                shares = self._known(block := self._pack(items.select(indices)))
+                found = ordered_map(
+                    partial(Member.transform, items=block), self.members_, "members"
+                )
+                for columns, own in zip(self.columns, found, strict=True):
+                    np.subtract(own, self.mean_[columns], out=features[:, columns])
+                    discount(features[:, columns], self.mean_[columns], shares)
+            yield slice(indices[0], indices[-1] + 1), features, shares
+
+    def _known(self, items: Any) -> Array:
+        if not self.known_:
+            return np.ones(len(items))
+        return np.minimum(known_shares(items, self.alphabet_) / self.known_, 1)
 
     def _pack(self, items: Items) -> Items:
         if self.kind_ is None:
@@ -270,11 +287,13 @@ class FisherEnsemble(Encoder):
         items = items if unlabeled is None else concatenate(items, self._entered(unlabeled))
         items = self._learn_kind(items)
         members = self._choose(items, y, as_generator(self.random_state))
+        shares = self._known(items)[:n_items]
 
         def train(member: Member) -> tuple[Array, Array, float]:
             features = member.fit_transform(items, y if unlabeled is None else None)[:n_items]
             mean = features.mean(axis=0, dtype=np.float64)
             features = np.subtract(features, mean, out=np.empty(features.shape, dtype))
+            discount(features, mean, shares)
             variance = np.einsum("ij,ij->", features, features, dtype=np.float64) / n_items
             # A member that tells no items apart holds only rounding.
             scale = np.sqrt(member.weight / variance) if variance > 1e-20 * (mean @ mean) else 0.0
@@ -311,12 +330,16 @@ class FisherEnsemble(Encoder):
                 raise ValueError("kind and n_members shape a default ensemble, not given members.")
             self.kind_ = None
             return items
-        self.kind_, items = detect_kind(items) if self.kind == "auto" else (self.kind, items)
+        self.kind_, items = detect_kind(items, self.kind)
         if RECIPES[self.kind_].numeric:
             self.n_channels_ = count_channels(items)
         elif self.allow_nan:
             raise ValueError(f"allow_nan applies to series, but the kind is {self.kind_!r}.")
-        return self._pack(items)
+        packed: Any = self._pack(items)
+        self.alphabet_ = RECIPES[self.kind_].alphabet(packed)
+        if self.alphabet_ or self.allow_nan:
+            self.known_ = float(np.median(known_shares(packed, self.alphabet_)))
+        return packed
 
     def _choose(self, items: Items, y: Any, rng: np.random.Generator) -> list[Member]:
         seed = int(rng.integers(2**31))

@@ -1,6 +1,6 @@
 """A member of an ensemble: views of the items, then an encoder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
 
@@ -79,11 +79,14 @@ class Member(Declared):
     encoder : transformer
     weight : float
         Its share of the ensemble's kernel.
+    sparse : bool
+        Whether a single feature may hold all that matters, so that a predictor looks for one.
     """
 
     views: list[Any]
     encoder: Any
     weight: Positive = 1.0
+    sparse: bool = False
 
     @classmethod
     def of(cls, transformer: Any) -> "Member":
@@ -134,6 +137,4 @@ def in_turns(lists: list[list[Any]]) -> list[Any]:
 
 def weighed(families: list[tuple[float, list[Member]]]) -> list[Member]:
     """The members of all families, in turns. Each family's members split its share."""
-    return in_turns(
-        [[Member(m.views, m.encoder, share / len(own)) for m in own] for share, own in families]
-    )
+    return in_turns([[replace(m, weight=share / len(own)) for m in own] for share, own in families])

@@ -11,7 +11,7 @@ from .._utils.types import Array
 from ..data.collection import ItemError
 from .base import FisherPredictor
 from .explanation import Explanation
-from .training import TrainingSet, checked_weights
+from .training import checked_weights
 
 
 @declared("FisherRegressor")
@@ -62,8 +62,9 @@ class FisherRegressor(MultiOutputMixin, RegressorMixin, FisherPredictor):
             if not (finite := np.isfinite(targets).all(axis=1)).all():
                 raise ItemError(int(finite.argmin()), f"has the target {y[finite.argmin()]}.")
             weights = checked_weights(sample_weight, len(items))
-            data = TrainingSet.of(items, y, targets, weights, groups, unlabeled)
-            self._adopt(items, *self._solve(data, shared=False))
+            self._adopt(
+                *self._solve(self._training_set(items, y, None, weights, groups, unlabeled))
+            )
         return self
 
     def predict(self, X: Any) -> Array:
@@ -77,7 +78,8 @@ class FisherRegressor(MultiOutputMixin, RegressorMixin, FisherPredictor):
         -------
         ndarray of shape (n,) or (n, targets)
         """
-        predictions = self._decide(X)
+        with self._applying(X) as items:
+            predictions = items.by_part(self._decisions, items.output(len(self.coef_)))
         return predictions[:, 0] if self.flat_ else predictions
 
     def explain(self, X: Any, target: int = 0) -> list[Explanation]:
@@ -96,4 +98,6 @@ class FisherRegressor(MultiOutputMixin, RegressorMixin, FisherPredictor):
         check_is_fitted(self)
         if target not in range(len(self.coef_)):
             raise ValueError(f"target must be from 0 to {len(self.coef_) - 1}, not {target!r}.")
-        return self._explain(X, lambda _: (self.coef_[target], self.intercept_[target], target))
+        return self._explain(
+            X, lambda _, baselines: (self.coef_[target], baselines[target], target)
+        )

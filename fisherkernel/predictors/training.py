@@ -1,64 +1,93 @@
 """The items that a predictor trains on, with their targets, weights and groups."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from .._utils.types import Array
-from ..data.collection import Items
+from ..data.collection import Items, numbered
+from .copies.grouping import find_groups
+from .recipes import fingerprints
+
+# The rows of a cell count as one observation, or as up to this many if they can be compared with
+# other classes of their own group, or are a piece of a long chain.
+_OBSERVATIONS_IN_A_CELL = 8
 
 
 @dataclass
 class TrainingSet:
-    """`positions` says where each item is among those that the user gave."""
+    """`positions` says where each item is among the `n_given` that the user gave.
 
-    items: Items
+    `classes` is all 0 for a regression. Rows of one group are left out together.
+    """
+
+    items: Any
     y: Array
+    classes: Array
     targets: Array
     weights: Array
-    groups: Array | None
+    groups: Array
     positions: Array
-    unlabeled: Any
     n_given: int
+    unlabeled: Any
+    classifies: bool
+    cut: bool = False
 
     @classmethod
     def of(
-        cls, items: Items, y: Array, targets: Array, weights: Array, groups: Any, unlabeled: Any
+        cls, items: Items, y: Array, classes: Array | None, weights: Array, unlabeled: Any
     ) -> "TrainingSet":
         """Items of weight 0 take no part at all."""
-        count = len(items.local("A predictor"))
-        if groups is None:
-            weights = _merge_copies(items, targets, weights)
+        count, rows = len(items), np.arange(len(items))
+        classifies = classes is not None
+        if classes is None:
+            classes, targets = np.zeros(count, int), y.reshape(count, -1)
         else:
-            groups = _one_for_each("groups", groups, count)
+            targets = np.equal.outer(classes, np.arange(classes.max() + 1)) * 1.0
         if len(kept := np.flatnonzero(weights)) < 2:
             raise ValueError(f"Fitting needs at least two items, but there is {len(kept)} sample.")
-        if groups is not None and len(np.unique(groups[kept])) < 2:
-            raise ValueError("groups must hold at least two groups.")
-        whole = cls(items, y, targets, weights, groups, np.arange(count), unlabeled, count)
+        whole = cls(items, y, classes, targets, weights, rows, rows, count, unlabeled, classifies)
         return whole if len(kept) == count else whole.select(kept)
 
+    def grouped(self, given: Any, kind: str | None) -> "TrainingSet":
+        """With near copies, and the items of each given group, in one group."""
+        if given is not None:
+            given = _one_for_each("groups", given, self.n_given)[self.positions]
+            if len(np.unique(given)) < 2:
+                raise ValueError("groups must hold at least two groups.")
+        with numbered(self.positions):
+            groups, cut = find_groups(fingerprints(self.items, kind), self.classes, given)
+        return replace(self, groups=groups, cut=cut)
+
     def select(self, rows: Array) -> "TrainingSet":
-        groups = None if self.groups is None else self.groups[rows]
-        own = self.items.select(rows), self.y[rows], self.targets[rows], self.weights[rows]
-        return TrainingSet(*own, groups, self.positions[rows], self.unlabeled, self.n_given)
+        names = ("y", "classes", "targets", "weights", "groups", "positions")
+        chosen = {name: getattr(self, name)[rows] for name in names}
+        return replace(self, items=self.items.select(rows), **chosen)
+
+    def sample(self, size: int) -> "TrainingSet":
+        """A random part, in which the share of a class goes with the root of its size."""
+        keys = np.random.default_rng(0).exponential(size=len(self.classes))
+        keys *= np.sqrt(np.bincount(self.classes))[self.classes]
+        return self.select(np.sort(np.argsort(keys)[:size]))
+
+    @property
+    def cells(self) -> Array:
+        """The rows of one group and one class are one cell."""
+        keys = self.groups * (self.classes.max() + 1) + self.classes
+        return np.unique(keys, return_inverse=True)[1]
+
+    def n_independent(self) -> int:
+        """How many independent observations the rows are worth."""
+        _, firsts, sizes = np.unique(self.cells, return_index=True, return_counts=True)
+        mixed = np.bincount(self.groups[firsts])[self.groups[firsts]] > 1
+        return int(np.minimum(sizes, np.where(mixed | self.cut, _OBSERVATIONS_IN_A_CELL, 1)).sum())
 
     @property
     def numbers(self) -> Array:
         """For errors: the positions, and then those of the unlabelled items behind all others."""
         extra = 0 if self.unlabeled is None else len(self.unlabeled)
         return np.r_[self.positions, self.n_given + np.arange(extra)]
-
-
-def _merge_copies(items: Items, targets: Array, weights: Array) -> Array:
-    """Give the weight of repeated sequences to the first, so that all are left out together."""
-    if items.lazy or not all(isinstance(item, str) for item in items):
-        return weights
-    firsts: dict[tuple[str, bytes], int] = {}
-    keys = zip(items, map(np.ndarray.tobytes, targets), strict=True)
-    owners = [firsts.setdefault(key, index) for index, key in enumerate(keys)]
-    return np.bincount(owners, weights, len(items))
 
 
 def _one_for_each(name: str, values: Any, n_items: int) -> Array:

@@ -12,9 +12,18 @@ from distributed import Client, LocalCluster
 from helpers import relative_error, series, strings
 from sklearn.base import clone
 
-from fisherkernel import GMM, HMM, FisherClassifier, FisherKernel, FisherVector, PerClass
+from fisherkernel import (
+    GMM,
+    HMM,
+    FisherClassifier,
+    FisherKernel,
+    FisherRegressor,
+    FisherVector,
+    PerClass,
+)
 from fisherkernel.emissions import Categorical
 from fisherkernel.models.corpus import Corpus
+from fisherkernel.predictors import solving
 
 ITEMS = series(90, lengths=(300, 500))[0]
 WORDS = [*strings(40, "xy"), "zzxyz"]
@@ -97,6 +106,8 @@ def test_items_never_reach_the_client(client):
     bag = db.range(40, npartitions=4).map(partial(make, os.getpid()))
     vectors = FisherVector(GMM(2, max_iter=2, max_descriptors=500)).fit_transform(bag).compute()
     assert (vectors.shape, vectors.dtype) == ((40, 9), np.float32)
+    classifier = FisherClassifier(n_members=4).fit(bag, np.arange(40) % 2)
+    assert classifier.predict(bag).compute().shape == (40,)
 
 
 def test_faults_are_named(client):
@@ -105,5 +116,23 @@ def test_faults_are_named(client):
         HMM(2).fit(bag)
     with pytest.raises(TypeError, match="FrozenEstimator"):
         PerClass(HMM(2)).fit(bag)
-    with pytest.raises(TypeError, match="Dask bag"):
+    with pytest.raises(ValueError, match="item 30 has NaN"):
         FisherClassifier().fit(bag, np.arange(31) % 2)
+
+
+@pytest.mark.parametrize("direct", [3000, 40])
+@pytest.mark.parametrize("items", [series(90)[0], strings(90)])
+def test_the_predictors_agree_with_the_local_result(client, monkeypatch, items, direct):
+    monkeypatch.setattr(solving, "_DIRECT", direct)
+    bag, y = db.from_sequence(items, npartitions=4), np.array([len(x) > 18 for x in items])
+    for predictor, targets, method in [
+        (FisherClassifier, np.where(y, "long", "short"), "predict_proba"),
+        (FisherRegressor, y * 2.0, "predict"),
+    ]:
+        remote, local = (
+            predictor(n_members=6, random_state=0).fit(X, targets) for X in (bag, items)
+        )
+        expected = getattr(local, method)(items)
+        np.testing.assert_allclose(getattr(remote, method)(bag).compute(), expected, atol=2e-3)
+        np.testing.assert_allclose(remote.encode(bag).compute(), local.encode(items), atol=1e-5)
+        assert remote.score(bag, targets) == pytest.approx(local.score(items, targets), abs=1e-3)

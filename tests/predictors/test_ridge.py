@@ -4,25 +4,27 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
-from fisherkernel.predictors.linear.calibration import fit_temperature
+from fisherkernel.data.door import as_items
+from fisherkernel.predictors.linear import store
+from fisherkernel.predictors.linear.calibration import calibrate
+from fisherkernel.predictors.linear.iterative import fit_iteratively
 from fisherkernel.predictors.linear.ridge import fit_ridge
 
 
-@pytest.mark.parametrize("n_groups", [None, 3, 12])
+@pytest.mark.parametrize("n_groups", [36, 3, 12, 25])
 @pytest.mark.parametrize("n_features", [5, 80])
 def test_held_out_predictions_equal_refits(rng, n_features, n_groups):
     X = rng.normal(3, 1, (36, n_features))
     targets = np.c_[X[:, :5].sum(axis=1), rng.normal(size=36)]
     weights = rng.uniform(0.2, 2, 36)
-    groups = None if n_groups is None else np.arange(36) % n_groups
+    groups = np.arange(36) % n_groups
     fit = fit_ridge(X.copy(), targets, 7 * weights, groups, shared=False)
     weights /= weights.mean()
-    labels = np.arange(36) if groups is None else groups
     whole = Ridge(fit.alpha).fit(X, targets, weights)
     np.testing.assert_allclose(fit.coef, whole.coef_, atol=1e-8)
     np.testing.assert_allclose(fit.intercept, whole.intercept_, atol=1e-8)
-    for label in np.unique(labels):
-        kept = labels != label
+    for label in np.unique(groups):
+        kept = groups != label
         refit = Ridge(fit.alpha).fit(X[kept], targets[kept], weights[kept])
         np.testing.assert_allclose(fit.held_out[~kept], refit.predict(X[~kept]), atol=1e-7)
     assert fit.alpha[0] < fit.alpha[1]
@@ -31,5 +33,27 @@ def test_held_out_predictions_equal_refits(rng, n_features, n_groups):
 def test_calibration_recovers_known_log_odds(rng):
     decisions = rng.normal(size=(20000, 3))
     classes = (2 * decisions + [1, 0, -1] + rng.gumbel(size=decisions.shape)).argmax(axis=1)
-    slope, offsets = fit_temperature(decisions, classes, np.ones(len(classes)), len(classes))
-    np.testing.assert_allclose([slope, *offsets], [2, 1, 0, -1], atol=0.07)
+    prior = np.bincount(classes) / len(classes)
+    slopes, offsets = calibrate(decisions, classes, np.ones(len(classes)), prior, len(classes))
+    np.testing.assert_allclose([*slopes, *offsets - offsets.mean()], [2, 2, 2, 1, 0, -1], atol=0.07)
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+@pytest.mark.parametrize("n_features", [3, 300])
+def test_iterating_gives_the_ridge_solution(rng, monkeypatch, n_features, on_disk):
+    monkeypatch.setattr(store, "memory_limit", lambda: 0 if on_disk else 1e12)
+    X = rng.normal(0.3, 1, (400, n_features)) / np.arange(1, n_features + 1)
+    targets = np.c_[X[:, :5].sum(axis=1) + 0.3 * rng.normal(size=400), rng.normal(size=400)]
+    weights, groups = rng.uniform(0.2, 2, 400), np.arange(400) % 5
+    kept = store.FeatureStore(as_items(X), lambda rows, out: rows.plain().astype("f"), n_features)
+    fit = fit_iteratively(kept, targets, weights, groups, 0 * groups, shared=False)
+    weights /= weights.mean()
+    np.testing.assert_allclose(
+        X @ fit.coef.T + fit.intercept,
+        Ridge(fit.alpha).fit(X, targets, weights).predict(X),
+        atol=5e-3,
+    )
+    for out in np.equal.outer(np.arange(5), groups):
+        refit = Ridge(fit.alpha).fit(X[~out], targets[~out], weights[~out])
+        np.testing.assert_allclose(fit.held_out[out], refit.predict(X[out]), atol=5e-3)
+    assert fit.alpha[0] < fit.alpha[1]

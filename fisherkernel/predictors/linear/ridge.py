@@ -13,8 +13,7 @@ from scipy.linalg import eigh
 from ..._utils.types import Array
 
 # As shares of the mean squared length of a row.
-_PENALTIES = np.logspace(-3, 3, 19)
-_MOST_HELD_OUT = 6000
+PENALTIES = np.logspace(-3, 3, 19)
 _BLOCK = 2048
 
 
@@ -26,12 +25,11 @@ class RidgeFit:
     intercept: Array
     alpha: Array
     rows: Array
-    weights: Array
     held_out: Array
 
 
 def fit_ridge(
-    features: Array, targets: Array, weights: Array, groups: Array | None, *, shared: bool
+    features: Array, targets: Array, weights: Array, groups: Array, *, shared: bool
 ) -> RidgeFit:
     """Fit (n, T) targets, with one penalty for all if `shared`. `features` is overwritten."""
     weights = weights / weights.mean()
@@ -41,38 +39,63 @@ def fit_ridge(
     features -= feature_mean.astype(features.dtype)
     features *= root.astype(features.dtype)
     centred = root * (targets - target_mean)
-    rows, held_groups = _held_out_rows(len(features), groups)
 
     dual = len(features) <= features.shape[1]
-    eigenvalues, vectors = eigh(
-        _gram(features if dual else features.T), overwrite_a=True, driver="evd"
+    values, vectors = eigh(
+        _gram(features if dual else features.T).T, overwrite_a=True, driver="evd"
     )
-    eigenvalues = np.maximum(eigenvalues, 0)
-    if dual:
-        basis = vectors[rows] * np.sqrt(eigenvalues)
-        projected = np.sqrt(eigenvalues)[:, None] * (vectors.T @ centred)
-    else:
-        basis, projected = features[rows] @ vectors, vectors.T @ _product(features.T, centred)
-
+    values = np.maximum(values, 0)
+    basis = vectors * np.sqrt(values) if dual else features @ vectors
     # The floor is where float32 features would let rounding in.
-    alphas = np.maximum(
-        _PENALTIES * (eigenvalues.sum() / len(features) or 1), 1e-6 * eigenvalues[-1]
-    )
-    inverses = 1 / (eigenvalues + alphas[:, None])
-    fitted = np.array([basis @ (inverse[:, None] * projected) for inverse in inverses])
-    constant = root[rows] / np.sqrt(len(features))
-    residuals = _left_out(centred[rows] - fitted, basis, constant, inverses, held_groups)
-    errors = (residuals**2).sum(axis=1)
-    best = (errors.sum(axis=1, keepdims=True) + 0 * errors if shared else errors).argmin(axis=0)
-
+    alphas = np.maximum(PENALTIES * (values.sum() / len(features) or 1), 1e-6 * values[-1])
+    best, residuals = _search(basis, values, alphas, centred, root, groups, shared)
     if dual:
-        coef = _product(features.T, vectors @ (inverses[best].T * (vectors.T @ centred)))
+        coef = _product(features.T, vectors @ (vectors.T @ centred / (values[:, None] + best)))
     else:
-        coef = vectors @ (inverses[best].T * projected)
-    held_out = targets[rows] - residuals[best, :, np.arange(len(best))].T / root[rows]
-    return RidgeFit(
-        coef.T, target_mean - feature_mean @ coef, alphas[best], rows, weights[rows], held_out
-    )
+        coef = vectors @ (basis.T @ centred / (values[:, None] + best))
+    rows, held_out = np.arange(len(targets)), targets - residuals / root
+    return RidgeFit(coef.T, target_mean - feature_mean @ coef, best, rows, held_out)
+
+
+def _search(
+    basis: Array,
+    values: Array,
+    alphas: Array,
+    centred: Array,
+    root: Array,
+    groups: Array,
+    shared: bool,
+) -> tuple[Array, Array]:
+    """Each target's best penalty, and its held-out residuals there; a penalty at a time."""
+    projected, constant = basis.T @ centred, root / np.sqrt(len(root))
+    order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
+    by_size = [
+        order[sizes[groups[order]] == size].reshape(-1, size) for size in set(sizes) - {0, 1}
+    ]
+    inverses = 1 / (values + alphas[:, None])
+    leverages = np.array([np.einsum("ij,ij,j->i", basis, basis, own) for own in inverses])
+    least, best = np.full((2, centred.shape[1]), np.inf)
+    kept = np.empty_like(centred)
+    for alpha, inverse, leverage in zip(alphas, inverses, leverages, strict=True):
+        fitted = centred - basis @ (inverse[:, None] * projected)
+        residuals = fitted / np.maximum(1 - leverage[:, None] - constant**2, 1e-12)
+        for rows in by_size:
+            factor = np.concatenate([basis[rows] * np.sqrt(inverse), constant[rows]], axis=2)
+            residuals[rows] = _left_out(fitted[rows], factor)
+        errors = np.einsum("ij,ij->j", residuals, residuals)
+        errors[:] = errors.sum() if shared else errors
+        better = errors < least
+        least[better], best[better], kept[:, better] = errors[better], alpha, residuals[:, better]
+    return best, kept
+
+
+def _left_out(residuals: Array, factor: Array) -> Array:
+    """(1 − F Fᵀ)⁻¹ r for groups of one size; on the smaller side, by Woodbury's identity."""
+    size, rank = factor.shape[1:]
+    if size <= rank:
+        return np.linalg.solve(np.eye(size) - factor @ factor.mT, residuals)
+    inner = np.eye(rank) - factor.mT @ factor
+    return residuals + factor @ np.linalg.solve(inner, factor.mT @ residuals)
 
 
 def _gram(matrix: Array) -> Array:
@@ -86,38 +109,7 @@ def _gram(matrix: Array) -> Array:
 
 def _product(matrix: Array, other: Array) -> Array:
     """M B in float64, without a float64 copy of all of M."""
-    step = max(_BLOCK**2 // matrix.shape[1], 1)
+    step = max(_BLOCK**2 // 16 // matrix.shape[1], 1)
     return np.vstack(
         [matrix[first : first + step] @ other for first in range(0, len(matrix), step)]
     )
-
-
-def _held_out_rows(n_rows: int, groups: Array | None) -> tuple[Array, Array | None]:
-    """All the rows or, from very many, a sample of whole groups."""
-    codes = np.arange(n_rows) if groups is None else np.unique(groups, return_inverse=True)[1]
-    order = np.random.default_rng(0).permutation(codes.max() + 1)
-    enough = np.searchsorted(np.bincount(codes)[order].cumsum(), _MOST_HELD_OUT) + 1
-    rows = np.flatnonzero(np.isin(codes, order[: max(enough, 3)]))
-    return rows, None if groups is None else codes[rows]
-
-
-def _left_out(
-    residuals: Array, basis: Array, constant: Array, inverses: Array, groups: Array | None
-) -> Array:
-    """(1 − H_gg)⁻¹ r_g for each penalty and group."""
-    if groups is None:
-        leverages = inverses @ (basis**2).T + constant.T**2
-        return residuals / np.maximum(1 - leverages, 1e-12)[..., None]
-    for group in np.unique(groups):
-        rows = np.flatnonzero(groups == group)
-        for residual, inverse in zip(residuals, inverses, strict=True):
-            # H_gg = F Fᵀ. A large group is solved on the smaller side, by Woodbury's identity.
-            factor = np.hstack([basis[rows] * np.sqrt(inverse), constant[rows]])
-            if len(rows) <= factor.shape[1]:
-                residual[rows] = np.linalg.solve(
-                    np.eye(len(rows)) - factor @ factor.T, residual[rows]
-                )
-            else:
-                inner = np.eye(factor.shape[1]) - factor.T @ factor
-                residual[rows] += factor @ np.linalg.solve(inner, factor.T @ residual[rows])
-    return residuals

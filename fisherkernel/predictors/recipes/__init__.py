@@ -1,19 +1,23 @@
 """The default ensemble for each kind of item."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...data.collection import Items
-from ...data.frames import pack_series
+from ...data.alphabet import Alphabet
+from ...data.collection import Items, numbered
+from ...data.frames import count_channels, pack_series
 from ...data.symbols import Symbols
+from ..copies import fingerprints as prints
 from ..members import Member
+from .kinds import detect_kind, refuse_nucleotides
 from .proteins import protein_members
 from .request import Request
 from .series import series_members
 from .sets import descriptor_members, picture_members
-from .symbols import symbol_members
+from .symbols import MOST_TOKENS, symbol_members
 
 
 class Recipe(NamedTuple):
@@ -21,11 +25,14 @@ class Recipe(NamedTuple):
 
     members: Callable[[Request], list[Member]]
     n_members: int
+    fingerprints: Callable[[Items], prints.Fingerprints]
     pack: Callable[[Items, Any, bool], Items] = lambda items, *_: items
+    alphabet: Callable[[Items], Alphabet | None] = lambda items: None
     numeric: bool = False
 
 
-def _series(items: Items, n_channels: int, allow_nan: bool) -> Items:
+def _series(items: Items, n_channels: int | None, allow_nan: bool) -> Items:
+    n_channels = n_channels or count_channels(items)
     return pack_series(items, n_channels, np.float64, allow_nan=allow_nan)
 
 
@@ -34,10 +41,45 @@ def _symbols(items: Items, *_: Any) -> Items:
     return packed
 
 
+def _proteins(items: Items, n_channels: Any, allow_nan: bool) -> Items:
+    refuse_nucleotides(packed := Symbols.of(_symbols(items)))
+    return packed
+
+
+def _small_alphabet(items: Items) -> Alphabet | None:
+    alphabet = Alphabet.resolve("auto", items)
+    return alphabet if len(alphabet.symbols) <= MOST_TOKENS else None
+
+
 RECIPES = {
-    "series": Recipe(series_members, 40, _series, numeric=True),
-    "symbols": Recipe(symbol_members, 36, _symbols),
-    "protein": Recipe(protein_members, 32, _symbols),
-    "images": Recipe(picture_members, 1),
-    "descriptors": Recipe(descriptor_members, 3),
+    "series": Recipe(series_members, 42, prints.of_series, _series, numeric=True),
+    "symbols": Recipe(symbol_members, 38, prints.of_symbols, _symbols, _small_alphabet),
+    "protein": Recipe(
+        protein_members, 32, prints.of_symbols, _proteins, lambda _: Alphabet.named("protein")
+    ),
+    "images": Recipe(picture_members, 2, prints.of_pictures),
+    "descriptors": Recipe(descriptor_members, 4, prints.of_descriptors),
 }
+_INSPECTED_ITEMS = 2000
+
+
+def kind_of(items: Items) -> str:
+    """The kind of item, from a sample that never leaves Dask's workers."""
+    chosen = np.unique(np.linspace(0, len(items) - 1, _INSPECTED_ITEMS).astype(int))
+    with numbered(chosen):
+        return items.select(chosen).in_one_place(lambda sample: detect_kind(sample)[0])
+
+
+def kind_if_clear(items: Items, setting: str) -> str | None:
+    """For a given model, which has settled how to read the items, so that doubt is no error."""
+    with suppress(ValueError, TypeError):
+        return kind_of(items) if setting == "auto" else setting
+    return None
+
+
+def fingerprints(items: Items, kind: str | None) -> prints.Fingerprints:
+    """Items that the kind cannot read are left for the model to take or refuse."""
+    if kind is not None:
+        with suppress(ValueError, TypeError):
+            return RECIPES[kind].fingerprints(items)
+    return prints.of_anything(items)

@@ -7,13 +7,15 @@ import numpy as np
 
 from ...data.alphabet import biological_kind
 from ...data.batch import Batch, parts_of
-from ...data.collection import Items, numbered
+from ...data.collection import ItemError, Items, numbered
 from ...data.frames import as_numbers, is_symbolic, pack_frames
 from ...data.symbols import Symbols, count_symbols
 from ...image.pictures import is_picture_path
 
 _SAMPLED_ITEMS = 2000
 _FEW_SYMBOLS = 20
+# Fewer letters than this, in one item or in all, could be peptides that look like DNA.
+_LONG_ITEM, _MANY_LETTERS = 30, 50
 
 
 def holds_pictures(items: Items) -> bool:
@@ -22,8 +24,10 @@ def holds_pictures(items: Items) -> bool:
     return is_file or hasattr(item, "getbands") or getattr(item, "ndim", 0) == 3
 
 
-def detect_kind(items: Items) -> tuple[str, Items]:
+def detect_kind(items: Items, setting: str = "auto") -> tuple[str, Items]:
     """Any kind but "descriptors", which look like series; and the items, packed if that told."""
+    if setting != "auto":
+        return setting, items
     if holds_pictures(items):
         return "images", items
     if items.peek(is_symbolic):
@@ -56,3 +60,16 @@ def _kind_of_integers(batch: Batch) -> str:
         "The items are integers that could be token ids or measurements. "
         "Say which with kind='symbols' or kind='series'."
     )
+
+
+def refuse_nucleotides(items: Symbols) -> None:
+    """A, C, G and T are amino acids too, so a model of proteins would take DNA without a word."""
+    letters, codes = items.used()
+    upper, starts = np.char.upper(np.array(letters, str)), items.batch.bounds[:-1]
+    bases = (np.isin(upper, [*own])[codes] for own in ("A", "C", "G", "TU", "N"))
+    counts = np.array([np.add.reduceat(own, starts, dtype=int) for own in bases])
+    alike = counts.sum(axis=0) >= 0.95 * items.lengths
+    certain = alike & ((counts[:4] > 0).sum(axis=0) > 2) & (items.lengths >= _LONG_ITEM)
+    together = alike.all() and counts[:4].any(axis=1).all() and items.lengths.sum() >= _MANY_LETTERS
+    if certain.any() or together:
+        raise ItemError(int(certain.argmax()), "holds nucleotides, but the model is for proteins.")

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...data.collection import Items
+from ...encoders.summaries import Levels
+from ..members import Member
 
 
 class Request(NamedTuple):
@@ -16,3 +18,7 @@ class Request(NamedTuple):
     allow_nan: bool
     seed: int
     rng: np.random.Generator
+
+    def levels(self) -> Member:
+        """Sizes, which vectors of unit length discard. For float targets they have no bound."""
+        return Member([], Levels(linear=np.asarray(self.y).dtype.kind == "f"), sparse=True)

@@ -1,5 +1,6 @@
 """The default ensemble for numeric series: small HMMs, each on another random view."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,10 +8,11 @@ import numpy as np
 
 from ...data.batch import Packed
 from ...emissions import Gaussian
+from ...encoders.summaries import Shapes
 from ...encoders.vector import FisherVector
 from ...models.hmm import HMM
 from ...views import ChannelSubset, Differences, RankNormalizer, Standardizer, TimeChannel
-from ..members import Member
+from ..members import Member, weighed
 from .request import Request
 
 
@@ -49,11 +51,26 @@ CHOICES = {"n_differences": (1, 2, 3, 4), "n_states": (4, 8, 8, 16, 16)}
 WIDEST, MOST_STATES = {False: 36, True: 16}, {False: 16, True: 8}
 # The longest dilation is the median length over this.
 LENGTHS_PER_DILATION = 6
+# The shares of the kernel, beside the HMMs' 1, of two members that read every channel.
+LEVELS, SHAPES = 0.03, 0.05
 TRAINING: Any = {"max_iter": 4, "tol": 0, "max_steps": 8000}
 
 
 def series_members(request: Request) -> list[Member]:
-    items, rng, count = request.items, request.rng, request.n_members
+    summaries = [replace(request.levels(), weight=LEVELS), Member([], Shapes(), SHAPES, True)]
+    summaries = summaries[: request.n_members // 3]
+    first, *others = weighed([(1.0, _chains(request, request.n_members - len(summaries)))])
+    return [first, *summaries, *others]
+
+
+def _dealt(n_channels: int, rng: np.random.Generator) -> Iterator[int]:
+    """Channels from one shuffled deck after another, so that all are read equally often."""
+    while True:
+        yield from rng.permutation(n_channels).tolist()
+
+
+def _chains(request: Request, count: int) -> list[Member]:
+    items, rng = request.items, request.rng
     assert isinstance(items, Packed)
     n_channels = items.batch.values.shape[1]
     longest = max(float(np.median(np.diff(items.batch.offsets))) / LENGTHS_PER_DILATION, 1)
@@ -64,7 +81,7 @@ def series_members(request: Request) -> list[Member]:
     }
     traits |= {name: rng.permutation(np.resize(own, count)) for name, own in CHOICES.items()}
     traits["reach"] = (rng.permutation(count) + rng.random(count)) / count
-    members = []
+    members, deck = [], _dealt(n_channels, rng)
     for index in range(count):
         design = Design(**{name: column[index].item() for name, column in traits.items()})
         full, wanted = design.full_covariance, max(round(rng.uniform(0.5, 1) * n_channels), 1)
@@ -75,7 +92,10 @@ def series_members(request: Request) -> list[Member]:
             design = replace(design, n_differences=0)
         views = []
         if (wanted := min(wanted, WIDEST[full] // (design.n_differences + 1))) < n_channels:
-            views.append(ChannelSubset(np.sort(rng.permutation(n_channels)[:wanted]).tolist()))
+            chosen: set[int] = set()
+            while len(chosen) < wanted:
+                chosen.add(next(deck))
+            views.append(ChannelSubset(sorted(chosen)))
         members.append(Member(views + _views(design, longest, rng), _encoder(design, request)))
     return members
 

@@ -1,21 +1,27 @@
 """The default encoders for pictures and for sets of descriptors."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.decomposition import PCA
 
 from ..._utils.types import Seed
-from ...data.collection import Items, item_length
+from ...data.collection import Items, LazyItems, item_length
 from ...encoders.vector import FisherVector
 from ...image import DenseSIFT
+from ...image.colours import LocalColours, load_colours
 from ...models.gmm import GMM
 from ...views import RowTransformer
 from ..members import Member
 from .request import Request
 
 # The components of each member's mixture.
-PICTURES, DESCRIPTORS = [64], [4, 16, 64]
+PICTURES, COLOURS, DESCRIPTORS = [64], [16], [4, 16, 64]
+# Their shares of the kernel, beside 1 for each other member.
+COLOUR_SHARE, LEVELS_SHARE = 0.5, 0.1
+_INSPECTED_PICTURES = 64
 # A mixture with fewer descriptors to a component fits the training items' own noise.
 _ROWS_PER_COMPONENT = 500
 
@@ -36,12 +42,23 @@ def picture_views(pictures: Items, seed: Seed) -> tuple[list[Any], int]:
 
 def picture_members(request: Request) -> list[Member]:
     views, n_rows = picture_views(request.items, request.seed)
-    return [Member(views, _improved_vector(n, request.seed)) for n in _sizes(PICTURES, n_rows)]
+    members = [Member(views, _improved_vector(n, request.seed)) for n in _sizes(PICTURES, n_rows)]
+    if _has_colour(request.items):
+        (size,) = _sizes(COLOURS, _count_rows(LocalColours().transform(request.items)))
+        members.append(Member([LocalColours()], _improved_vector(size, request.seed), COLOUR_SHARE))
+    return members[: request.n_members]
+
+
+def _has_colour(pictures: Items) -> bool:
+    small = LazyItems(partial(load_colours, max_side=32), pictures)
+    chosen = np.random.default_rng(0).permutation(len(pictures))[:_INSPECTED_PICTURES]
+    return any(np.ptp(small[index], axis=2).max() > 0.01 for index in chosen.tolist())
 
 
 def descriptor_members(request: Request) -> list[Member]:
     sizes = _sizes(DESCRIPTORS[-request.n_members :], _count_rows(request.items))
-    return [Member([], _improved_vector(size, request.seed)) for size in sizes]
+    members = [Member([], _improved_vector(size, request.seed)) for size in sizes]
+    return [*members, replace(request.levels(), weight=LEVELS_SHARE)][: request.n_members]
 
 
 def _sizes(wanted: list[int], n_rows: int) -> list[int]:

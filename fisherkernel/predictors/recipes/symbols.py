@@ -1,6 +1,6 @@
 """The default ensemble for symbol sequences: gapped contexts, motifs, positions and states."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,10 +8,11 @@ import numpy as np
 from ...data.alphabet import Alphabet
 from ...emissions import Categorical
 from ...encoders.vector import FisherVector
+from ...encoders.words import HashedWords
 from ...models.hmm import HMM
 from ...models.motif import MotifHMM
 from ...views import BothStrands
-from ..members import Member, weighed
+from ..members import Member, in_turns, weighed
 from .request import Request
 
 # Each family's share of the kernel. Positions count for more if all items have one length.
@@ -25,12 +26,29 @@ STATE_SHAPES = [(2, 3), (4, 2), (8, 1), (16, 0)]
 SMALL, LARGE = 2048, 12_000
 LONGEST_CONTEXT, MOST_POSITIONS, MOST_STRETCHES = 6, 256, 24
 TRAINING_STEPS = 200_000
+LENGTH = 0.02
+# Words that are too many to have a parameter each are hashed: by their lags and places, with their
+# shares of the kernel. Past this many tokens, that is all the words.
+HASHED = [((0,), 1, 1.0), ((0, 1), 1, 1.0), ((0, 1, 2), 1, 0.3), ((0, 2), 1, 0.3), ((0,), 6, 0.2)]
+HASHED_SIZE, MOST_TOKENS = 8192, 100
 
 
 def symbol_members(request: Request) -> list[Member]:
     alphabet = Alphabet.resolve("auto", request.items)
     if len(alphabet.symbols) < 2:
         raise ValueError(f"The items hold only one symbol, {alphabet.symbols!r}.")
+    size, lengths = len(alphabet.symbols), request.items.lengths
+    hashed = [
+        Member([], HashedWords(lags, HASHED_SIZE, n_places), share, sparse=True)
+        for lags, n_places, share in HASHED
+        if size > MOST_TOKENS or size ** len(lags) > SMALL
+    ]
+    length = [replace(request.levels(), weight=LENGTH)] * bool(lengths.min() < lengths.max())
+    chains = [] if size > MOST_TOKENS else _chains(request, alphabet)
+    return in_turns([chains, hashed, length])[: request.n_members]
+
+
+def _chains(request: Request, alphabet: Alphabet) -> list[Member]:
     families, lengths = _Families(alphabet, request.rng), request.items.lengths
     words = families.words(int(request.n_members * WORDS + 1e-9))
     motifs, states = families.motifs(int(request.n_members * MOTIFS)), families.states()
@@ -40,7 +58,7 @@ def symbol_members(request: Request) -> list[Member]:
         n_states = int(np.clip(np.median(lengths) // 3, 2, MOST_STRETCHES))
         places = SHARES["stretches"], families.in_a_row(n_states, "left-right")
     chosen = [(SHARES["words"], words), (SHARES["motifs"], motifs), places]
-    return weighed([*chosen, (SHARES["states"], states)])[: request.n_members]
+    return weighed([*chosen, (SHARES["states"], states)])
 
 
 @dataclass

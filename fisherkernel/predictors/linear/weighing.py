@@ -1,0 +1,124 @@
+"""Weigh an ensemble's members, and single columns that stand out, by what the targets show.
+
+Let K = Σ w_m K_m be the kernel of a Gaussian process with noise α, and A = (K + α)⁻¹ Y. The
+evidence is stationary in w_m where tr(Aᵀ K_m A) = tr((K + α)⁻¹ K_m), and the ratio of the two says
+how far w_m should move. It is small for a member that only repeats the others. Two steps are
+taken, not all: further ones fit the training set's noise.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.sparse import coo_array
+
+from ..._utils.types import Array
+
+_MOST_ITEMS = 1000
+_STEPS, _STRIDE, _LARGEST_RATIO = 2, 2, 30.0
+_NOISES = np.logspace(-3, 3, 19)
+# In standard deviations of chance: one member's agreement, and the best of all members'.
+_CHANCE_LEVEL, _CHANCE_OF_THE_BEST = 2.0, 3.0
+# Noise makes a column stand out in fewer than one in this many fits.
+_FALSE_ALARMS = 20
+_STANDOUT_SHARE = 0.05
+
+
+def column_gains(
+    features: Array, columns: list[slice], sparse: Array, targets: Array, cells: Array
+) -> Array:
+    """A factor for each column's part of the kernel, which leaves the kernel's size as it is.
+
+    `sparse` marks the columns that may stand out. Rows of one cell are not independent.
+    """
+    targets = targets - targets.mean(axis=0)
+    standouts = _standouts(features, np.flatnonzero(sparse), targets, cells)
+    if not targets.any() or (len(columns) == 1 and not standouts.any()):
+        return np.ones(features.shape[1])
+    # Rows with unusual targets say the most, so that a rare class is not sampled away.
+    keys = np.random.default_rng(0).exponential(size=len(features))
+    rows = np.argsort(keys / (np.linalg.norm(targets, axis=1) + 1e-12))[:_MOST_ITEMS]
+    rows = rows[np.argsort(cells[rows], kind="stable")]
+    chosen = np.flatnonzero(standouts)
+    kernels = np.empty((len(columns) + 1, len(rows), len(rows)), np.float32)
+    selections: list[Any] = [*columns, chosen]
+    for kernel, own in zip(kernels, selections, strict=True):
+        block = features[:, own][rows]
+        block -= block.mean(axis=0)
+        block *= np.sqrt(standouts[own]) if own is chosen else 1
+        np.matmul(block, block.T, out=kernel)
+    *by_member, by_standout = _kernel_gains(kernels, targets[rows], cells[rows])
+    sizes = [own.stop - own.start for own in columns]
+    return np.repeat(by_member, sizes) + by_standout * standouts
+
+
+def _standouts(features: Array, candidates: Array, targets: Array, cells: Array) -> Array:
+    """Gains for the columns whose tie to a target is beyond what the best one gets by chance."""
+    gains, count = np.zeros(features.shape[1]), len(features)
+    threshold = 2 * np.log(_FALSE_ALARMS * max(len(candidates), 1) * targets.shape[1])
+    # z = Σ_c s_c / √(Σ_c s_c²) for the cells' sums s of x·y, which holds for heavy tails too.
+    sizes = np.bincount(cells)
+    totals = coo_array((np.ones(count, np.float32), (cells, np.arange(count)))).tocsr()
+    typical = (totals @ targets / np.maximum(sizes, 1)[:, None]).astype(np.float32)
+    for own in np.array_split(candidates, len(candidates) // 1024 + 1):
+        block = features[:, own]
+        sums, variances = totals @ block, np.einsum("ij,ij->j", block, block) / count
+        squares = ((typical.T @ sums) ** 2 / ((typical**2).T @ sums**2 + 1e-30)).max(axis=0)
+        gains[own] = np.maximum(squares - threshold, 0) / (variances + 1e-30)
+    chosen = np.flatnonzero(gains)
+    return gains * _STANDOUT_SHARE / (gains[chosen] @ features[:, chosen].var(axis=0) or 1)
+
+
+def _kernel_gains(kernels: Array, targets: Array, cells: Array) -> Array:
+    targets = targets - targets.mean(axis=0)
+    sizes = np.trace(kernels, axis1=1, axis2=2, dtype=np.float64) / len(targets)
+    scores = _agreements(kernels, targets, cells)
+    # Where nothing is beyond chance the labels do not shape the kernel, so noise stays noise.
+    trust = np.clip(scores.max() - _CHANCE_OF_THE_BEST, 0, 1)
+    gains = (1 + np.maximum(scores - _CHANCE_LEVEL, 0)) ** (trust / 2)
+    flat = kernels.reshape(len(kernels), -1)
+    # What the rows of a cell share is one more kernel, which is weighed but not used.
+    alike = np.equal.outer(cells, cells) * 1.0 if len(set(cells)) < len(cells) else None
+    nuisance = 1.0
+    for _ in range(_STEPS if trust else 0):
+        gains /= gains @ sizes
+        kernel = (gains.astype(np.float32) @ flat).reshape(kernels.shape[1:]).astype(np.float64)
+        explained, expected = _evidence(
+            kernel if alike is None else kernel + nuisance * alike, targets
+        )
+        ratios = (flat @ explained.ravel() + 1e-30) / (flat @ expected.ravel() + 1e-30)
+        gains *= np.clip(ratios, 1 / _LARGEST_RATIO, _LARGEST_RATIO) ** (_STRIDE * trust)
+        if alike is not None:
+            nuisance *= (alike * explained).sum() / (alike * expected).sum()
+    return gains * sizes[:-1].sum() / (gains @ sizes or 1)
+
+
+def _agreements(kernels: Array, targets: Array, cells: Array) -> Array:
+    """How far each kernel agrees with the targets, in standard deviations of chance.
+
+    Let S_gh be the sum of K ⊙ Y Yᵀ between cells g and h. If K says nothing about Y,
+    z = Σ S_gh / √(2 Σ S_gh²) over g ≠ h is about standard normal.
+    """
+    ideal, scores = (targets @ targets.T).astype(np.float32), []
+    firsts = np.unique(cells, return_index=True)[1]
+    for kernel in kernels:
+        agreement = kernel * ideal
+        if len(firsts) < len(cells):
+            agreement = np.add.reduceat(np.add.reduceat(agreement, firsts, axis=1), firsts)
+        np.fill_diagonal(agreement, 0)
+        scores.append(agreement.sum() / (np.sqrt(2) * np.linalg.norm(agreement) or 1))
+    return np.array(scores, np.float64)
+
+
+def _evidence(kernel: Array, targets: Array) -> tuple[Array, Array]:
+    """A Aᵀ and (K + α)⁻¹, at the α and the scale of the targets that the evidence prefers."""
+    count = len(kernel)
+    # A huge constant takes the mean out of the model; it becomes the last eigenvalue.
+    values, vectors = eigh(kernel + 10.0 + np.abs(kernel).max(), overwrite_a=True, driver="evd")
+    values, vectors = np.maximum(values[:-1], 0), vectors[:, :-1]
+    projected, variances = vectors.T @ targets, values + _NOISES[:, None]
+    scales = (projected**2).sum(axis=1) @ (1 / variances.T) / (count - 1)
+    best = (np.log(variances).mean(axis=1) + np.log(scales + 1e-300)).argmin()
+    solved = vectors @ (projected / variances[best, :, None]) / np.sqrt(scales[best] or 1)
+    half = (vectors / np.sqrt(variances[best])).astype(np.float32)
+    return (solved @ solved.T).astype(np.float32), half @ half.T
