@@ -17,10 +17,10 @@ from ..._utils.types import Array
 _MOST_ITEMS = 1000
 _STEPS, _STRIDE, _LARGEST_RATIO = 2, 2, 30.0
 _NOISES = np.logspace(-3, 3, 19)
-# In standard deviations of chance: one member's agreement, and the best of all members'.
-_CHANCE_LEVEL, _CHANCE_OF_THE_BEST = 2.0, 3.0
+# In standard deviations of chance: one member's agreement, and the range of the best of all.
+_CHANCE_LEVEL, _CHANCE_OF_THE_BEST, _BEYOND_DOUBT = 2.0, 4.0, 7.0
 # Noise makes a column stand out in fewer than one in this many fits.
-_FALSE_ALARMS = 20
+_FALSE_ALARMS = 200
 _STANDOUT_SHARE = 0.05
 
 
@@ -74,7 +74,7 @@ def _kernel_gains(kernels: Array, targets: Array, cells: Array) -> Array:
     sizes = np.trace(kernels, axis1=1, axis2=2, dtype=np.float64) / len(targets)
     scores = _agreements(kernels, targets, cells)
     # Where nothing is beyond chance the labels do not shape the kernel, so noise stays noise.
-    trust = np.clip(scores.max() - _CHANCE_OF_THE_BEST, 0, 1)
+    trust = np.interp(scores.max(), [_CHANCE_OF_THE_BEST, _BEYOND_DOUBT], [0, 1])
     gains = (1 + np.maximum(scores - _CHANCE_LEVEL, 0)) ** (trust / 2)
     flat = kernels.reshape(len(kernels), -1)
     # What the rows of a cell share is one more kernel, which is weighed but not used.
