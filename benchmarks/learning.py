@@ -9,7 +9,10 @@ import numpy as np
 from common import binding_sites, parser
 from sklearn.metrics import roc_auc_score
 
-SIZES = {"KAT2B": [500, 1000, 2000, 3000, 3100, 4500, 6318], "series": [500, 3000, 3100, 10**4, 10**5]}
+SIZES = {
+    "KAT2B": [500, 1000, 2000, 3000, 3100, 4500, 6318],
+    "series": [500, 3000, 3100, 10**4, 10**5],
+}
 
 
 def synthetic(n_items, seed):
@@ -46,4 +49,7 @@ if __name__ == "__main__":
         for name in [options.only] if options.only else SIZES:
             for size in options.sizes or SIZES[name]:
                 found = pool.submit(measure, name, size, options.data).result()
-                print("{:8}{:7}  AUC {:.4f} {:6.1f} s {:5.2f} GB".format(name, size, *found), flush=True)
+                print(
+                    "{:8}{:7}  AUC {:.4f} {:6.1f} s {:5.2f} GB".format(name, size, *found),
+                    flush=True,
+                )

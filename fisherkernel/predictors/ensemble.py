@@ -1,12 +1,13 @@
 """Several Fisher kernels added up, as one transformer."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY
 from functools import partial
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+from sklearn import config_context, get_config
 
 from .._utils.declared import declared, learned, require_match
 from .._utils.outputs import GRAM
@@ -264,13 +265,23 @@ class FisherEnsemble(Encoder):
             features = np.empty((len(indices), len(self.mean_)))
             with numbered(indices):
                 shares = self._known(block := self._pack(items.select(indices)))
-                found = ordered_map(
-                    partial(Member.transform, items=block), self.members_, "members"
-                )
+                found = self._each(Member.transform, self.members_, block)
                 for columns, own in zip(self.columns, found, strict=True):
                     np.subtract(own, self.mean_[columns], out=features[:, columns])
                     discount(features[:, columns], self.mean_[columns], shares)
             yield slice(indices[0], indices[-1] + 1), features, shares
+
+    def _each(
+        self,
+        function: Callable[..., Any],
+        members: list[Member],
+        items: Items,
+        fitting: bool = False,
+    ) -> Iterator[Any]:
+        """`function(member, items behind its shared views)` on threads, with arrays for output."""
+        known: dict[Any, Items] = {}
+        tasks = [(member, member.share(items, known, fitting=fitting)) for member in members]
+        return ordered_map(partial(_with_arrays, function), tasks, "members")
 
     def _known(self, items: Any) -> Array:
         if not self.known_:
@@ -289,7 +300,7 @@ class FisherEnsemble(Encoder):
         members = self._choose(items, y, as_generator(self.random_state))
         shares = self._known(items)[:n_items]
 
-        def train(member: Member) -> tuple[Array, Array, float]:
+        def train(member: Member, items: Items) -> tuple[Array, Array, float]:
             features = member.fit_transform(items, y if unlabeled is None else None)[:n_items]
             mean = features.mean(axis=0, dtype=np.float64)
             features = np.subtract(features, mean, out=np.empty(features.shape, dtype))
@@ -300,7 +311,7 @@ class FisherEnsemble(Encoder):
             return features, mean, scale
 
         trained: list[tuple[Array, Array, float]] = []
-        for result in ordered_map(train, members, "members"):
+        for result in self._each(train, members, items, fitting=True):
             n_features = sum(len(mean) for _, mean, _ in [*trained, result])
             if trained and n_features > (self.max_features or np.inf):
                 break
@@ -350,3 +361,10 @@ class FisherEnsemble(Encoder):
             raise ValueError("members is empty.")
         members = [seeded(member, rng) for member in self.members]
         return list(map(Member.of, map(allowing_nan, members) if self.allow_nan else members))
+
+
+def _with_arrays(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    if get_config()["transform_output"] == "default":
+        return function(*arguments)
+    with config_context(transform_output="default"):
+        return function(*arguments)

@@ -1,20 +1,19 @@
 """A member of an ensemble: views of the items, then an encoder."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import zip_longest
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from .._utils.declared import Declared, declared
-from .._utils.rules import Positive
+from .._utils.declared import Declared, declared, is_fitted
+from .._utils.rules import Natural, Positive
 from .._utils.types import Array
-from ..data.collection import Items
-from ..data.door import as_items
+from ..data.collection import Items, Listed, item_length
 from ..data.estimator import Estimator
 
 
@@ -58,7 +57,7 @@ class _Outsider:
     def step_contributions(self, item: Items, weights: Array) -> None:
         return None
 
-    def fold_steps(self, values: Array) -> Array:
+    def fold_steps(self, values: Array, length: int) -> Array:
         return values
 
 
@@ -81,12 +80,16 @@ class Member(Declared):
         Its share of the ensemble's kernel.
     sparse : bool
         Whether a single feature may hold all that matters, so that a predictor looks for one.
+    shared : int
+        This many of the first views depend on their settings alone, so that members with equal
+        ones can share the result.
     """
 
     views: list[Any]
     encoder: Any
     weight: Positive = 1.0
     sparse: bool = False
+    shared: Natural = 0
 
     @classmethod
     def of(cls, transformer: Any) -> "Member":
@@ -98,16 +101,33 @@ class Member(Declared):
         trained = (s for s in [*self.views, self.encoder] if not isinstance(s, FrozenEstimator))
         return any(contract_of(step).uses_labels for step in trained)
 
-    def fit_transform(self, items: Items, y: Any) -> Array:
-        with config_context(transform_output="default"):
-            for step in [*self.views, self.encoder]:
-                own, frozen = contract_of(step), isinstance(step, FrozenEstimator)
-                items = own.transform(items) if frozen else own.fit_transform(items, y)
+    @cached_property
+    def _keys(self) -> list[Any]:
+        own = [(type(view), *view.get_params().values()) for view in self.views[: self.shared]]
+        return [tuple(own[: count + 1]) for count in range(len(own))]
+
+    def share(self, items: Items, known: dict[Any, Items], *, fitting: bool = False) -> Items:
+        """The items behind the shared views, which are taken from `known` or added to it."""
+        for view, key in zip(self.views, self._keys, strict=False):
+            if fitting and not is_fitted(view):
+                view.fit(items)
+            items = known[key] = known[key] if key in known else view.transform(items)
+        return items
+
+    def fit_transform(self, items: Any, y: Any) -> Array:
+        """`items` are behind the shared views, here and in `transform`."""
+        for step in self._own_steps():
+            own, frozen = contract_of(step), isinstance(step, FrozenEstimator)
+            items = own.transform(items) if frozen else own.fit_transform(items, y)
         return np.asarray(items)
 
-    def transform(self, items: Items) -> Array:
-        with config_context(transform_output="default"):
-            return np.asarray(contract_of(self.encoder).transform(self._viewed(items)))
+    def transform(self, items: Any) -> Array:
+        for step in self._own_steps():
+            items = contract_of(step).transform(items)
+        return np.asarray(items)
+
+    def _own_steps(self) -> list[Any]:
+        return [*self.views[self.shared :], self.encoder]
 
     def column_layout(self, width: int) -> list[Array]:
         """Each column's block and state."""
@@ -115,19 +135,18 @@ class Member(Declared):
 
     def steps(self, item: Items, weights: Array, total: float) -> Array:
         """`total`, of which the part that is a sum over steps goes to them, and the rest evenly."""
-        viewed = as_items([self._viewed(item)[0]])
+        lengths = []
+        for view in self.views:
+            lengths.append(item_length(item[0]))
+            item = contract_of(view).transform(item)
+        viewed = Listed([item[0]])
         length, encoder = int(viewed.lengths[0]), contract_of(self.encoder)
         steps = encoder.step_contributions(viewed, weights) if length else None
         steps = np.zeros(max(length, 1)) if steps is None else steps
         steps = steps + (total - steps.sum()) / len(steps)
-        for view in reversed(self.views):
-            steps = contract_of(view).fold_steps(steps)
+        for view, length in zip(self.views[::-1], lengths[::-1], strict=True):
+            steps = contract_of(view).fold_steps(steps, length)
         return steps
-
-    def _viewed(self, items: Items) -> Items:
-        for view in self.views:
-            items = contract_of(view).transform(items)
-        return items
 
 
 def in_turns(lists: list[list[Any]]) -> list[Any]:

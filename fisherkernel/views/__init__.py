@@ -1,5 +1,6 @@
 """Transformers from items to items, for use ahead of a model in a Pipeline."""
 
+from .rescaled import Averaged, RunningSum, Spectrum
 from .rows import RowTransformer
 from .series import (
     ChannelSubset,
@@ -12,12 +13,15 @@ from .series import (
 from .symbols import BothStrands
 
 __all__ = [
+    "Averaged",
     "BothStrands",
     "ChannelSubset",
     "DelayEmbedding",
     "Differences",
     "RankNormalizer",
     "RowTransformer",
+    "RunningSum",
+    "Spectrum",
     "Standardizer",
     "TimeChannel",
 ]

@@ -98,12 +98,14 @@ class View(Estimator):
         check("transform", transform or "default", one_of(["default", "pandas", "polars"]))
         return self
 
-    def fold_steps(self, values: Array) -> Array:
+    def fold_steps(self, values: Array, length: int) -> Array:
         """Carry values for the steps of a view back to the steps of the item.
 
         Parameters
         ----------
         values : ndarray
+        length : int
+            The item's own number of steps.
 
         Returns
         -------

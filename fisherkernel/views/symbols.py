@@ -25,7 +25,7 @@ class BothStrands(View):
     Recordings(['AACGN', 'NCGTT'])
     """
 
-    def fold_steps(self, values: Array) -> Array:
+    def fold_steps(self, values: Array, length: int) -> Array:
         forward, backward = np.split(values, 2)
         return forward + backward[::-1]
 

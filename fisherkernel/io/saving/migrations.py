@@ -24,7 +24,7 @@ def _rewritten(node: Any, change: Callable[[str, State], State]) -> Any:
 
 
 _ADDED_IN_2: dict[str, State] = {
-    "Member": {"sparse": False},
+    "Member": {"sparse": False, "shared": 0},
     "HMM": {"allow_nan": False},
     "LengthBins": {"width": 0.2, "n_jobs": None, "verbose": False},
     "ProfileOdds": {"n_jobs": None, "verbose": False},

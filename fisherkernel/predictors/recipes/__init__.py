@@ -52,7 +52,7 @@ def _small_alphabet(items: Items) -> Alphabet | None:
 
 
 RECIPES = {
-    "series": Recipe(series_members, 42, prints.of_series, _series, numeric=True),
+    "series": Recipe(series_members, 100, prints.of_series, _series, numeric=True),
     "symbols": Recipe(symbol_members, 38, prints.of_symbols, _symbols, _small_alphabet),
     "protein": Recipe(
         protein_members, 32, prints.of_symbols, _proteins, lambda _: Alphabet.named("protein")

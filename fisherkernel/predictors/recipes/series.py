@@ -2,18 +2,37 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...data.batch import Packed
-from ...emissions import Gaussian
+from ...encoders.chain_vector.derived import Derived
+from ...encoders.chain_vector.vector import ChainVector
 from ...encoders.summaries import Shapes
-from ...encoders.vector import FisherVector
-from ...models.hmm import HMM
-from ...views import ChannelSubset, Differences, RankNormalizer, Standardizer, TimeChannel
-from ..members import Member, weighed
+from ...views import Averaged, RunningSum, Spectrum
+from ..members import Member, in_turns, weighed
 from .request import Request
+
+
+class Family(NamedTuple):
+    """Members on one view, averaged down to about `steps`; with their shares of all."""
+
+    view: Any
+    steps: float
+    share_of_members: float
+    share_of_kernel: float
+
+
+FAMILIES = [
+    Family(None, np.inf, 0.2, 0.6),
+    Family(None, 160, 0.22, 0.5),
+    Family(None, 60, 0.24, 0.5),
+    Family(Spectrum, 128, 0.2, 0.5),
+    Family(RunningSum, 96, 0.14, 0.2),
+]
+# The shares of the kernel of two members that read every channel.
+LEVELS, SHAPES = 0.05, 0.08
 
 
 @dataclass
@@ -34,7 +53,7 @@ class Design:
     reach: float = 0.0
 
 
-# Exactly this share of the members has each trait.
+# In each family, this share of the members has each trait.
 SHARES = {
     "full_covariance": 0.25,
     "standardised": 0.25,
@@ -51,73 +70,70 @@ CHOICES = {"n_differences": (1, 2, 3, 4), "n_states": (4, 8, 8, 16, 16)}
 WIDEST, MOST_STATES = {False: 36, True: 16}, {False: 16, True: 8}
 # The longest dilation is the median length over this.
 LENGTHS_PER_DILATION = 6
-# The shares of the kernel, beside the HMMs' 1, of two members that read every channel.
-LEVELS, SHAPES = 0.03, 0.05
-TRAINING: Any = {"max_iter": 4, "tol": 0, "max_steps": 8000}
 
 
 def series_members(request: Request) -> list[Member]:
-    summaries = [replace(request.levels(), weight=LEVELS), Member([], Shapes(), SHAPES, True)]
-    summaries = summaries[: request.n_members // 3]
-    first, *others = weighed([(1.0, _chains(request, request.n_members - len(summaries)))])
-    return [first, *summaries, *others]
-
-
-def _dealt(n_channels: int, rng: np.random.Generator) -> Iterator[int]:
-    """Channels from one shuffled deck after another, so that all are read equally often."""
-    while True:
-        yield from rng.permutation(n_channels).tolist()
-
-
-def _chains(request: Request, count: int) -> list[Member]:
-    items, rng = request.items, request.rng
+    items = request.items
     assert isinstance(items, Packed)
-    n_channels = items.batch.values.shape[1]
-    longest = max(float(np.median(np.diff(items.batch.offsets))) / LENGTHS_PER_DILATION, 1)
-    # Marginalising a full covariance costs a factorisation for each pattern of gaps.
-    shares = SHARES | {"full_covariance": 0} if request.allow_nan else SHARES
-    traits: Any = {
-        name: rng.permutation(count) + 0.5 < share * count for name, share in shares.items()
-    }
-    traits |= {name: rng.permutation(np.resize(own, count)) for name, own in CHOICES.items()}
-    traits["reach"] = (rng.permutation(count) + rng.random(count)) / count
-    members, deck = [], _dealt(n_channels, rng)
-    for index in range(count):
-        design = Design(**{name: column[index].item() for name, column in traits.items()})
-        full, wanted = design.full_covariance, max(round(rng.uniform(0.5, 1) * n_channels), 1)
-        if index == 0:
-            design, wanted = Design(full), n_channels
-        elif full and n_channels > WIDEST[full] // 2 and index % 2:
-            # With many channels, a full covariance is better spent on how they move together.
-            design = replace(design, n_differences=0)
-        views = []
-        if (wanted := min(wanted, WIDEST[full] // (design.n_differences + 1))) < n_channels:
-            chosen: set[int] = set()
-            while len(chosen) < wanted:
-                chosen.add(next(deck))
-            views.append(ChannelSubset(sorted(chosen)))
-        members.append(Member(views + _views(design, longest, rng), _encoder(design, request)))
-    return members
+    n_channels, length = items.batch.values.shape[1], float(np.median(np.diff(items.batch.offsets)))
+    others = [replace(request.levels(), weight=LEVELS), Member([], Shapes(), SHAPES, sparse=True)]
+    others = others[: request.n_members // 3]
+    ends = np.cumsum([family.share_of_members for family in FAMILIES])
+    counts = np.diff(np.ceil(ends / ends[-1] * (request.n_members - len(others))), prepend=0)
+    maker, families = _Maker(n_channels, request.rng), []
+    for family, count in zip(FAMILIES, counts.astype(int).tolist(), strict=True):
+        views = [family.view()] if family.view else []
+        steps = length / 2 if family.view is Spectrum else length
+        if steps >= 1.5 * family.steps:
+            views, steps = [*views, Averaged(steps / family.steps)], family.steps
+        members = [Member(views, own, shared=len(views)) for own in maker.encoders(count, steps)]
+        families.append((family.share_of_kernel, members))
+    return in_turns([weighed(families), others])
 
 
-def _views(design: Design, longest: float, rng: np.random.Generator) -> list[Any]:
-    views: list[Any] = [Standardizer()] * design.standardised
-    views += [RankNormalizer()] * design.ranked_before
-    if count := design.n_differences:
-        mixed = rng.integers(1, 3, count).tolist(), rng.random(count)
-        orders, reach = mixed if design.mixed_dilations else (count, design.reach)
-        dilations = np.rint(longest**reach).astype(int).tolist()
-        views.append(Differences(orders, dilations, keep_values=not design.differences_only))
-    return views + [RankNormalizer()] * design.ranked_after + [TimeChannel()] * design.timed
+class _Maker:
+    """It deals channels from one shuffled deck after another, so that all are read equally often."""
 
+    def __init__(self, n_channels: int, rng: np.random.Generator) -> None:
+        self.n_channels, self.rng, self.deck = n_channels, rng, list[int]()
 
-def _encoder(design: Design, request: Request) -> FisherVector:
-    full = design.full_covariance
-    model = HMM(
-        min(design.n_states, MOST_STATES[full]),
-        Gaussian("full" if full else "diag", variance_floor=1e-5, allow_nan=request.allow_nan),
-        "left-right" if design.left_right else "ergodic",
-        random_state=int(request.rng.integers(2**31)),
-        **TRAINING,
-    )
-    return FisherVector(model, length_norm=True, power=0.5, norm="l2")
+    def encoders(self, count: int, length: float) -> Iterator[ChainVector]:
+        def places() -> Any:
+            """One in each of `count` equal parts of 0 to 1."""
+            return (self.rng.permutation(count) + self.rng.random(count)) / max(count, 1)
+
+        traits = {name: places() < share for name, share in SHARES.items()} | {"reach": places()}
+        traits |= {
+            name: np.take(own, (places() * len(own)).astype(int)) for name, own in CHOICES.items()
+        }
+        for index in range(count):
+            design = Design(**{name: column[index].item() for name, column in traits.items()})
+            full = design.full_covariance
+            wanted = max(round(self.rng.uniform(0.5, 1) * self.n_channels), 1)
+            if index == 0:
+                design, wanted = Design(full), self.n_channels
+            elif full and self.n_channels > WIDEST[full] // 2 and index % 2:
+                # With many channels, a full covariance is better spent on how they move together.
+                design = replace(design, n_differences=0)
+            channels = self._channels(min(wanted, WIDEST[full] // (design.n_differences + 1)))
+            derived = self._derived(design, channels, max(length / LENGTHS_PER_DILATION, 1))
+            n_states, seed = min(design.n_states, MOST_STATES[full]), int(self.rng.integers(2**31))
+            yield ChainVector(derived, n_states, full, design.left_right, seed)
+
+    def _channels(self, count: int) -> list[int]:
+        chosen: set[int] = set()
+        while len(chosen) < count:
+            self.deck = self.deck or self.rng.permutation(self.n_channels).tolist()
+            chosen.add(self.deck.pop())
+        return sorted(chosen)
+
+    def _derived(self, design: Design, channels: list[int], longest: float) -> Derived:
+        count = design.n_differences
+        orders, reaches = np.arange(1, count + 1), np.full(count, design.reach)
+        if design.mixed_dilations:
+            orders, reaches = self.rng.integers(1, 3, count), self.rng.random(count)
+        differences = np.c_[orders, np.rint(longest**reaches).astype(int)].tolist()
+        return Derived(
+            channels, design.standardised, design.ranked_before, differences,
+            not (design.differences_only and count), design.ranked_after, design.timed,
+        )  # fmt: skip

@@ -1,0 +1,1 @@
+"""The members of the default ensemble for series, each one compiled call."""

@@ -1,0 +1,161 @@
+"""The improved Fisher vector of a small Gaussian HMM on channels derived from a series."""
+
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+
+from ..._utils.declared import declared, learned, require_match
+from ..._utils.rules import Count, NonNegatives, Rule
+from ..._utils.types import Array, Seed, as_generator
+from ...data.batch import Batch, running_total
+from ...data.collection import Items
+from ...data.frames import count_channels, pack_series
+from ...recursions.small_chain import scores as compiled
+from ...recursions.small_chain.rows import WIDTH, Derivation, derive_all
+from ...recursions.tables import require_fit
+from ..base import Encoder
+from .derived import Derived, Scales, learn_scales
+from .gaussians import SmallChain, allowed_moves, moment_slots, train
+
+# It trains on about this many steps, from at least so many sequences.
+_TRAINING_STEPS, _FEWEST_SEQUENCES = 4000, 24
+# Shares of the mean information: its floor, and what single precision leaves of nothing.
+_FLOOR, _UNMOVED = 1e-6, 1e-14
+
+
+@declared("ChainVector")
+class ChainVector(Encoder):
+    """Views and `FisherVector(HMM(...), length_norm=True, power=0.5, norm="l2")`, all in one.
+
+    It is several times faster, and has single precision. Means and scales are in each state's own
+    whitened coordinates z, where their scores are Σ γ z and Σ γ (z zᵀ − 1). A left-right model may
+    also jump, with a tiny probability. NaN is marginalised.
+    """
+
+    derived: Derived
+    n_states: Annotated[int, Rule(f"from 1 to {WIDTH}", lambda n: n in range(1, WIDTH + 1))] = 8
+    full: bool = False
+    left_right: bool = False
+    random_state: Seed = None
+
+    n_channels_: Count = learned()
+    scales_: Scales = learned()
+    chain_: SmallChain = learned()
+    factors_: NonNegatives = learned("P")
+
+    def column_layout(self) -> tuple[Array, Array]:
+        sums, states = np.divmod(self._plan[2], WIDTH)
+        firsts = moment_slots(self.chain_.means.shape[1], self.full)[0] + 2 + self.n_states
+        kinds = np.select([sums == 1, sums < firsts[0], np.isin(sums, firsts)], [0, 1, 2], 3)
+        blocks = np.array(["start", "transitions", "means", "scales"], object)[kinds]
+        return blocks, np.where(kinds == 1, sums - 2, states)
+
+    def step_contributions(self, item: Items, weights: Array) -> Array:
+        """The chain's part goes to the steps that were spent in each state."""
+        batch, count, (plan, chain, columns) = self._batch(item), self.n_states, self._plan
+        white = self._scores(batch)[0] * self.factors_.astype(np.float64)
+        # As in `FisherVector`: a gain for each feature, capped at that of the typical one.
+        floor = np.maximum(np.abs(white), np.sqrt(np.mean(white**2)) or 1.0)
+        gains = weights / np.sqrt(floor * (np.abs(white).sum() or 1))
+        direction = np.zeros((compiled.n_sums(chain, self.chain_.means.shape[1]), WIDTH))
+        direction.flat[columns] = gains * self.factors_ / len(batch.values)
+        rows, posteriors = self._posteriors(batch)
+        firsts, products, down, across = moment_slots(len(rows), self.full)
+        whiteners, moments = self.chain_.whiteners(), direction[2 + count :, :count]
+        (blocks, states), steps = self.column_layout(), np.zeros(len(batch.values))
+        of_chain = np.bincount(states, gains * white * np.isin(blocks, ["start", "transitions"]))
+        for k, share in enumerate(posteriors.T):
+            residuals = rows - self.chain_.means[k, :, None]
+            gaps = np.logical_or.accumulate(np.isnan(rows)) if self.full else np.isnan(rows)
+            z = np.where(gaps, np.nan, whiteners[k] @ np.nan_to_num(residuals))
+            squares = np.nan_to_num(z[down] * z[across] - (down == across)[:, None])
+            own = moments[firsts, k] @ np.nan_to_num(z) + moments[products, k] @ squares
+            steps += share * (own + of_chain[k] / max(share.sum(), 1e-30))
+        return steps
+
+    def _posteriors(self, batch: Batch) -> tuple[Array, Array]:
+        (plan, chain, _), lengths = self._plan, np.diff(batch.offsets)
+        rows, posteriors = derive_all(plan, batch.values, batch.offsets[:-1], lengths), []
+        space, sums = (
+            compiled.space_for(len(rows), lengths.max()),
+            np.zeros((compiled.n_sums(chain, len(rows)), WIDTH)),
+        )
+        for first, length in zip(batch.offsets.tolist(), lengths.tolist(), strict=False):
+            compiled.add_sums(chain, rows, first, length, space, sums)
+            posteriors.append(
+                space[2][: length * WIDTH].reshape(-1, WIDTH)[:, : self.n_states].astype(float)
+            )
+        return rows[:, : len(batch.values)], np.concatenate(posteriors)
+
+    @cached_property
+    def _plan(self) -> tuple[Derivation, compiled.Chain, Array]:
+        """The compiled forms, and where the columns are among the sums."""
+        chain, count = self.chain_.compiled(), self.n_states
+        kept = np.zeros((compiled.n_sums(chain, self.chain_.means.shape[1]), WIDTH), bool)
+        moves = allowed_moves(count, self.left_right)
+        kept[1 : 2 + count, :count], kept[2 + count :, :count] = (
+            moves & (moves.sum(axis=1) > 1)[:, None],
+            True,
+        )
+        return self.scales_.compiled(self.derived), chain, np.flatnonzero(kept)
+
+    def _check_state(self) -> None:
+        size = len(self.derived.sources()) + bool(self.derived.timed)
+        same = (self.chain_.means.shape, self.chain_.full) == ((self.n_states, size), self.full)
+        require_match(same and max(self.derived.channels) < self.n_channels_, "its parts disagree")
+        single = self.factors_.dtype == np.float32
+        require_match(single and len(self._plan[2]) == len(self.factors_), "factors_ do not fit it")
+
+    def _batch(self, items: Items) -> Batch:
+        return pack_series(items, self.n_channels_, np.float64, allow_nan=True).batch
+
+    def _scores(self, batch: Batch) -> Array:
+        require_fit(batch.values.shape[1] == self.n_channels_)
+        return compiled.scores(*self._plan, batch.values, batch.offsets, batch.bounds)
+
+    def _learn_features(self, items: Items, y: Any, out: Any) -> Array:
+        self.__dict__.pop("_plan", None)
+        self.n_channels_, rng = count_channels(items), as_generator(self.random_state)
+        require_fit(max(self.derived.channels) < self.n_channels_)
+        batch = self._batch(items)
+        order, lengths = rng.permutation(len(batch.offsets) - 1), np.diff(batch.offsets)
+        order = order[
+            : max(lengths[order].cumsum().searchsorted(_TRAINING_STEPS) + 1, _FEWEST_SEQUENCES)
+        ]
+        lengths = lengths[order]
+        self.scales_, rows = learn_scales(
+            self.derived, batch.values, batch.offsets[order], lengths, rng
+        )
+        firsts = running_total(lengths)[:-1]
+        if not self.left_right:
+            # A window of a long sequence can stand for it, unless the states follow its course.
+            excess = np.maximum(
+                lengths
+                - max(
+                    _TRAINING_STEPS // len(order),
+                    lengths.mean() * (lengths.sum() < 2 * _TRAINING_STEPS) * 4,
+                ),
+                0,
+            ).astype(int)
+            firsts, lengths = firsts + rng.integers(excess + 1), lengths - excess
+        self.chain_ = train(rows, firsts, lengths, self.n_states, self.full, self.left_right, rng)
+        scores = self._scores(batch)
+        information = np.einsum("ij,ij->j", scores, scores, dtype=np.float64) / len(scores)
+        floored = np.maximum(information, _FLOOR * information.mean() + 1e-60)
+        self.factors_ = ((information > _UNMOVED * information.mean()) / np.sqrt(floored)).astype(
+            np.float32
+        )
+        return compiled.improve(scores, self.factors_)
+
+    def _vectors(self, items: Items, out: Any) -> Array:
+        vectors = compiled.improve(self._scores(self._batch(items)), self.factors_)
+        return (
+            vectors
+            if out is None
+            else items.output(len(self.factors_), out=out).fill([(..., vectors)])
+        )
+
+    def _names(self) -> list[str]:
+        pairs = zip(*self.column_layout(), strict=True)
+        return [f"{block}[{state}]#{index}" for index, (block, state) in enumerate(pairs)]
