@@ -1,5 +1,6 @@
 """An estimator of every savable class, with items to apply it to."""
 
+from fisherkernel.image import LocalColours
 import sys
 
 import numpy as np
@@ -82,6 +83,22 @@ def default_cases():
     }
 
 
+def newer_cases():
+    """The classes that version 2 adds to the default ensembles."""
+    words = [[f"w{int(1000 * value)}" for value in item.ravel()] for item in SERIES]
+    colours = [np.dstack([picture, picture**2, 0 * picture]) for picture in PICTURES]
+    long = [np.tile(item, (20, 1)) for item in SERIES]
+    return {
+        "chains": (fk.FisherClassifier(n_members=10, random_state=0), long, LABELS),
+        "words": (fk.FisherEnsemble(n_members=1), words, None),
+        "colours": (
+            make_pipeline(LocalColours(), fk.VLAD(fk.GMM(2), random_state=0)),
+            colours,
+            None,
+        ),
+    }
+
+
 def mixed_cases():
     """With scikit-learn's and hmmlearn's estimators."""
     trained = FrozenEstimator(GaussianHMM(2, random_state=0).fit(np.vstack(SERIES)))
@@ -112,4 +129,4 @@ def write_fixture(cases, path):
 
 
 if __name__ == "__main__":
-    write_fixture(own_cases(), sys.argv[1])
+    write_fixture(own_cases() | newer_cases(), sys.argv[1])

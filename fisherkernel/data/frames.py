@@ -91,6 +91,10 @@ def _stack(items: Items, n_channels: int, dtype: Any) -> Batch:
 
 def pack_series(items: Items, n_channels: int, dtype: Any, *, allow_nan: bool) -> Packed:
     """Series, none of them empty, as a collection that later steps can trust."""
+    if isinstance(items, Packed) and items.complete:
+        values = items.batch.values
+        if values.shape[1] == n_channels and values.dtype == dtype:
+            return items
     require_channels(items, n_channels)
     batch = pack_frames(items, n_channels, dtype, allow_nan=allow_nan)
     batch.refuse_empty()

@@ -88,6 +88,19 @@ class Encoder(TransformerMixin, Threaded):
         with self._applying(X) as items:
             return self._vectors(items, out)
 
+    def features_of(self, items: Items) -> Array:
+        """Do what `transform` does, for an ensemble that has checked the encoder and the items.
+
+        Parameters
+        ----------
+        items : Items
+
+        Returns
+        -------
+        ndarray of shape (n, features)
+        """
+        return self.transform(items)
+
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name each feature.
 

@@ -199,8 +199,10 @@ class FisherEnsemble(Encoder):
         weights = coef * self.scale_
         with self._applying(X) as items:
             products = np.empty((len(items), len(coef)))
-            for rows, features, shares in self._centred(items):
-                products[rows] = features @ weights.T + np.outer(1 - shares, unknown)
+            for rows, parts, shares in self._centred(items):
+                pairs = zip(parts, self.columns, strict=True)
+                products[rows] = sum(own @ weights[:, columns].T for own, columns in pairs)
+                products[rows] += np.outer(1 - shares, unknown)
         return products
 
     @property
@@ -255,21 +257,27 @@ class FisherEnsemble(Encoder):
         return output.fill(self._blocks(items))
 
     def _blocks(self, items: Items) -> Iterator[tuple[slice, Array]]:
-        for rows, features, _ in self._centred(items):
-            yield rows, np.multiply(features, self.scale_, out=features)
+        for rows, parts, _ in self._centred(items):
+            features = np.empty((rows.stop - rows.start, len(self.mean_)))
+            for own, columns in zip(parts, self.columns, strict=True):
+                np.multiply(own, self.scale_[columns], out=features[:, columns])
+            yield rows, features
 
-    def _centred(self, items: Items) -> Iterator[tuple[slice, Array, Array]]:
-        """Some rows at a time, with their centred features and how much of each item is known."""
+    def _centred(self, items: Items) -> Iterator[tuple[slice, Iterator[Array], Array]]:
+        """Some rows at a time: each member's centred features, and each item's known share."""
         require_channels(items.local("A Gram matrix of an ensemble"), self.n_channels_)
         for indices in runs(len(items), max(_BLOCK_VALUES // len(self.mean_), 64)):
-            features = np.empty((len(indices), len(self.mean_)))
             with numbered(indices):
                 shares = self._known(block := self._pack(items.select(indices)))
-                found = self._each(Member.transform, self.members_, block)
-                for columns, own in zip(self.columns, found, strict=True):
-                    np.subtract(own, self.mean_[columns], out=features[:, columns])
-                    discount(features[:, columns], self.mean_[columns], shares)
-            yield slice(indices[0], indices[-1] + 1), features, shares
+            yield slice(indices[0], indices[-1] + 1), self._parts(block, indices, shares), shares
+
+    def _parts(self, items: Items, indices: Array, shares: Array) -> Iterator[Array]:
+        gappy = shares.min() < 1
+        with numbered(indices):
+            found = self._each(Member.transform, self.members_, items)
+            for columns, features in zip(self.columns, found, strict=True):
+                centred = features - self.mean_[columns]
+                yield discount(centred, self.mean_[columns], shares) if gappy else centred
 
     def _each(
         self,
@@ -304,7 +312,7 @@ class FisherEnsemble(Encoder):
             features = member.fit_transform(items, y if unlabeled is None else None)[:n_items]
             mean = features.mean(axis=0, dtype=np.float64)
             features = np.subtract(features, mean, out=np.empty(features.shape, dtype))
-            discount(features, mean, shares)
+            features = discount(features, mean, shares)
             variance = np.einsum("ij,ij->", features, features, dtype=np.float64) / n_items
             # A member that tells no items apart holds only rounding.
             scale = np.sqrt(member.weight / variance) if variance > 1e-20 * (mean @ mean) else 0.0

@@ -21,14 +21,15 @@ def known_shares(items: Packed, alphabet: Alphabet | None) -> Array:
     return np.add.reduceat(known, items.batch.bounds[:-1], dtype=np.float64) / items.lengths
 
 
-def discount(centred: Array, mean: Array, shares: Array) -> None:
+def discount(centred: Array, mean: Array, shares: Array) -> Array:
     """Move one member's centred features toward 0, in place, by what their items lack.
 
     Gaps draw a vector toward the origin, which is not the mean item and can look like any class.
     So the component along the mean goes first, and the rest is scaled.
     """
     if not len(rows := np.flatnonzero(shares < 1)):
-        return
+        return centred
     own, shares = centred[rows], shares[rows, None]
     along = (own @ mean / (mean @ mean + 1e-6))[:, None] * np.minimum((1 - shares) / _IN_FULL, 1)
     centred[rows] = shares * (own - along * mean)
+    return centred

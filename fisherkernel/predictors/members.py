@@ -51,6 +51,8 @@ class _Outsider:
     def transform(self, items: Any) -> Any:
         return self.transformer.transform(items.plain() if isinstance(items, Items) else items)
 
+    features_of = transform
+
     def column_layout(self) -> tuple[Any, int]:
         return type(self.transformer).__name__, 0
 
@@ -116,18 +118,15 @@ class Member(Declared):
 
     def fit_transform(self, items: Any, y: Any) -> Array:
         """`items` are behind the shared views, here and in `transform`."""
-        for step in self._own_steps():
+        for step in [*self.views[self.shared :], self.encoder]:
             own, frozen = contract_of(step), isinstance(step, FrozenEstimator)
             items = own.transform(items) if frozen else own.fit_transform(items, y)
         return np.asarray(items)
 
     def transform(self, items: Any) -> Array:
-        for step in self._own_steps():
-            items = contract_of(step).transform(items)
-        return np.asarray(items)
-
-    def _own_steps(self) -> list[Any]:
-        return [*self.views[self.shared :], self.encoder]
+        for view in self.views[self.shared :]:
+            items = contract_of(view).transform(items)
+        return np.asarray(contract_of(self.encoder).features_of(items))
 
     def column_layout(self, width: int) -> list[Array]:
         """Each column's block and state."""

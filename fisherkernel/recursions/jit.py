@@ -46,15 +46,20 @@ class _Cache(FunctionCache):
         self._cache_file = _CheckedFiles(Path(self.cache_path, self._impl.filename_base))
 
 
-def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile on first use, free of the GIL, and cache on disk where there is a place to write.
 
     There is no `fastmath`, which would turn −inf into NaN.
     """
-    loop = numba.njit(nogil=True, error_model="numpy")(function)
+    loop = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):
         loop._cache = _Cache(function)  # noqa: SLF001  (numba has no public way to set a cache)
     return loop
+
+
+def borrowing(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a short loop that makes no array: counting references would cost more than its work."""
+    return compiled(function, _nrt=False)
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,3 +1,4 @@
+from saved_cases import newer_cases
 import io
 import json
 import pickle
@@ -21,7 +22,7 @@ from fisherkernel.encoders import proteins
 from fisherkernel.io.saving import registry
 from fisherkernel.models.profile import tilted
 
-CASES = own_cases() | mixed_cases()
+CASES = own_cases() | newer_cases() | mixed_cases()
 FIXTURES = ROOT / "tests" / "fixtures"
 
 
@@ -94,7 +95,7 @@ def with_nan(array):
     return array
 
 
-@pytest.mark.parametrize("name", sorted(own_cases().keys() - {"pyramid"}))
+@pytest.mark.parametrize("name", sorted({*own_cases(), "chains"} - {"pyramid"}))
 @pytest.mark.parametrize("damage", [with_nan, lambda array: array[1:]])
 def test_an_array_with_nan_or_of_another_shape_is_refused(tmp_path, name, damage):
     estimator, items, y = CASES[name]

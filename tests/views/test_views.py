@@ -1,3 +1,4 @@
+from fisherkernel.views import Averaged, RunningSum, Spectrum
 import numpy as np
 import pytest
 from helpers import relative_error, series, strings
@@ -36,13 +37,18 @@ VIEWS = [
     RankNormalizer(),
     Standardizer(),
 ]
+OTHER_AXES = [Averaged(2.5), Spectrum(), RunningSum()]
 
 
-@given(st.sampled_from(VIEWS), st.lists(st.integers(0, 23), min_size=3, max_size=9))
+@given(st.sampled_from(VIEWS + OTHER_AXES), st.lists(st.integers(0, 23), min_size=3, max_size=9))
 def test_a_view_sees_one_sequence_at_a_time(view, indices):
     view.fit(ITEMS)
     alone = [view.transform([ITEMS[index]])[0] for index in indices]
-    assert [len(x) for x in alone] == [len(ITEMS[index]) for index in indices]
+    lengths = [len(ITEMS[index]) for index in indices]
+    assert view in OTHER_AXES or [len(x) for x in alone] == lengths
+    for own, length in zip(alone, lengths, strict=True):
+        steps = view.fold_steps(np.ones(len(own)), length)
+        assert (len(steps), round(steps.sum(), 9)) == (length, len(own))
     chosen = [ITEMS[index] for index in indices]
     together = view.transform([chosen[0], Recordings(chosen[1:])])[::-1]
     for ours, expected in zip([together[1], *together[0].parts], alone, strict=True):
@@ -68,6 +74,16 @@ def test_what_the_views_compute():
     np.testing.assert_allclose(standard, np.c_[stats.zscore(t), np.zeros(20)])
     with pytest.raises(ValueError, match="among 0 to 1"):
         ChannelSubset([2]).fit(ITEMS)
+
+
+def test_what_the_views_on_other_axes_compute(rng):
+    item = np.array([1.0, 3, np.nan, 4, 0, 2])
+    assert Averaged(2).fit_transform([item])[0].ravel().tolist() == [2, 4, 1]
+    assert RunningSum().fit_transform([item])[0].ravel().tolist() == [-1, 0, 0, 2, 0, 0]
+    item = rng.normal(5, 1, 11)
+    waves = np.exp(-2j * np.pi * np.outer(np.arange(1, 6), np.arange(11)) / 11)
+    expected = np.sqrt(np.abs(waves @ item) / np.sqrt(11))
+    np.testing.assert_allclose(Spectrum().fit_transform([item])[0].ravel(), expected)
 
 
 def test_ranks_are_gaussian_and_bounded(rng):

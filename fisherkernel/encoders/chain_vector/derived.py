@@ -1,6 +1,6 @@
 """The channels that a small chain observes: which, how they are derived, and their scales."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -69,13 +69,12 @@ class Scales(Declared):
         require_match(
             sizes == (len(self.input_ramps), len(self.output_ramps)), "scales are missing"
         )
-        single = [
-            np.ascontiguousarray(a, np.float32)
-            for a in (self.input_ramps, self.output_ramps, self.outputs)
-        ]
+        single = partial(np.ascontiguousarray, dtype=np.float32)
+        differences, outputs = derived.program()
         return Derivation(
             np.array(derived.channels, np.int64), np.ascontiguousarray(self.inputs, np.float64),
-            bool(derived.standardised), single[0], *derived.program(), *single[1:], bool(derived.timed),
+            bool(derived.standardised), single(self.input_ramps), differences, outputs,
+            single(self.output_ramps), single(self.outputs), bool(derived.timed),
         )  # fmt: skip
 
 
@@ -142,7 +141,7 @@ def _gaussian_grid(count: int) -> tuple[Array, Array]:
 
 
 def _ramps(rows: Array) -> Array:
-    """The piecewise linear map of each row to a Gaussian. Equal quantiles share their mean score."""
+    """Each row's piecewise linear map to a Gaussian. Equal quantiles share their mean score."""
     scores, shares = _gaussian_grid(rows.shape[1])
     knots = _quantiles(*_sorted(rows), shares)
     equal = np.abs(knots[:, :, None] - knots[:, None]) <= _TIE

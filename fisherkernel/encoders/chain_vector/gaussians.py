@@ -12,7 +12,7 @@ from ...recursions.small_chain.scores import LEAST_TRANSITION, Chain, total_sums
 from ...recursions.small_chain.seeds import cluster_columns
 
 _ITERATIONS, _CLUSTER_ITERATIONS, _START_POINTS = 4, 5, 768
-_PSEUDOCOUNT, _PRIOR, _VARIANCE_FLOOR, _STICKINESS = 0.1, 0.01, 1e-5, 0.8
+_PSEUDOCOUNT, _PRIOR, _VARIANCE_FLOOR, _STICKINESS = 0.5, 0.01, 1e-5, 0.5
 
 
 @cache
@@ -25,7 +25,7 @@ def moment_slots(size: int, full: bool) -> tuple[Array, Array, Array, Array]:
 
 @declared("SmallChain")
 class SmallChain(Declared):
-    """State k emits x = means_k + factors_k z for standard normal z; factors are lower triangular."""
+    """State k emits means_k + factors_k z, for standard normal z and lower triangular factors."""
 
     full: bool
     start: Positives = shaped("K")
@@ -91,7 +91,7 @@ def train(
     rows: Array, firsts: Array, lengths: Array, n_states: int, full: bool, left_right: bool,
     rng: np.random.Generator,
 ) -> SmallChain:  # fmt: skip
-    """EM on stretches of the rows, from k-means or, in a row of states, from equal spans of time."""
+    """EM on stretches of the rows, from k-means or, left to right, from equal spans of time."""
     stretches, times = rng.integers(len(firsts), size=_START_POINTS), rng.random(_START_POINTS)
     points = np.nan_to_num(
         rows.take(firsts[stretches] + (times * lengths[stretches]).astype(int), 1)

@@ -9,6 +9,7 @@ from ..._utils.declared import declared, learned, require_match
 from ..._utils.rules import Count, NonNegatives, Rule
 from ..._utils.types import Array, Seed, as_generator
 from ...data.batch import Batch, running_total
+from ...data.chunks import ChunkSize
 from ...data.collection import Items
 from ...data.frames import count_channels, pack_series
 from ...recursions.small_chain import scores as compiled
@@ -44,6 +45,9 @@ class ChainVector(Encoder):
     chain_: SmallChain = learned()
     factors_: NonNegatives = learned("P")
 
+    def features_of(self, items: Items) -> Array:
+        return compiled.improve(self._scores(self._batch(items)), self.factors_)
+
     def column_layout(self) -> tuple[Array, Array]:
         sums, states = np.divmod(self._plan[2], WIDTH)
         firsts = moment_slots(self.chain_.means.shape[1], self.full)[0] + 2 + self.n_states
@@ -53,7 +57,7 @@ class ChainVector(Encoder):
 
     def step_contributions(self, item: Items, weights: Array) -> Array:
         """The chain's part goes to the steps that were spent in each state."""
-        batch, count, (plan, chain, columns) = self._batch(item), self.n_states, self._plan
+        batch, count, (_, chain, columns) = self._batch(item), self.n_states, self._plan
         white = self._scores(batch)[0] * self.factors_.astype(np.float64)
         # As in `FisherVector`: a gain for each feature, capped at that of the typical one.
         floor = np.maximum(np.abs(white), np.sqrt(np.mean(white**2)) or 1.0)
@@ -84,7 +88,9 @@ class ChainVector(Encoder):
         for first, length in zip(batch.offsets.tolist(), lengths.tolist(), strict=False):
             compiled.add_sums(chain, rows, first, length, space, sums)
             posteriors.append(
-                space[2][: length * WIDTH].reshape(-1, WIDTH)[:, : self.n_states].astype(float)
+                space.posteriors[: length * WIDTH]
+                .reshape(-1, WIDTH)[:, : self.n_states]
+                .astype(float)
             )
         return rows[:, : len(batch.values)], np.concatenate(posteriors)
 
@@ -130,14 +136,7 @@ class ChainVector(Encoder):
         firsts = running_total(lengths)[:-1]
         if not self.left_right:
             # A window of a long sequence can stand for it, unless the states follow its course.
-            excess = np.maximum(
-                lengths
-                - max(
-                    _TRAINING_STEPS // len(order),
-                    lengths.mean() * (lengths.sum() < 2 * _TRAINING_STEPS) * 4,
-                ),
-                0,
-            ).astype(int)
+            excess = np.maximum(lengths - _windows(lengths), 0)
             firsts, lengths = firsts + rng.integers(excess + 1), lengths - excess
         self.chain_ = train(rows, firsts, lengths, self.n_states, self.full, self.left_right, rng)
         scores = self._scores(batch)
@@ -149,13 +148,15 @@ class ChainVector(Encoder):
         return compiled.improve(scores, self.factors_)
 
     def _vectors(self, items: Items, out: Any) -> Array:
-        vectors = compiled.improve(self._scores(self._batch(items)), self.factors_)
-        return (
-            vectors
-            if out is None
-            else items.output(len(self.factors_), out=out).fill([(..., vectors)])
-        )
+        output = items.output(len(self.factors_), out=out)
+        return items.rows(self.features_of, ChunkSize(1 << 18), "encoding", output)
 
     def _names(self) -> list[str]:
         pairs = zip(*self.column_layout(), strict=True)
         return [f"{block}[{state}]#{index}" for index, (block, state) in enumerate(pairs)]
+
+
+def _windows(lengths: Array) -> int:
+    """The longest stretch of a sequence to train on."""
+    whole = lengths.sum() < 2 * _TRAINING_STEPS
+    return int(lengths.max() if whole else _TRAINING_STEPS // len(lengths))

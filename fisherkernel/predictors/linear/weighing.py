@@ -14,7 +14,7 @@ from scipy.sparse import coo_array
 
 from ..._utils.types import Array
 
-_MOST_ITEMS = 1000
+_MOST_ITEMS, _KERNEL_VALUES = 1000, 4e7
 _STEPS, _STRIDE, _LARGEST_RATIO = 2, 2, 30.0
 _NOISES = np.logspace(-3, 3, 19)
 # In standard deviations of chance: one member's agreement, and the range of the best of all.
@@ -29,7 +29,8 @@ def column_gains(
 ) -> Array:
     """A factor for each column's part of the kernel, which leaves the kernel's size as it is.
 
-    `sparse` marks the columns that may stand out. Rows of one cell are not independent.
+    The features are centred. `sparse` marks the columns that may stand out. Rows of one
+    cell are not independent.
     """
     targets = targets - targets.mean(axis=0)
     standouts = _standouts(features, np.flatnonzero(sparse), targets, cells)
@@ -37,15 +38,16 @@ def column_gains(
         return np.ones(features.shape[1])
     # Rows with unusual targets say the most, so that a rare class is not sampled away.
     keys = np.random.default_rng(0).exponential(size=len(features))
-    rows = np.argsort(keys / (np.linalg.norm(targets, axis=1) + 1e-12))[:_MOST_ITEMS]
-    rows = rows[np.argsort(cells[rows], kind="stable")]
+    most = min(_MOST_ITEMS, int(np.sqrt(_KERNEL_VALUES / len(columns))))
+    rows = np.sort(np.argsort(keys / (np.linalg.norm(targets, axis=1) + 1e-12))[:most])
     chosen = np.flatnonzero(standouts)
     kernels = np.empty((len(columns) + 1, len(rows), len(rows)), np.float32)
     selections: list[Any] = [*columns, chosen]
     for kernel, own in zip(kernels, selections, strict=True):
-        block = features[:, own][rows]
-        block -= block.mean(axis=0)
-        block *= np.sqrt(standouts[own]) if own is chosen else 1
+        block = features[:, own]
+        if len(rows) < len(features):
+            block = (part := block.T.take(rows, axis=1).T) - part.mean(axis=0)
+        block = block * np.sqrt(standouts[own]).astype(np.float32) if own is chosen else block
         np.matmul(block, block.T, out=kernel)
     *by_member, by_standout = _kernel_gains(kernels, targets[rows], cells[rows])
     sizes = [own.stop - own.start for own in columns]
@@ -58,7 +60,7 @@ def _standouts(features: Array, candidates: Array, targets: Array, cells: Array)
     threshold = 2 * np.log(_FALSE_ALARMS * max(len(candidates), 1) * targets.shape[1])
     # z = Σ_c s_c / √(Σ_c s_c²) for the cells' sums s of x·y, which holds for heavy tails too.
     sizes = np.bincount(cells)
-    totals = coo_array((np.ones(count, np.float32), (cells, np.arange(count)))).tocsr()
+    totals = _totals_by(cells)
     typical = (totals @ targets / np.maximum(sizes, 1)[:, None]).astype(np.float32)
     for own in np.array_split(candidates, len(candidates) // 1024 + 1):
         block = features[:, own]
@@ -100,14 +102,20 @@ def _agreements(kernels: Array, targets: Array, cells: Array) -> Array:
     z = Σ S_gh / √(2 Σ S_gh²) over g ≠ h is about standard normal.
     """
     ideal, scores = (targets @ targets.T).astype(np.float32), []
-    firsts = np.unique(cells, return_index=True)[1]
+    codes = np.unique(cells, return_inverse=True)[1]
+    totals = _totals_by(codes) if codes.max() + 1 < len(codes) else None
     for kernel in kernels:
         agreement = kernel * ideal
-        if len(firsts) < len(cells):
-            agreement = np.add.reduceat(np.add.reduceat(agreement, firsts, axis=1), firsts)
+        agreement = agreement if totals is None else totals @ (totals @ agreement).T
         np.fill_diagonal(agreement, 0)
-        scores.append(agreement.sum() / (np.sqrt(2) * np.linalg.norm(agreement) or 1))
+        flat = agreement.ravel()
+        scores.append(flat.sum() / (np.sqrt(2 * (flat @ flat)) or 1))
     return np.array(scores, np.float64)
+
+
+def _totals_by(cells: Array) -> Any:
+    """The matrix that adds up the rows of each cell."""
+    return coo_array((np.ones(len(cells), np.float32), (cells, np.arange(len(cells))))).tocsr()
 
 
 def _evidence(kernel: Array, targets: Array) -> tuple[Array, Array]:

@@ -55,14 +55,14 @@ class Design:
 
 # In each family, this share of the members has each trait.
 SHARES = {
-    "full_covariance": 0.25,
+    "full_covariance": 0.6,
     "standardised": 0.25,
     "ranked_before": 0.25,
     "ranked_after": 0.3,
     "mixed_dilations": 0.4,
     "differences_only": 0.2,
     "timed": 0.5,
-    "left_right": 0.2,
+    "left_right": 0.45,
 }
 # The members take these values equally often.
 CHOICES = {"n_differences": (1, 2, 3, 4), "n_states": (4, 8, 8, 16, 16)}
@@ -92,7 +92,7 @@ def series_members(request: Request) -> list[Member]:
 
 
 class _Maker:
-    """It deals channels from one shuffled deck after another, so that all are read equally often."""
+    """It deals channels from one shuffled deck after another, so all are read equally often."""
 
     def __init__(self, n_channels: int, rng: np.random.Generator) -> None:
         self.n_channels, self.rng, self.deck = n_channels, rng, list[int]()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._utils.types import Array
-from ..jit import compiled, inlined
+from ..jit import borrowing, compiled, inlined
 from ..simd import element, fetch, fma, lanes_of, maximum, splat, store, where_greater
 
 WIDTH = lanes_of(np.float32)
@@ -50,7 +50,7 @@ def work_for(plan: Derivation, longest: int) -> Array:
     )
 
 
-@compiled
+@borrowing
 def _ramp(work: Array, at: int, length: int, ramps: Array, row: int) -> None:
     """Σ_j slope_j · (clip(x, knot_j, knot_{j+1}) − knot_j), in place. NaN stays."""
     count = ramps.shape[1]
@@ -64,7 +64,7 @@ def _ramp(work: Array, at: int, length: int, ramps: Array, row: int) -> None:
         store(work, t, total)
 
 
-@compiled
+@borrowing
 def _own_scale(values: Array, first: int, length: int, channel: int) -> tuple[float, float]:
     origin = count = total = squares = 0.0
     for t in range(first, first + length):
@@ -76,7 +76,7 @@ def _own_scale(values: Array, first: int, length: int, channel: int) -> tuple[fl
     return origin + total / count, 1 / math.sqrt(variance) if variance > 0 else 0.0
 
 
-@compiled
+@borrowing
 def derive(
     plan: Derivation,
     values: Array,

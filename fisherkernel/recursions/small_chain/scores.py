@@ -11,12 +11,12 @@ it is marginalised.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._utils.types import Array
-from ..jit import compiled, inlined
+from ..jit import borrowing, compiled, inlined
 from ..simd import (
     BYTES,
     add_to,
@@ -26,6 +26,7 @@ from ..simd import (
     fma,
     lane_max,
     lane_sum,
+    maximum,
     splat,
     store,
     where_greater,
@@ -33,7 +34,7 @@ from ..simd import (
 from .rows import WIDTH, Derivation, derive, stride_for, work_for
 
 LEAST_TRANSITION = 1e-7
-_LOG_SMALLEST = -32.0
+_LOG_SMALLEST = -30.0
 _BLOCK = 32
 
 
@@ -50,6 +51,17 @@ class Chain(NamedTuple):
     whitening: Array
 
 
+class Space(NamedTuple):
+    """Room for a block of residuals; for b, p (which becomes γ), p ⊙ b and u; for p's scales."""
+
+    residuals: Array
+    densities: Array
+    posteriors: Array
+    joints: Array
+    futures: Array
+    scales: Array
+
+
 @inlined
 def n_sums(chain: Chain, size: int) -> int:
     """Vectors of sums: γ, γ_0, ξ for each state, and for each row γ z and γ (z zᵀ − 1)."""
@@ -62,7 +74,7 @@ def _vectors(count: int) -> Array:
     return spare[(BYTES - np.int64(spare.ctypes.data % BYTES)) // 4 :]
 
 
-@compiled
+@borrowing
 def _residuals(chain: Chain, rows: Array, first: int, count: int, residuals: Array) -> None:
     """z for a block of steps, as (row, step, lane), four steps at a time."""
     weights, stride, at = chain.whitening, rows.shape[1], 0
@@ -82,7 +94,7 @@ def _residuals(chain: Chain, rows: Array, first: int, count: int, residuals: Arr
         at += (3 + d - low) * WIDTH
 
 
-@compiled
+@borrowing
 def _densities(
     chain: Chain, rows: Array, first: int, length: int, scratch: Array, out: Array
 ) -> None:
@@ -103,33 +115,45 @@ def _densities(
 
 
 @inlined
-def _moved(vector: Array, at: int, moves: Array, matrix: int, n_states: int):  # type: ignore[no-untyped-def]
-    even = odd = splat(0.0, moves)
-    for i in range(0, n_states, 2):
-        even = fma(fetch(moves, matrix + i * WIDTH), element(vector, at + i), even)
-        odd = fma(fetch(moves, matrix + (i + 1) * WIDTH), element(vector, at + i + 1), odd)
-    return even + odd
+def _moved(vector: Array, at: int, moves: Array, matrix: int, n_states: int) -> Any:
+    s0 = s1 = s2 = s3 = splat(0.0, moves)
+    for i in range(0, n_states, 4):
+        row = matrix + i * WIDTH
+        s0 = fma(fetch(moves, row), element(vector, at + i), s0)
+        s1 = fma(fetch(moves, row + WIDTH), element(vector, at + i + 1), s1)
+        s2 = fma(fetch(moves, row + 2 * WIDTH), element(vector, at + i + 2), s2)
+        s3 = fma(fetch(moves, row + 3 * WIDTH), element(vector, at + i + 3), s3)
+    return (s0 + s1) + (s2 + s3)
 
 
-@compiled
-def _sweep(
-    chain: Chain, length: int, densities: Array, priors: Array, joints: Array, futures: Array
-) -> None:
-    """Fill p_t, which sums to 1, p_t ⊙ b_t and u_t."""
-    moves, last = chain.moves, (length - 1) * WIDTH
+@borrowing
+def _sweep(chain: Chain, length: int, space: Space) -> None:
+    """Fill p, p ⊙ b and u. Each step is scaled by a sum from the one before, so as not to wait."""
+    moves, last, (_, densities, priors, joints, futures, scales) = (
+        chain.moves,
+        (length - 1) * WIDTH,
+        space,
+    )
     prior, future = fetch(moves, 2 * WIDTH * WIDTH), fetch(densities, last)
-    for t in range(0, last + WIDTH, WIDTH):
+    ahead = behind = np.float32(1)
+    for step in range(length):
+        t = step * WIDTH
         joint = prior * fetch(densities, t)
         store(priors, t, prior)
         store(joints, t, joint)
         store(futures, last - t, future)
-        prior = _moved(joints, t, moves, 0, chain.n_states) * (np.float32(1) / lane_sum(joint))
-        scaled = fetch(densities, max(last - t - WIDTH, 0)) * (np.float32(1) / lane_sum(future))
+        scales[step] = ahead
+        prior = _moved(joints, t, moves, 0, chain.n_states) * ahead
+        scaled = fetch(densities, max(last - t - WIDTH, 0)) * behind
+        ahead, behind = (
+            np.float32(1) / (lane_sum(joint) * ahead),
+            np.float32(1) / (lane_sum(future) * behind),
+        )
         future = _moved(futures, last - t, moves, WIDTH * WIDTH, chain.n_states) * scaled
 
 
 @inlined
-def _dot(first: Array, at: int, second: Array, other: int, count: int):  # type: ignore[no-untyped-def]
+def _dot(first: Array, at: int, second: Array, other: int, count: int) -> Any:
     """Lane by lane, over an even number of vectors."""
     even = odd = splat(0.0, first)
     for t in range(0, count * WIDTH, 2 * WIDTH):
@@ -138,19 +162,17 @@ def _dot(first: Array, at: int, second: Array, other: int, count: int):  # type:
     return even + odd
 
 
-@compiled
-def _add_moves(
-    n_states: int, begin: int, count: int, priors: Array, joints: Array, futures: Array, sums: Array
-) -> None:
+@borrowing
+def _add_moves(n_states: int, begin: int, count: int, space: Space, sums: Array) -> None:
     """Turn a block of p into γ, and add Σ γ and the ξ that lack their factor A_ij."""
+    _, _, priors, joints, futures, scales = space
     total = splat(0.0, priors)
     for t in range(begin * WIDTH, (begin + count) * WIDTH, WIDTH):
         product = fetch(priors, t) * fetch(futures, t)
         inverse = np.float32(1) / lane_sum(product)
         store(priors, t, product * inverse)
         total += product * inverse
-        if t:
-            store(futures, t, fetch(futures, t) * (inverse / lane_sum(fetch(joints, t - WIDTH))))
+        store(futures, t, fetch(futures, t) * (inverse * element(scales, max(t // WIDTH - 1, 0))))
     add_to(sums, 0, total)
     for i in range(0, n_states, 4):
         s0 = s1 = s2 = s3 = splat(0.0, priors)
@@ -163,7 +185,7 @@ def _add_moves(
                 add_to(sums, (2 + i + row) * WIDTH, part)
 
 
-@compiled
+@borrowing
 def _add_moments(
     chain: Chain, size: int, begin: int, count: int, posteriors: Array, scratch: Array, sums: Array
 ) -> None:
@@ -190,28 +212,22 @@ def _add_moments(
 
 
 @compiled
-def space_for(size: int, longest: int) -> tuple[Array, Array, Array, Array, Array]:
-    """Room for a block of residuals, and for b, p or γ, p ⊙ b and u."""
-    return (
-        _vectors((size + 1) * _BLOCK + 1),
-        _vectors(longest),
-        _vectors(longest),
-        _vectors(longest),
-        _vectors(longest),
-    )
+def space_for(size: int, longest: int) -> Space:
+    return Space(
+        _vectors((size + 1) * _BLOCK + 1), _vectors(longest), _vectors(longest), _vectors(longest),
+        _vectors(longest), np.empty(longest, np.float32),
+    )  # fmt: skip
 
 
-@compiled
-def add_sums(
-    chain: Chain, rows: Array, first: int, length: int, space: tuple[Array, ...], sums: Array
-) -> None:
-    """Add one sequence's expected statistics to `sums`, and leave its γ in `space[2]`."""
-    scratch, densities, priors, joints, futures = space
+@borrowing
+def add_sums(chain: Chain, rows: Array, first: int, length: int, space: Space, sums: Array) -> None:
+    """Add one sequence's expected statistics to `sums`, and leave its γ in `space`."""
+    scratch, densities, priors = space[:3]
     _densities(chain, rows, first, length, scratch, densities)
-    _sweep(chain, length, densities, priors, joints, futures)
+    _sweep(chain, length, space)
     for begin in range(0, length, _BLOCK):
         count = min(_BLOCK, length - begin)
-        _add_moves(chain.n_states, begin, count, priors, joints, futures, sums)
+        _add_moves(chain.n_states, begin, count, space, sums)
         _residuals(chain, rows, first + begin, count, scratch)
         _add_moments(chain, len(rows), begin, count, priors, scratch, sums)
     add_to(sums, WIDTH, fetch(priors, 0))
@@ -274,10 +290,15 @@ def scores(
 @compiled
 def improve(vectors: Array, factors: Array) -> Array:
     """Whiten, take signed roots and scale to unit length, in place."""
-    for row in vectors:
-        total = 0.0
+    for index in range(len(vectors)):
+        row, totals = vectors[index], splat(0.0, vectors)
         for column in range(len(row)):
             row[column] *= factors[column]
+        whole = len(row) // WIDTH * WIDTH
+        for column in range(0, whole, WIDTH):
+            totals += maximum(fetch(row, column), 0.0 - fetch(row, column))
+        total = lane_sum(totals)
+        for column in range(whole, len(row)):
             total += abs(row[column])
         inverse = np.float32(1 / total if total else 0)
         for column in range(len(row)):

@@ -31,7 +31,7 @@ def cluster_columns(points: Array, draws: Array, n_iterations: int) -> Array:
     for k in range(len(draws)):
         total, chosen = 0.0, 0
         for distance in nearest:
-            total += distance
+            total += float(distance)
         total *= draws[k]
         while total > nearest[chosen] and chosen < count - 1:
             total, chosen = total - nearest[chosen], chosen + 1

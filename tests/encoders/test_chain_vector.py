@@ -1,0 +1,133 @@
+"""The compiled members against the plain views, and against differences of hmmlearn's likelihood."""
+
+import numpy as np
+import pytest
+from helpers import series
+from hmmlearn.hmm import GaussianHMM
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from fisherkernel import Recordings
+from fisherkernel.data.door import as_items
+from fisherkernel.encoders.chain_vector.derived import Derived
+from fisherkernel.encoders.chain_vector.vector import ChainVector
+from fisherkernel.recursions.small_chain.rows import derive_all
+from fisherkernel.views import Differences, Standardizer, TimeChannel
+
+ITEMS = series(30, 3, lengths=(1, 90))[0]
+
+
+def rows_of(encoder, item):
+    rows = derive_all(encoder._plan[0], item, np.array([0]), np.array([len(item)]))
+    return rows[:, : len(item)].T.astype(float)
+
+
+def raw_scores(encoder, item):
+    return encoder._scores(encoder._batch(as_items([item])))[0] * len(item)
+
+
+def log_likelihood(chain, rows, change):
+    """After a step in the logits, and in each state's own whitened coordinates."""
+    size = rows.shape[1]
+    peer = GaussianHMM(len(chain.start), "full", implementation="log")
+    start, moves = (
+        chain.start * np.exp(change["start"]),
+        chain.transitions * np.exp(change["moves"]),
+    )
+    peer.startprob_, peer.transmat_ = start / start.sum(), moves / moves.sum(axis=1, keepdims=True)
+    peer.means_ = chain.means + (chain.factors @ change["means"][..., None])[..., 0]
+    factors = chain.factors @ (np.eye(size) + change["scales"])
+    peer.n_features, peer.covars_ = size, factors @ factors.mT
+    return peer.score(rows)
+
+
+@given(st.integers(1, 16), st.booleans(), st.booleans(), st.integers(0, 29))
+def test_scores_are_the_gradient_of_the_peers_likelihood(n_states, full, left_right, index):
+    derived = Derived([0, 2], differences=[[1, 2]], timed=True)
+    encoder = ChainVector(derived, n_states, full, left_right, random_state=index).fit(ITEMS)
+    rows, chain = rows_of(encoder, ITEMS[index]), encoder.chain_
+    direction = np.zeros((2 + n_states + (20 if full else 10), 16))
+    step = np.random.default_rng(index).normal(size=len(encoder.factors_))
+    direction.flat[encoder._plan[2]] = step
+    moments, at = direction[2 + n_states :, :n_states], 0
+    change = {"start": direction[1, :n_states], "moves": direction[2 : 2 + n_states, :n_states]}
+    change |= {"means": np.zeros((n_states, 5)), "scales": np.zeros((n_states, 5, 5))}
+    for d in range(5):
+        low = 0 if full else d
+        change["means"][:, d] = moments[at]
+        change["scales"][:, d, low : d + 1] = moments[at + 1 : at + 2 + d - low].T
+        at += 2 + d - low
+    above, below = (
+        log_likelihood(chain, rows, {name: h * own for name, own in change.items()})
+        for h in (1e-6, -1e-6)
+    )
+    scores = raw_scores(encoder, ITEMS[index])
+    allowed = 2e-4 * (1 + float(np.linalg.norm(scores)))
+    assert scores @ step == pytest.approx((above - below) / 2e-6, abs=allowed)
+
+
+@given(
+    st.lists(st.tuples(st.integers(1, 4), st.integers(1, 100)), min_size=1, max_size=3),
+    st.booleans(),
+)
+def test_the_rows_are_those_of_the_views(pairs, keep_values):
+    derived = Derived([2, 0], True, False, list(map(list, pairs)), keep_values, False, True)
+    encoder, items = ChainVector(derived, 2).fit(ITEMS), [item[:, [2, 0]] for item in ITEMS]
+    for view in (Standardizer(), Differences(*zip(*pairs, strict=True), keep_values=keep_values)):
+        items = view.fit_transform(items)
+    centres, factors = np.c_[encoder.scales_.outputs, [0.5, 12**0.5]]
+    for item, expected in zip(ITEMS[:8], TimeChannel().fit_transform(items), strict=False):
+        np.testing.assert_allclose(rows_of(encoder, item) / factors + centres, expected, atol=2e-5)
+
+
+@pytest.mark.parametrize("setting", ["ranked_before", "ranked_after"])
+def test_ranked_rows_are_gaussian(rng, setting):
+    encoder = ChainVector(Derived([0], **{setting: True}), 2, random_state=0)
+    encoder.fit(rng.lognormal(0, 2, (30, 200)))
+    assert (
+        stats.kstest(rows_of(encoder, rng.lognormal(0, 2, (5000, 1)))[:, 0], "norm").statistic
+        < 0.05
+    )
+
+
+@pytest.mark.parametrize("full", [False, True])
+def test_missing_values_and_recordings(full):
+    encoder = ChainVector(Derived([0, 1, 2]), 5, full, random_state=0).fit(ITEMS)
+    first, second = ITEMS[:2]
+    both = raw_scores(encoder, first) + raw_scores(encoder, second)
+    np.testing.assert_allclose(raw_scores(encoder, Recordings([first, second])), both, atol=1e-3)
+    # Steps of which nothing is known, after the end, change no posterior and add no score.
+    longer = np.r_[first, np.full((7, 3), np.nan)]
+    np.testing.assert_allclose(raw_scores(encoder, longer), raw_scores(encoder, first), atol=1e-3)
+
+
+def test_training_finds_the_states(rng):
+    states = np.cumsum(rng.random((40, 100)) < 0.1, axis=1) % 2
+    items = (10.0 * states + rng.normal(size=states.shape)) * 1e-6
+    encoder = ChainVector(Derived([0]), 2, random_state=0).fit(items)
+    (centre, factor), (shift, gain) = encoder.scales_.inputs, encoder.scales_.outputs
+    means = (encoder.chain_.means / gain + shift) / factor + centre
+    np.testing.assert_allclose(np.sort(means.ravel()) * 1e6, [0, 10], atol=0.1)
+    np.testing.assert_allclose(encoder.chain_.transitions.diagonal(), 0.9, atol=0.02)
+
+
+@pytest.mark.parametrize("full", [False, True])
+def test_the_steps_of_one_state_get_their_own_scores(rng, full):
+    encoder, item = ChainVector(Derived([0, 1]), 1, full, random_state=0).fit(ITEMS), ITEMS[0]
+    weights, alone = rng.normal(size=len(encoder.factors_)), [row[None] for row in item]
+    white = raw_scores(encoder, item) / len(item) * encoder.factors_
+    gains = np.maximum(np.abs(white), np.sqrt(np.mean(white**2))) * np.abs(white).sum()
+    direction = weights / np.sqrt(gains) * encoder.factors_ / len(item)
+    expected = [raw_scores(encoder, step) @ direction for step in alone]
+    np.testing.assert_allclose(
+        encoder.step_contributions(as_items([item]), weights), expected, atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("wild", [1e30, -1e300, 1e-300])
+def test_wild_values_give_finite_vectors(wild):
+    encoder = ChainVector(Derived([0, 1], differences=[[4, 1]]), 8, True, random_state=0)
+    spiked = [np.where(np.arange(len(item))[:, None] == 3, wild, item) for item in ITEMS[:2]]
+    assert np.isfinite(encoder.fit(ITEMS).transform(spiked)).all()
+    assert np.isfinite(encoder.fit_transform([np.zeros((9, 2)), np.ones((1, 2))])).all()
