@@ -10,7 +10,7 @@ from .tables import require_fit
 
 def outcome_counts(outcomes: Array, bounds: Array, posteriors: Array, n_outcomes: int) -> Array:
     """Σ_t γ_t(k) [outcome_t = v] for each item: (n, outcomes, padded states)."""
-    require_fit(outcomes.max() < n_outcomes)
+    require_fit(outcomes.max(initial=0) < n_outcomes)
     counts = np.zeros((len(bounds) - 1, n_outcomes, posteriors.shape[1]))
     _scatter(outcomes, bounds, posteriors, counts)
     return counts

@@ -1,5 +1,6 @@
 """Tables with a row for each observation and a column for each state, padded to whole vectors."""
 
+from ctypes import addressof, c_char
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,13 +32,17 @@ def padded(n_states: int, dtype: Any = np.float64) -> int:
     return -(-n_states // lanes) * lanes
 
 
+class _Buffer(np.ndarray):
+    """Marks memory from `aligned`. It also stops numpy from giving it as a view's `base`."""
+
+
 def aligned(shape: tuple[int, ...], dtype: Any = np.float64) -> Array:
     """An uninitialised array that starts on a cache line, so that no vector straddles two."""
     size = np.dtype(dtype).itemsize
     for length in shape:
         size *= length
-    buffer = np.empty(size + BYTES, dtype=np.uint8)
-    return np.ndarray(shape, dtype, buffer, -buffer.__array_interface__["data"][0] % BYTES)
+    buffer: Any = _Buffer(size + BYTES, dtype=np.uint8)
+    return np.ndarray(shape, dtype, buffer, -addressof(c_char.from_buffer(buffer)) % BYTES)
 
 
 def pad(table: Array, fill: float, dtype: Any = np.float64) -> Array:
@@ -47,6 +52,35 @@ def pad(table: Array, fill: float, dtype: Any = np.float64) -> Array:
     result[..., :n_states] = table
     result[..., n_states:] = fill
     return result
+
+
+def widened(table: Array, fill: float, dtype: Any = np.float64) -> Array:
+    """As `pad` for a (T, K) table, but with no copy if it was cut from a padded one.
+
+    So plain tables pass between compiled loops at no cost.
+    """
+    whole: Any = table.base
+    n_rows, n_states = table.shape
+    if (
+        n_rows
+        and isinstance(getattr(whole, "base", None), _Buffer)
+        and (table.dtype, table.strides) == (whole.dtype, whole.strides)
+        and (whole.dtype, whole.shape[1:]) == (dtype, (padded(n_states, dtype),))
+        and (first := _first_row(table, whole, fill)) >= 0
+    ):
+        return whole[first : first + n_rows]
+    return pad(table, fill, dtype)
+
+
+@compiled
+def _first_row(table: Array, whole: Array, fill: float) -> int:
+    """The row of `whole` that begins with `table` and ends in padding, or −1."""
+    first, column = divmod(np.intp(table.ctypes.data - whole.ctypes.data), whole.strides[0])
+    for k in range(table.shape[1], whole.shape[1]):
+        # The chain recursion leaves a trace of its ε in the padding of posteriors.
+        if whole[first, k] != fill and not abs(whole[first, k] - fill) < 1e-17:
+            return -1
+    return -1 if column else int(first)
 
 
 def by_vector(table: Array, dtype: Any = np.float64) -> Array:

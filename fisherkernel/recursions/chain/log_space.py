@@ -30,11 +30,27 @@ def log_space_pass(
     *results: Array,
 ) -> None:
     """Fill in the fields of a `ChainPosterior` for the chosen sequences."""
+    _run(log_start, *_edges(log_transitions), *table, offsets, bounds, sequences, *results)
+
+
+def log_space_likelihoods(
+    log_start: Array, log_transitions: Array, table: LogTable, starts: Array, stops: Array
+) -> Array:
+    """The log-likelihood of the steps from each start up to its stop."""
+    graph, log_alpha = _edges(log_transitions), np.empty(((stops - starts).max(), len(log_start)))
+    logs = np.empty(len(starts))
+    for index, (start, stop) in enumerate(zip(starts, stops, strict=True)):
+        logs[index] = _forward(log_start, *graph, table.values, table.rows[start:stop], log_alpha)
+        if logs[index] > -np.inf:
+            logs[index] += math.log(np.exp(log_alpha[stop - start - 1]).sum())
+    return logs
+
+
+def _edges(log_transitions: Array) -> tuple[Array, Array, Array]:
+    """Where each state's incoming edges begin, their sources, and their log-probabilities."""
     allowed = np.isfinite(log_transitions.T)
-    edges = running_total(allowed.sum(axis=1))
     sources = np.nonzero(allowed)[1].copy()
-    weights = log_transitions.T[allowed]
-    _run(log_start, edges, sources, weights, *table, offsets, bounds, sequences, *results)
+    return running_total(allowed.sum(axis=1)), sources, log_transitions.T[allowed]
 
 
 @compiled

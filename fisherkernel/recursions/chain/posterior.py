@@ -7,8 +7,8 @@ import numpy as np
 from ..._utils.types import Array
 from ...data.batch import span_of
 from ..tables import LogTable, aligned, padded, require_fit
-from .log_space import log_space_pass
-from .scaled import scaled_pass
+from .log_space import log_space_likelihoods, log_space_pass
+from .scaled import scaled_likelihoods, scaled_pass
 
 
 class ChainPosterior(NamedTuple):
@@ -18,6 +18,24 @@ class ChainPosterior(NamedTuple):
     states: Array
     start_counts: Array
     transition_counts: Array
+
+
+def require_chain(log_start: Array, log_transitions: Array, table: LogTable) -> None:
+    n_states = len(log_start)
+    require_fit(
+        log_transitions.shape == (n_states, n_states) and table.values.shape[1] == padded(n_states)
+    )
+    require_fit(table.rows.min() >= 0 and table.rows.max() < len(table.values))
+
+
+def forward(log_start: Array, log_transitions: Array, table: LogTable, offsets: Array) -> Array:
+    """The log-likelihood of each sequence between `offsets`, as exact as `forward_backward`'s."""
+    require_chain(log_start, log_transitions, table)
+    logs = scaled_likelihoods(np.exp(log_start), np.exp(log_transitions), table, offsets)
+    if len(redo := np.flatnonzero(np.isnan(logs))):
+        ends = offsets[redo], offsets[redo + 1]
+        logs[redo] = log_space_likelihoods(log_start, log_transitions, table, *ends)
+    return logs
 
 
 def forward_backward(
@@ -35,10 +53,7 @@ def forward_backward(
     in log space. `log_space` sends them all there, which bounds inside a sequence need.
     """
     n_states, n_items = len(log_start), len(bounds) - 1
-    require_fit(
-        log_transitions.shape == (n_states, n_states) and table.values.shape[1] == padded(n_states)
-    )
-    require_fit(table.rows.min() >= 0 and table.rows.max() < len(table.values))
+    require_chain(log_start, log_transitions, table)
     log_likelihood = np.full(len(offsets) - 1, np.nan)
     # Idle lanes write to one spare row.
     states = aligned((len(table.rows) + 1, table.values.shape[1]))

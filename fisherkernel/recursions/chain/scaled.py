@@ -8,6 +8,10 @@ The ε added at each step exceeds whatever underflow takes away, so the computed
 upper bound, and the share of it that is owed to ε is exactly ε Σ_t Σ_j g_t(j). Where that share
 is below rounding, no lost path can have mattered. ε also keeps denormal numbers out.
 
+The likelihood alone needs no backward sweep. If no start or transition is below m, then c_t ≥ m
+and g_t ≤ 1 / m², which bounds the share. Otherwise a second forward sweep with an ε that is r times
+larger adds at least r times as much, so unless it doubles the likelihood, the share is below 2/r.
+
 The work arrays are (step, state, lane). One more slot after the states holds 1 / c_t, which also
 keeps the steps of a power-of-two model from sharing cache sets. Sequences longer than the work
 arrays are done in spans, from checkpoints, at the cost of a second forward sweep.
@@ -38,6 +42,8 @@ from ..tables import LogTable, aligned, copy, fill, pad
 _EPSILON = 1e-100
 _LOG_EPSILON = math.log(_EPSILON)
 _TOLERATED_SHARE = 1e-18
+_LARGER_EPSILON = 2 * _EPSILON / _TOLERATED_SHARE
+_SAFE_PROBABILITY = 1e-30
 # States are taken four at a time, which keeps eight AVX2 accumulators busy.
 _TILE = 4
 _COUNT_STEPS = 64
@@ -45,33 +51,55 @@ _REUSE = 8
 _WORK_VECTORS = 1 << 17
 
 
+def _matrix(start: Array, transitions: Array) -> Array:
+    """The last row is the start, as if from a state before the first step."""
+    n_states = len(start)
+    size = -(-n_states // _TILE) * _TILE
+    matrix = np.zeros((size + 1, size))
+    matrix[:n_states, :n_states], matrix[-1, :n_states] = transitions, start
+    return matrix
+
+
+def _shared_rows(table: LogTable) -> tuple[Array, Array]:
+    """Rows that many steps share are exponentiated once, and come with their scales."""
+    if _REUSE * len(table.values) >= len(table.rows):
+        return table.values, np.empty(0)
+    tops = np.maximum(table.values.max(axis=1), -1e300)
+    values = pad(np.exp(np.maximum(table.values - tops[:, None], _LOG_EPSILON - 1)), 0.0)
+    values[values < _EPSILON] = 0
+    return values, tops
+
+
 def scaled_pass(
     start: Array, transitions: Array, table: LogTable, offsets: Array, owners: Array,
     *results: Array,
 ) -> None:  # fmt: skip
     """Fill in the fields of a `ChainPosterior`, but not for sequences that need log space."""
-    n_states = len(start)
-    size = -(-n_states // _TILE) * _TILE
-    # The last row is the start, as if from a state before the first step.
-    matrix = np.zeros((size + 1, size))
-    matrix[:n_states, :n_states], matrix[-1, :n_states] = transitions, start
-    lengths = offsets[1:] - offsets[:-1]
+    matrix = _matrix(start, transitions)
+    size, lengths = matrix.shape[1], offsets[1:] - offsets[:-1]
     order = np.argsort(-lengths, kind="stable")
     longest = int(lengths[order[0]])
     span = min(longest, max(_WORK_VECTORS // (size + 1), _COUNT_STEPS))
     forward, emitted = aligned((2, span + 1, size + 1, LANES))
-    values, tops = table.values, np.empty(0)
-    if _REUSE * len(values) < len(table.rows):
-        # Rows that many steps share are exponentiated once.
-        tops = np.maximum(values.max(axis=1), -1e300)
-        values = pad(np.exp(np.maximum(values - tops[:, None], _LOG_EPSILON - 1)), 0.0)
-        values[values < _EPSILON] = 0
     _run(
-        matrix, matrix[:-1].T.copy(), values, tops, table.rows,
+        matrix, matrix[:-1].T.copy(), *_shared_rows(table), table.rows,
         offsets, owners, order, forward, emitted,
         np.empty((-(-longest // span), size + 1, LANES)), aligned((size + 4, size, LANES)),
         *results,
     )  # fmt: skip
+
+
+def scaled_likelihoods(start: Array, transitions: Array, table: LogTable, offsets: Array) -> Array:
+    """Each sequence's log-likelihood, or NaN where it needs log space."""
+    matrix, safe = _matrix(start, transitions), min(start.min(), transitions.min())
+    epsilons = np.array([_EPSILON] if safe > _SAFE_PROBABILITY else [_EPSILON, _LARGER_EPSILON])
+    work = aligned((1 + len(epsilons), _COUNT_STEPS + 1, len(matrix), LANES))
+    order = np.argsort(offsets[:-1] - offsets[1:], kind="stable")
+    logs = np.empty((1 + len(epsilons), len(order)))
+    _run_forward(matrix, *_shared_rows(table), table.rows, offsets, order, epsilons, work, logs)
+    # A step that no state can emit has the scale −1e300.
+    vouched = (logs[-1] - logs[1] < math.log(2)) & (logs[0] > -1e299)
+    return np.where(vouched, logs[0] + logs[1], np.nan)
 
 
 @compiled
@@ -154,7 +182,7 @@ def _look_up(
 @compiled
 def _forward(
     matrix: Array, bands: Array, begin: int, steps: int, forward: Array, emitted: Array,
-    logs: Array, spare: Array,
+    logs: Array, spare: Array, epsilon: float,
 ) -> None:  # fmt: skip
     """Fill rows 1 to `steps` of `forward` from row 0, and add Σ log c_t to `logs`."""
     size = matrix.shape[1]
@@ -173,10 +201,10 @@ def _forward(
                 p2 = fma(a, element(matrix, i * size + j + 2), p2)
                 p3 = fma(a, element(matrix, i * size + j + 3), p3)
             at = before + j * LANES
-            p0 = fma(p0 * inverse, fetch(emitted, at), _EPSILON)
-            p1 = fma(p1 * inverse, fetch(emitted, at + LANES), _EPSILON)
-            p2 = fma(p2 * inverse, fetch(emitted, at + 2 * LANES), _EPSILON)
-            p3 = fma(p3 * inverse, fetch(emitted, at + 3 * LANES), _EPSILON)
+            p0 = fma(p0 * inverse, fetch(emitted, at), epsilon)
+            p1 = fma(p1 * inverse, fetch(emitted, at + LANES), epsilon)
+            p2 = fma(p2 * inverse, fetch(emitted, at + 2 * LANES), epsilon)
+            p3 = fma(p3 * inverse, fetch(emitted, at + 3 * LANES), epsilon)
             store(forward, at + stride, p0)
             store(forward, at + stride + LANES, p1)
             store(forward, at + stride + 2 * LANES, p2)
@@ -273,6 +301,45 @@ def _count(
                 store(sums, at + 3 * LANES, s3)
 
 
+@inlined
+def _assign(members: Array, offsets: Array, firsts: Array, lengths: Array) -> None:
+    """Give each sequence a lane. Idle lanes have length 0."""
+    for lane in range(LANES):
+        sequence = members[min(lane, len(members) - 1)]
+        firsts[lane] = offsets[sequence]
+        lengths[lane] = offsets[sequence + 1] - offsets[sequence] if lane < len(members) else 0
+
+
+@compiled
+def _run_forward(
+    matrix: Array, values: Array, tops: Array, rows: Array, offsets: Array, order: Array,
+    epsilons: Array, work: Array, results: Array,
+) -> None:  # fmt: skip
+    """Row 0 of `results` gets the logs of b's scales, and one more row Σ log c_t for each ε."""
+    into, emitted, span = _bands(matrix), work[0], work.shape[1] - 1
+    lengths, spare, logs = np.empty(LANES), np.empty(LANES), np.empty((len(work), LANES))
+    firsts, where = np.empty(LANES, np.int64), np.empty(LANES, np.int64)
+    for group in range(0, len(order), LANES):
+        members = order[group : group + LANES]
+        _assign(members, offsets, firsts, lengths)
+        fill(logs, 0.0)
+        for sweep in range(1, len(work)):
+            fill(work[sweep, 0], 1.0)
+        for begin in range(0, int(lengths[0]), span):
+            steps = min(span, int(lengths[0]) - begin)
+            if len(tops):
+                _look_up(values, tops, rows, firsts, lengths, begin, steps, emitted, where, logs[0])
+            else:
+                _emit(values, rows, firsts, lengths, begin, steps, emitted, where, logs[0])
+            for sweep in range(1, len(work)):
+                forward, epsilon = work[sweep], epsilons[sweep - 1]
+                _forward(matrix, into, begin, steps, forward, emitted, logs[sweep], spare, epsilon)
+                copy(forward[steps], forward[0])
+        for lane, sequence in enumerate(members):
+            for row in range(len(work)):
+                results[row, sequence] = logs[row, lane]
+
+
 @compiled
 def _run(
     matrix: Array, transposed: Array, values: Array, tops: Array, rows: Array, offsets: Array,
@@ -287,11 +354,9 @@ def _run(
     firsts, where = np.empty(LANES, np.int64), np.empty(LANES, np.int64)
     for group in range(0, len(order), LANES):
         members = order[group : group + LANES]
-        for lane in range(LANES):
-            sequence = members[min(lane, len(members) - 1)]
-            firsts[lane] = offsets[sequence]
-            lengths[lane] = offsets[sequence + 1] - offsets[sequence] if lane < len(members) else 0
-            logs[lane] = leak[lane] = 0
+        _assign(members, offsets, firsts, lengths)
+        fill(logs, 0.0)
+        fill(leak, 0.0)
         longest = int(lengths[0])
         last = (longest - 1) // span
         fill(sums, 0.0)
@@ -308,7 +373,7 @@ def _run(
                 _look_up(values, tops, rows, firsts, lengths, begin, steps, emitted, where, target)
             else:
                 _emit(values, rows, firsts, lengths, begin, steps, emitted, where, target)
-            _forward(matrix, into, begin, steps, forward, emitted, target, spare)
+            _forward(matrix, into, begin, steps, forward, emitted, target, spare, _EPSILON)
             if going_back:
                 _backward(
                     transposed, out_of, firsts, lengths, begin, steps, forward, emitted,

@@ -1,4 +1,9 @@
-"""Distances and moments under full covariances, with a state in each vector lane."""
+"""Distances and moments under full covariances, with a state in each vector lane.
+
+Where the channels are many or the states few, each state is a matrix product instead.
+"""
+
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,6 +13,16 @@ from ..simd import LANES, add_to, element, fetch, fma, splat, store
 from ..tables import aligned, by_vector, pad, padded, require_fit
 
 _ROWS = 32
+_PRODUCT_ROWS = 2048
+# Matrix products win from this many channels, or from fewer by the share of lanes in use.
+_PRODUCT_CHANNELS = 128
+# The multiplications in an item that are worth a call of their own.
+_PRODUCT_WORK = 1 << 15
+
+
+def _suits_products(means: Array) -> bool:
+    n_states, n_channels = means.shape
+    return n_channels * padded(n_states) >= _PRODUCT_CHANNELS * n_states
 
 
 def whitened_table(values: Array, means: Array, whiteners: Array, constants: Array) -> Array:
@@ -18,6 +33,14 @@ def whitened_table(values: Array, means: Array, whiteners: Array, constants: Arr
     require_fit(values.shape[1:] == means.shape[1:] == whiteners.shape[2:])
     require_fit(len(means) == len(whiteners) == len(constants))
     table = aligned((len(values), padded(len(means))))
+    if _suits_products(means):
+        table[:, len(means) :] = -np.inf
+        for first in range(0, len(values), _PRODUCT_ROWS):
+            rows = slice(first, first + _PRODUCT_ROWS)
+            for k, mean in enumerate(means):
+                white = (values[rows] - mean) @ whiteners[k].T
+                table[rows, k] = constants[k] - 0.5 * np.einsum("td,td->t", white, white)
+        return table
     _whiten(
         np.ascontiguousarray(values, np.float64), by_vector(means),
         by_vector(whiteners.reshape(len(means), -1)), pad(constants, -np.inf),
@@ -59,6 +82,9 @@ def _whiten(
 
 def full_moments(values: Array, bounds: Array, posteriors: Array, means: Array) -> Array:
     """Σ γ v vᵀ with v = [1, x − μ], for each item and state: (n, K, 1 + D, 1 + D)."""
+    work = values.size * means.shape[1]
+    if _suits_products(means) and work >= _PRODUCT_WORK * (len(bounds) - 1):
+        return _moments_by_products(values, bounds, posteriors, means)
     n_states, length = len(means), 1 + means.shape[1]
     rounded = -(-length // 4) * 4
     sums = np.zeros((len(bounds) - 1, length, rounded, posteriors.shape[1]))
@@ -72,6 +98,21 @@ def full_moments(values: Array, bounds: Array, posteriors: Array, means: Array) 
     rows, columns = np.indices((length, length))
     lower = np.maximum(rows, columns), np.minimum(rows, columns)
     return np.ascontiguousarray(sums[:, *lower, :n_states].transpose(0, 3, 1, 2))
+
+
+def _moments_by_products(values: Array, bounds: Array, posteriors: Array, means: Array) -> Array:
+    length = 1 + means.shape[1]
+    sums = np.zeros((len(bounds) - 1, len(means), length, length))
+    for item, (begin, end) in enumerate(pairwise(bounds.tolist())):
+        for first in range(begin, end, _PRODUCT_ROWS):
+            rows = slice(first, min(first + _PRODUCT_ROWS, end))
+            weighted = np.empty((rows.stop - first, length))
+            for k, mean in enumerate(means):
+                weighted[:, 0] = 1
+                np.subtract(values[rows], mean, out=weighted[:, 1:])
+                weighted *= np.sqrt(posteriors[rows, k, None], dtype=np.float64)
+                sums[item, k] += weighted.T @ weighted
+    return sums
 
 
 @compiled
