@@ -2,15 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+from scipy.linalg import block_diag
+from scipy.special import softmax
 
 from ._utils.declared import Declared, declared, require_match, shaped
 from ._utils.rules import Finite, NonNegatives, Positives, Share
 from ._utils.types import Array
 
-__all__ = ["BlockDiagonal", "Diagonal", "Information", "Shrunk", "Spectral"]
+__all__ = [
+    "BlockDiagonal",
+    "Diagonal",
+    "Information",
+    "Kronecker",
+    "Roots",
+    "Shrunk",
+    "Simplex",
+    "Spectral",
+    "Weighted",
+]
 
 Kind = Literal["identity", "diagonal", "block", "full", "analytic"]
 Shrinkage = Share | Literal["auto"]
@@ -194,6 +206,172 @@ class BlockDiagonal(Information):
         for columns, block in zip(self.columns, self.blocks, strict=True):
             dense[np.ix_(columns, columns)] = block.to_dense()
         return dense
+
+
+@declared("Weighted")
+class Weighted(Information):
+    """An operator whose independent blocks are each multiplied by a number.
+
+    Parameters
+    ----------
+    operator : Information
+    weights : Diagonal
+        Each column's number, which is the same within a block.
+    """
+
+    operator: Information
+    weights: Diagonal
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def _check_state(self) -> None:
+        require_match(len(self.operator) == len(self), "its parts disagree")
+
+    def whiten(self, scores: Array) -> Array:
+        return self.weights.whiten(self.operator.whiten(scores))
+
+    def pull_back(self, weights: Array) -> Array:
+        return self.operator.pull_back(self.weights.whiten(weights))
+
+    def to_dense(self) -> Array:
+        return self.operator.to_dense() * self.weights.diagonal
+
+
+@declared("Simplex")
+class Simplex(Diagonal):
+    """Rows of logits, each with I = n (diag(p) − p pᵀ), and W = diag(n p)^(-1/2).
+
+    I is singular, as a row's scores add up to 0. For such scores WᵀW acts as its inverse.
+
+    Parameters
+    ----------
+    diagonal : ndarray of shape (P,)
+        n p, the expected counts.
+    rows : ndarray of shape (P,)
+        The row that each column is in.
+    """
+
+    rows: Array = shaped("P")
+
+    @classmethod
+    def of(cls, logits: Array, trials: Any = 1.0) -> Self:
+        """Make the operator for the free entries of a block.
+
+        Parameters
+        ----------
+        logits : ndarray
+            The last axis is a row.
+        trials : float, or ndarray with one for each row
+            n.
+        """
+        free, counts = free_entries(logits, rows=True), softmax(logits, axis=-1)
+        counts *= np.asarray(trials)[..., None]
+        return cls(counts[free], np.flatnonzero(free) // logits.shape[-1])
+
+    def to_dense(self) -> Array:
+        same = (self.rows == self.rows[:, None]) * self.diagonal
+        shares = same / np.maximum(same.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+        return np.diag(self.diagonal) - self.diagonal[:, None] * shares
+
+
+def free_entries(block: Array, *, rows: bool) -> Array:
+    """Those that have a column: no structural zero, nor the only outcome of a row of logits."""
+    free = np.asarray(block > -np.inf)
+    return free & (free.sum(axis=-1, keepdims=True) > 1) if rows else free
+
+
+@declared("Roots")
+class Roots(Information):
+    """Blocks of equal size, each given by its W.
+
+    Parameters
+    ----------
+    roots : ndarray of shape (K, D, D)
+    """
+
+    roots: Finite = shaped("K", "D", "D")
+
+    def __len__(self) -> int:
+        return self.roots[..., 0].size
+
+    def whiten(self, scores: Array) -> Array:
+        blocks = scores.reshape(-1, *self.roots.shape[:2]).swapaxes(0, 1)
+        return (blocks @ self.roots.mT).swapaxes(0, 1).reshape(scores.shape)
+
+    def pull_back(self, weights: Array) -> Array:
+        return (weights.reshape(len(self.roots), 1, -1) @ self.roots).ravel()
+
+    def to_dense(self) -> Array:
+        inverses = np.linalg.inv(self.roots)
+        return block_diag(*inverses @ inverses.mT)
+
+
+@declared("Kronecker")
+class Kronecker(Information):
+    """The information ½ Σ⁻¹ ⊗ Σ⁻¹ of full covariances Σ = L Lᵀ, in the coordinates of "scales".
+
+    The score of n observations with scatter S is the lower triangle G of L⁻ᵀ M, where
+    M = L⁻¹ (S − n Σ) L⁻ᵀ. The lower triangle of Lᵀ G is that of M. The result is the lower triangle
+    of Q M Qᵀ, with its diagonal divided by √2, so all the work is on (D, D) matrices.
+
+    Parameters
+    ----------
+    factors : ndarray of shape (K, D, D)
+        Each L.
+    rotations : ndarray of shape (K, D, D)
+        Each Q, orthogonal. The kernel does not depend on it, but a power of the entries does.
+    """
+
+    factors: Finite = shaped("K", "D", "D")
+    rotations: Finite = shaped("K", "D", "D")
+
+    def __len__(self) -> int:
+        n_states, size, _ = self.factors.shape
+        return n_states * size * (size + 1) // 2
+
+    def _check_state(self) -> None:
+        require_match((self._diagonal > 0).all(), "a factor is singular")
+
+    @property
+    def _diagonal(self) -> Array:
+        return np.diagonal(self.factors, axis1=1, axis2=2)
+
+    def _triangles(self, vectors: Array, divisor: Any) -> Array:
+        """(n, K, D, D) lower triangles from vectors, with their diagonals divided."""
+        n_states, size, _ = self.factors.shape
+        vectors = vectors.reshape(-1, n_states, size * (size + 1) // 2)
+        matrices = np.zeros((len(vectors), n_states, size, size))
+        for row in range(size):
+            first = row * (row + 1) // 2
+            matrices[..., row, : row + 1] = vectors[..., first : first + row + 1]
+        matrices[..., range(size), range(size)] /= divisor
+        return matrices
+
+    def _vectors(self, matrices: Array, divisor: Any) -> Array:
+        size = matrices.shape[-1]
+        matrices[..., range(size), range(size)] /= divisor
+        return np.concatenate([matrices[..., row, : row + 1] for row in range(size)], axis=-1)
+
+    def whiten(self, scores: Array) -> Array:
+        # M = H + Hᵀ, where H is the lower triangle of Lᵀ G with half its diagonal.
+        half = self.factors.mT @ self._triangles(scores, self._diagonal)
+        half *= self._halving()
+        turned = self.rotations @ half @ self.rotations.mT
+        return self._vectors(turned + turned.mT, np.sqrt(2)).reshape(scores.shape)
+
+    def pull_back(self, weights: Array) -> Array:
+        lower = self._triangles(weights, np.sqrt(2))
+        half = self.rotations.mT @ (lower + lower.mT) @ self.rotations * self._halving()
+        return self._vectors(self.factors @ half, self._diagonal).ravel()
+
+    def _halving(self) -> Array:
+        size = self.factors.shape[-1]
+        return np.tri(size) - np.eye(size) / 2
+
+    def to_dense(self) -> Array:
+        inverse = np.linalg.inv(self.whiten(np.eye(len(self))))
+        return inverse.T @ inverse
 
 
 def _as_slice(columns: Array) -> Any:

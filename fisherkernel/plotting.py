@@ -1,4 +1,4 @@
-"""Plots of explanations and of Gram matrices. They need the `plot` extra.
+"""Plots of explanations, of states and of Gram matrices. They need the `plot` extra.
 
 Each function draws on `ax`, or on a new figure, and returns the axes.
 """
@@ -14,7 +14,7 @@ from .data.batch import parts_of
 from .data.frames import as_numbers, is_symbolic
 from .predictors.explanation import Explanation
 
-__all__ = ["plot_contributions", "plot_gram", "plot_kernel_map"]
+__all__ = ["plot_contributions", "plot_gram", "plot_kernel_map", "plot_states"]
 
 _DIVERGING = "RdBu_r"
 _LETTERS_IN_A_ROW = 60
@@ -33,6 +33,62 @@ def _literal(label: Any) -> str:
     return str(label).replace("$", r"\$")
 
 
+def _along(item: Any, steps: Array, dark: Array, colours: Any, ax: Any) -> tuple[Any, Any]:
+    """Draw letters or lines over a colour for each step. Letters are white where it is `dark`."""
+    parts = parts_of(item)
+    if is_symbolic(item):
+        width = min(len(steps), max(_LETTERS_IN_A_ROW, len(steps) // 50))
+        grid = np.pad(steps, (0, -len(steps) % width), constant_values=np.nan).reshape(-1, width)
+        ax = _axes(ax, (9, 1.3 + 0.25 * len(grid)))
+        image = ax.imshow(grid, **colours)
+        symbols = [symbol for part in parts for symbol in part]
+        for position, symbol in enumerate(symbols if len(symbols) <= _MOST_LETTERS else []):
+            row, column = divmod(position, width)
+            ink = "white" if dark[position] else "black"
+            ax.text(column, row, _literal(symbol), ha="center", va="center", size=8, color=ink)
+        ax.set_yticks(range(len(grid)), range(0, len(steps), width))
+    else:
+        values = np.concatenate([as_numbers(part) for part in parts]).astype(float)
+        ax = _axes(ax, (9, 3))
+        ax.plot(values, color="black", linewidth=0.8)
+        extent = (-0.5, len(steps) - 0.5, *ax.get_ylim())
+        image = ax.imshow(steps[None], extent=extent, interpolation="nearest", alpha=0.8, **colours)
+    return ax, image
+
+
+def plot_states(item: Any, states: Any, ax: Any = None) -> Any:
+    """Draw a sequence, coloured by the state at each step.
+
+    Parameters
+    ----------
+    item : sequence
+    states : array of int
+        The item's path, from `HMM.decode`.
+    ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    states = np.asarray(states)
+    if states.shape != (len(item),) or states.dtype.kind not in "iu" or (states < 0).any():
+        raise ValueError(
+            f"states must be a path of {len(item)} non-negative integers, such as "
+            f"model.decode([item])[0], not {states.dtype} of shape {states.shape}."
+        )
+    count, maps = int(states.max()) + 1, require("matplotlib", "plot").colormaps
+    few = count <= maps["Set3"].N
+    palette = maps["Set3"] if few else maps["rainbow"].resampled(count)
+    colours = {"cmap": palette, "vmin": -0.5, "vmax": palette.N - 0.5, "aspect": "auto"}
+    ax, image = _along(item, states.astype(float), np.zeros(len(states), bool), colours, ax)
+    ax.set(xlabel="step")
+    ticks = range(0, count, -(-count // 12))
+    ax.figure.colorbar(
+        image, ax=ax, label="state", ticks=ticks, boundaries=np.arange(count + 1) - 0.5
+    )
+    return ax
+
+
 def plot_contributions(item: Any, explanation: Explanation, ax: Any = None) -> Any:
     """Draw a sequence, coloured by what each step adds to the decision (red) or takes (blue).
 
@@ -46,28 +102,12 @@ def plot_contributions(item: Any, explanation: Explanation, ax: Any = None) -> A
     -------
     matplotlib Axes
     """
-    steps, parts = explanation.steps, parts_of(item)
-    if sum(map(len, parts)) != len(steps):
+    steps = explanation.steps
+    if len(item) != len(steps):
         raise ValueError(f"The item has {len(item)} steps, but the explanation has {len(steps)}.")
     reach = np.abs(steps).max() or 1.0
     colours = {"cmap": _DIVERGING, "vmin": -reach, "vmax": reach, "aspect": "auto"}
-    if is_symbolic(item):
-        width = min(len(steps), max(_LETTERS_IN_A_ROW, len(steps) // 50))
-        grid = np.pad(steps, (0, -len(steps) % width), constant_values=np.nan).reshape(-1, width)
-        ax = _axes(ax, (9, 1.3 + 0.25 * len(grid)))
-        image = ax.imshow(grid, **colours)
-        symbols = [symbol for part in parts for symbol in part]
-        for position, symbol in enumerate(symbols if len(symbols) <= _MOST_LETTERS else []):
-            row, column = divmod(position, width)
-            ink = "white" if abs(steps[position]) > 0.6 * reach else "black"
-            ax.text(column, row, _literal(symbol), ha="center", va="center", size=8, color=ink)
-        ax.set_yticks(range(len(grid)), range(0, len(steps), width))
-    else:
-        values = np.concatenate([as_numbers(part) for part in parts]).astype(float)
-        ax = _axes(ax, (9, 3))
-        ax.plot(values, color="black", linewidth=0.8)
-        extent = (-0.5, len(steps) - 0.5, *ax.get_ylim())
-        image = ax.imshow(steps[None], extent=extent, interpolation="nearest", alpha=0.8, **colours)
+    ax, image = _along(item, steps, np.abs(steps) > 0.6 * reach, colours, ax)
     ax.set(xlabel="step", title=f"{_literal(explanation.target)}: {explanation.decision:.2f}")
     ax.figure.colorbar(image, ax=ax, label="contribution")
     return ax

@@ -1,4 +1,4 @@
-"""Checks for people who write a model."""
+"""Checks for people who write a model or an emission."""
 
 import copy
 from typing import Any
@@ -9,14 +9,24 @@ from sklearn.frozen import FrozenEstimator
 
 from ._utils.types import Array, Theta
 from .data.batch import Recordings
+from .data.collection import ItemError
 from .data.door import as_items
+from .emissions import Emission
 from .models.base import GenerativeModel
+from .models.differences import in_single_precision
 from .models.fitting import fit_model, is_trained
+from .models.hmm import HMM
 from .models.scorer import Scorer
 
-__all__ = ["check_model"]
+__all__ = ["check_emission", "check_model"]
 
 _MAX_ITEMS = 8
+_ITERATIONS = 10
+_DRAWS, _DRAWN_LENGTH = 4000, 10
+_SINGLE_PRECISION = (
+    "The likely cause is that the model computes in float32, which holds only seven digits. Use "
+    "float64 throughout (in JAX, set jax_enable_x64, and make no float32 arrays)."
+)
 _STEPS = (1e-3, 1e-4, 1e-2, 1e-5, 1e-7, 1e-9, 1e-11, 1.0)
 
 
@@ -27,7 +37,8 @@ def check_model(
 
     The score is compared with finite differences at the fitted parameters and at others near
     them, which catches hooks that read parameters from anywhere but `theta_`. Results must also
-    survive copying, and must not depend on the rest of the batch.
+    survive copying, and must not depend on the rest of the batch. For a model without
+    `_score`, each block of parameters must move the log-likelihood.
 
     Parameters
     ----------
@@ -47,6 +58,15 @@ def check_model(
     clone(model)
     items = [_in_double(item) for item in items[:_MAX_ITEMS]]
     _require(np.isfinite(fitted.log_likelihood(items)).all(), "A log-likelihood is not finite.")
+    try:
+        _check_scores(fitted, items, rtol, max_columns)
+    except (AssertionError, ItemError) as error:
+        if _rounds_to_single(fitted, items):
+            raise AssertionError(f"{error} {_SINGLE_PRECISION}") from None
+        raise
+
+
+def _check_scores(fitted: GenerativeModel, items: list[Any], rtol: float, max_columns: int) -> None:
     scores = fitted.fisher_score(items)
     alone = np.vstack([fitted.fisher_score([item]) for item in items])
     _require(_close(alone, scores), "An item's score depends on the other items in its batch.")
@@ -60,6 +80,122 @@ def check_model(
     sizes = np.maximum(np.abs(scores).max(axis=0), 1 / _step_units(fitted))
     nearby = _moved(fitted, 0.05 * rng.standard_normal(len(sizes)) / sizes)
     _check_gradient(nearby, items, chosen, rtol)
+    if not fitted.has_gradient:
+        reach = np.abs(scores).max(axis=0) + np.abs(nearby.fisher_score(items)).max(axis=0)
+        for name, block in Scorer.of(fitted).columns.unflatten(reach).items():
+            _require(
+                block.any() or not np.isfinite(fitted.theta_[name]).any(),
+                f"No log-likelihood depends on {name}: read parameters only from theta_.",
+            )
+
+
+def _rounds_to_single(model: GenerativeModel, items: list[Any]) -> bool:
+    """Whether the results are float32 numbers, or ignore a change that only float64 can hold."""
+    values = model.log_likelihood(items)
+    results = [values, model.fisher_score(items)] if model.has_gradient else [values]
+    if any(map(in_single_precision, results)):
+        return True
+    theta = Scorer.of(model).columns.flatten(model.theta_)
+    nudged, pushed = (_moved(model, size * theta).log_likelihood(items) for size in (1e-11, 1e-4))
+    return bool((nudged == values).all() and (pushed != values).any())
+
+
+def check_emission(emission: Emission, X: Any, *, rtol: float = 1e-6) -> None:
+    """Raise AssertionError unless the methods of an emission family agree with each other.
+
+    Statistics must be sums over rows, the gradient must match finite differences, and the M-step
+    must raise the likelihood, reach a point where the gradient is small, and cope with an unused
+    state. If the family can draw, its draws must have a mean score of 0, which catches a wrong
+    normalising constant, and the covariance that its `information` says.
+
+    Parameters
+    ----------
+    emission : Emission
+    X : collection of items
+        Some hundreds of observations in all.
+    rtol : float
+        As in `check_model`.
+    """
+    items: Any = as_items(X)
+    settings: Any = {"emission": emission, "tol": 0, "random_state": 0}
+    start = HMM(3, max_iter=0, **settings).fit(items)
+    _check_sums(start, start.emission_.pack(items[:_MAX_ITEMS]).values)
+    check_model(start, items, rtol=rtol)
+    model = HMM(3, max_iter=_ITERATIONS, **settings).fit(items)
+    # The priors may cost a little likelihood.
+    drop = (np.maximum.accumulate(model.history_) - model.history_).max()
+    _require(
+        drop < 0.02, f"maximize lowers the mean log-likelihood of an observation by {drop:.3g}."
+    )
+    single = HMM(1, max_iter=10 * _ITERATIONS, **settings).fit(items)
+    _require_centred(single, items, "maximize stops where the gradient is not 0, for {}.", 2)
+    try:
+        draws = single.sample(np.full(_DRAWS, _DRAWN_LENGTH), 0)
+    except NotImplementedError:
+        return
+    problem = "The mean score of draws is not 0 for {}: draw and log_probability disagree."
+    _require_centred(single, draws, problem, 5)
+    if single.emission_.information(_blocks(single)) is not None:
+        _check_information(single, draws)
+
+
+def _blocks(model: HMM) -> Theta:
+    return {name: model.theta_[name] for name in model.emission_.shapes(1)}
+
+
+def _check_sums(model: HMM, values: Array) -> None:
+    family, theta, cut = model.emission_, _blocks(model), len(values) // 3
+    shapes = {name: block.shape for name, block in theta.items()}
+    _require(
+        shapes == family.shapes(3), f"maximize gives {shapes}, but initial {family.shapes(3)}."
+    )
+    posteriors = np.random.default_rng(0).dirichlet(np.ones(3), len(values))
+    whole = family.statistics(theta, values, posteriors)
+    parts = family.batch_statistics(theta, values, posteriors, np.array([0, cut, cut, len(values)]))
+    for name, own in whole.items():
+        _require(
+            _close(parts[name].sum(axis=0), own), f"The statistic {name} is not a sum over rows."
+        )
+    table = family.log_probability(theta, values)
+    _require((table != table[:, :1]).any(), "maximize does not make the states differ.")
+    given = {name: np.shape(block) for name, block in family.gradient(theta, whole).items()}
+    _require(given == shapes, f"gradient gives {given}, but the blocks are {shapes}.")
+    with np.errstate(all="ignore"):
+        unused = family.maximize(theta, family.statistics(theta, values, posteriors * [1, 1, 0]))
+    for name, block in unused.items():
+        finite = (np.isfinite(block) == np.isfinite(theta[name])).all()
+        _require(finite, f"maximize leaves {name} not finite for an unused state: add a prior.")
+
+
+def _require_centred(model: HMM, items: Any, problem: str, errors: float) -> None:
+    """The total score must be within so many standard errors of 0."""
+    batch, columns = model.emission_.pack(as_items(items)), Scorer.of(model).columns
+    # Sums over runs of rows show the spread, however few the items are.
+    bounds = np.linspace(0, len(batch.values), min(len(batch.values), _DRAWS) + 1).astype(np.int64)
+    theta, posteriors = _blocks(model), np.ones((len(batch.values), 1))
+    statistics = model.emission_.batch_statistics(theta, batch.values, posteriors, bounds)
+    scores = columns.keep(theta).gather(
+        model.emission_.batch_gradient(theta, statistics), len(bounds) - 1
+    )
+    # A parameter that only its prior holds has a small, constant score.
+    slack = (1 + 0.01 * len(batch.values) ** 0.5) / _step_units(model)
+    excess = np.abs(scores.sum(axis=0)) / (
+        errors * np.sqrt(len(scores)) * scores.std(axis=0) + slack
+    )
+    _require(excess.max() < 1, problem.format(model.get_feature_names_out()[excess.argmax()]))
+
+
+def _check_information(model: HMM, draws: list[Any]) -> None:
+    information = model.fisher_information(kind="analytic")
+    white = information.whiten(model.fisher_score(draws)) / np.sqrt(_DRAWN_LENGTH)
+    # W I Wᵀ is the identity, or a projection where I is singular.
+    expected = information.whiten(information.whiten(information.to_dense()).T)
+    errors = np.sqrt(np.maximum((white**2).T @ white**2 / len(white), 1) / len(white))
+    excess = np.abs(white.T @ white / len(white) - expected) / (6 * errors)
+    first, second = model.get_feature_names_out()[
+        list(np.unravel_index(excess.argmax(), excess.shape))
+    ]
+    _require(excess.max() < 1, f"information disagrees with draws, at {first} and {second}.")
 
 
 def _in_double(item: Any) -> Any:

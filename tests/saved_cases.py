@@ -66,6 +66,25 @@ def own_cases():
     }
 
 
+def family_cases():
+    """The emission families and the operators that came with version 2."""
+    parts = [
+        ("flag", emissions.Bernoulli(), [0]), ("count", emissions.NegativeBinomial(), [1]),
+        ("angle", emissions.VonMises(), [2]), ("size", emissions.StudentT(), [3]),
+        ("pair", emissions.Gaussian("full"), [4, 5]),
+    ]  # fmt: skip
+    items = [np.c_[c[:, 0] % 2, c[:, 1], s, s**2] for c, s in zip(COUNTS, SERIES, strict=True)]
+    closed = {"information": "analytic", "random_state": 0}
+    return {
+        "product": (fk.FisherVector(fk.HMM(2, emissions.Product(parts)), **closed), items, None),
+        "mixture of counts": (
+            fk.FisherVector(fk.GMM(2, emission="poisson"), **closed),
+            COUNTS,
+            None,
+        ),
+    }
+
+
 def default_cases():
     """A default predictor for every kind of item."""
     tokens = [[f"w{code}" for code in item.ravel()] for item in COUNTS]
@@ -112,4 +131,4 @@ def write_fixture(cases, path):
 
 
 if __name__ == "__main__":
-    write_fixture(own_cases(), sys.argv[1])
+    write_fixture(own_cases() | family_cases(), sys.argv[1])

@@ -128,4 +128,4 @@ def test_draws_are_made_at_the_training_lengths(model):
 )
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(ValueError, match=message):
-        FisherVector(HMM(2), **settings).fit(series()[0])
+        FisherVector(HMM(2, "autoregressive"), **settings).fit(series()[0])

@@ -36,19 +36,26 @@ class Estimator(_Remembering):
     @property
     def takes_pictures(self) -> bool:
         """Whether arrays are pictures, which have no time axis and no padding."""
+        return getattr(self, "kind", None) == "images" or self._holds("takes_pictures")
+
+    @property
+    def takes_raw_items(self) -> bool:
+        """Whether items are for a model alone to look into, and must reach it untouched."""
+        return self._holds("takes_raw_items")
+
+    def _holds(self, trait: str) -> bool:
         settings = [n for n, field in self.declared_fields.items() if not field.learned]
-        return getattr(self, "kind", None) == "images" or any(
-            _takes_pictures(getattr(self, name, None)) for name in settings
-        )
+        return any(_has(trait, getattr(self, name, None)) for name in settings)
 
     def _entered(self, X: Any, y: Any = None, *, fitting: bool = False) -> Items:
         """`X` as a collection. A fit settles the layout, and later calls follow it."""
         name = type(self).__name__
-        if isinstance(X, Items) or self.takes_pictures:
+        if isinstance(X, Items) or self.takes_pictures or self.takes_raw_items:
             if fitting and self.time_axis == "last":
                 raise ValueError(
-                    f"time_axis of this {name} would have no effect: it gets pictures, or items "
-                    "whose time is first already. Set it on the estimator that is given the arrays."
+                    f"time_axis of this {name} would have no effect: it gets pictures, raw items, "
+                    "or items whose time is first already. Set it on the estimator that is given "
+                    "the arrays."
                 )
             return X if isinstance(X, Items) else as_items(X)
         saved = vars(self).get("layout_")
@@ -94,15 +101,15 @@ class Estimator(_Remembering):
         return tags
 
 
-def _takes_pictures(setting: Any) -> bool:
-    """Whether a setting is, or holds, a step that takes pictures."""
+def _has(trait: str, setting: Any) -> bool:
+    """Whether a setting is, or begins with, a step that has this trait."""
     if isinstance(setting, Pipeline):
-        return _takes_pictures(setting.steps[0][1])
+        return _has(trait, setting.steps[0][1])
     if isinstance(setting, FrozenEstimator):
-        return _takes_pictures(setting.estimator)
+        return _has(trait, setting.estimator)
     if isinstance(setting, list | tuple):
-        return any(map(_takes_pictures, setting))
-    return bool(getattr(setting, "takes_pictures", False))
+        return any(_has(trait, part) for part in setting)
+    return bool(getattr(setting, trait, False))
 
 
 @declared()

@@ -13,24 +13,25 @@ from .._utils.rules import (
     Positives,
 )
 from .._utils.types import Array, Theta
-from ..data.batch import Batch
-from ..data.collection import Items
+from ..data.batch import Batch, running_total
+from ..data.collection import ItemError, Items
 from ..recursions.moments.full import full_moments, whitened_table
-from ..recursions.tables import LogTable
-from .base import NumericEmission
+from ..recursions.tables import widened
+from .base import BatchEmission
 from .covariance import (
     STRUCTURES,
     Covariance,
     CovarianceType,
     DiagonalCovariance,
     Moments,
+    inverted,
     whiteners,
 )
-from .gaussian import channel_scales
+from .scales import channel_scales
 
 
 @declared("Autoregressive")
-class Autoregressive(NumericEmission):
+class Autoregressive(BatchEmission):
     """In state k, x_t = μ_k + Σ_l A_kl (x_{t-l} − c) + noise, where c is the training mean.
 
     The blocks are "means", "coefficients" (K, D, order · D; the latest step first) and "scales".
@@ -42,6 +43,9 @@ class Autoregressive(NumericEmission):
         The number of earlier steps.
     covariance_type, prior, variance_floor
         As in `Gaussian`, for the noise. `prior` also pulls the coefficients toward 0.
+    allow_nan : bool
+        Treat NaN as missing. A step emits nothing if it, or one of the `order` steps before it, has
+        a missing value; the chain runs on through the gap.
     """
 
     order: Count = 1
@@ -49,6 +53,7 @@ class Autoregressive(NumericEmission):
     _: KW_ONLY
     prior: Positive = 0.01
     variance_floor: Positive = 1e-6
+    allow_nan: bool = False
 
     center_: Finite = learned("D")
     variances_: Positives = learned("D")
@@ -63,19 +68,29 @@ class Autoregressive(NumericEmission):
         return {"means": size, "coefficients": (*size, past), "scales": self.structure.shape(*size)}
 
     def pack(self, items: Items, dtype: Any = np.float64) -> Batch:
-        """Each row is the past, with NaN for steps before the sequence, and then x_t."""
+        # Each row is the past, with NaN for steps before the sequence, and then x_t.
         batch = super().pack(items)
         positions = batch.positions()[:, None]
-        lags = range(1, self.order + 1)
-        past = [np.where(positions < lag, np.nan, batch.shifted(lag)) for lag in lags]
-        return batch.with_values(np.hstack([*past, batch.values]))
+        shifted = [batch.shifted(lag) for lag in range(1, self.order + 1)]
+        past = [np.where(positions < lag, np.nan, own) for lag, own in enumerate(shifted, 1)]
+        rows = np.hstack([*past, batch.values])
+        if self.allow_nan:
+            # Filling a gap would let the amount of missing data pass for a change in the dynamics.
+            silent = np.isnan(np.hstack([*shifted, batch.values])).any(axis=1)
+            rows[silent] = np.nan
+            heard = np.diff(running_total(~silent)[batch.bounds])
+            if (unheard := (heard == 0) & (np.diff(batch.bounds) > 0)).any():
+                raise ItemError(
+                    unheard.argmax(), f"has no {self.order + 1} steps in a row without NaN."
+                )
+        return batch.with_values(rows)
 
     def learn_priors(self, values: Array) -> None:
         # c is part of the density, so it is learned once and a restart leaves it.
         if not hasattr(self, "center_"):
             self.center_, self.variances_ = channel_scales(values[:, -self.n_channels_ :])
 
-    def _common_start(self, n_states: int) -> Theta:
+    def initial(self, n_states: int) -> Theta:
         size = self.n_channels_
         return {
             "means": np.tile(self.center_, (n_states, 1)),
@@ -83,14 +98,15 @@ class Autoregressive(NumericEmission):
             "scales": self.structure.to_scales(self.structure.isotropic(self.variances_, n_states)),
         }
 
-    def _cluster_space(self, values: Array) -> Array:
-        return (values[:, -self.n_channels_ :] - self.center_) / np.sqrt(self.variances_)
+    def cluster_space(self, values: Array) -> Array:
+        present = values[:, -self.n_channels_ :]
+        return np.nan_to_num((present - self.center_) / np.sqrt(self.variances_))
 
-    def _joint(self, theta: Theta, batch: Batch) -> tuple[Array, Array, Array]:
+    def _joint(self, theta: Theta, values: Array) -> tuple[Array, Array, Array]:
         """Rows v, and each state's m and B such that its residual is r = B (v − m)."""
         n_states, size = theta["means"].shape
         centres = np.tile(self.center_, (n_states, self.order + 1))
-        rows = np.where(np.isnan(batch.values), centres[0], batch.values)
+        rows = np.where(np.isnan(values), centres[0], values)
         centres[:, -size:] = theta["means"]
         identities = np.broadcast_to(np.eye(size), (n_states, size, size))
         return rows, centres, np.concatenate([-theta["coefficients"], identities], axis=-1)
@@ -98,15 +114,22 @@ class Autoregressive(NumericEmission):
     def _factors(self, theta: Theta) -> Array:
         return self.structure.factors(theta["scales"], theta["means"].shape)
 
-    def log_probability(self, theta: Theta, batch: Batch) -> LogTable:
-        rows, centres, residual = self._joint(theta, batch)
+    def log_probability(self, theta: Theta, values: Array) -> Array:
+        rows, centres, residual = self._joint(theta, values)
         inverses, constants = whiteners(self._factors(theta))
-        return LogTable.by_step(whitened_table(rows, centres, inverses @ residual, constants))
+        table = whitened_table(rows, centres, inverses @ residual, constants)[:, : len(centres)]
+        if self.allow_nan:
+            table[np.isnan(values[:, -1])] = 0
+        return table
 
-    def statistics(self, theta: Theta, batch: Batch, posteriors: Array) -> Theta:
-        """With residuals r and regressors h = [1, past − c]: Σ γ h hᵀ, Σ γ r hᵀ and Σ γ r rᵀ."""
-        rows, centres, residual = self._joint(theta, batch)
-        sums, cut = full_moments(rows, batch.bounds, posteriors, centres), -self.n_channels_
+    def batch_statistics(
+        self, theta: Theta, values: Array, posteriors: Array, bounds: Array
+    ) -> Theta:
+        # With residuals r and regressors h = [1, past − c]: Σ γ h hᵀ, Σ γ r hᵀ and Σ γ r rᵀ.
+        if self.allow_nan:
+            posteriors = posteriors * ~np.isnan(values[:, -1:])
+        rows, centres, residual = self._joint(theta, values)
+        sums, cut = full_moments(rows, bounds, widened(posteriors, 0.0), centres), -self.n_channels_
         crossed = residual @ sums[..., 1:, :]
         squares = crossed[..., 1:] @ residual.mT
         return {"hh": sums[..., :cut, :cut], "rh": crossed[..., :cut], "rr": squares}
@@ -116,22 +139,24 @@ class Autoregressive(NumericEmission):
             scatter = np.diagonal(scatter, axis1=-2, axis2=-1)
         return statistics["hh"][..., 0, 0], statistics["rh"][..., 0], scatter
 
-    def gradient(self, theta: Theta, statistics: Theta) -> Theta:
+    def batch_gradient(self, theta: Theta, statistics: Theta) -> Theta:
         moments = self._moments(statistics, statistics["rr"])
         means, scales = self.structure.gradient(theta["scales"], moments)
         # ∂A = Σ⁻¹ Σ γ r hᵀ
-        inverses = np.linalg.inv(self._factors(theta))
+        inverses = inverted(self._factors(theta))
         coefficients = inverses.mT @ (inverses @ statistics["rh"][..., 1:])
         return {"means": means, "coefficients": coefficients, "scales": scales}
 
-    def maximize(self, theta: Theta, totals: Theta) -> Theta:
+    def maximize(self, theta: Theta, statistics: Theta) -> Theta:
         # Ridge regression of the residuals: Δ (Σ γ h hᵀ + Λ) = Σ γ r hᵀ − [0, A] Λ
         penalty = np.r_[1e-12, self.prior * np.tile(self.variances_, self.order)]
         pull = np.pad(theta["coefficients"], [(0, 0), (0, 0), (1, 0)]) * penalty
-        change = np.linalg.solve(totals["hh"] + np.diag(penalty), (totals["rh"] - pull).mT).mT
-        explained = change @ totals["rh"].mT
-        left = totals["rr"] - explained - explained.mT + change @ totals["hh"] @ change.mT
-        moments, unmoved = self._moments(totals, left), np.zeros(theta["means"].shape)
+        change = np.linalg.solve(
+            statistics["hh"] + np.diag(penalty), (statistics["rh"] - pull).mT
+        ).mT
+        explained = change @ statistics["rh"].mT
+        left = statistics["rr"] - explained - explained.mT + change @ statistics["hh"] @ change.mT
+        moments, unmoved = self._moments(statistics, left), np.zeros(theta["means"].shape)
         return {
             "means": theta["means"] + change[..., 0],
             "coefficients": theta["coefficients"] + change[..., 1:],

@@ -18,6 +18,7 @@ from .._utils.types import Array, Theta
 from ..data.alphabet import Alphabet
 from ..data.batch import Batch
 from ..data.collection import Items
+from ..information import Simplex
 from ..recursions.counts import (
     logit_gradient,
     outcome_counts,
@@ -26,15 +27,16 @@ from ..recursions.counts import (
     softmax,
 )
 from ..recursions.draws import draw_symbols
-from ..recursions.tables import LogTable, pad
-from .base import Emission
+from ..recursions.tables import widened
+from .base import BatchEmission
 
 _MAX_OUTCOMES = 1 << 20
+_MAX_AXES = 64
 _Lags = Annotated[Any, several(integer(1), fewest=0)]
 
 
 @declared("Categorical")
-class Categorical(Emission):
+class Categorical(BatchEmission):
     """One symbol at each step, with the block "emissions" (logits).
 
     The block is (K, V) without context, and (K, V^k + 1, V) with k symbols of it. The last row
@@ -48,12 +50,11 @@ class Categorical(Emission):
         Added to every count in the M-step.
     """
 
-    logit_blocks = ("emissions",)
-
     context: Natural | _Lags = 0
     _: KW_ONLY
     pseudocount: Positive = 0.1
 
+    n_channels_: Any = learned(default=None)
     alphabet_: Alphabet = learned()
     text_: bool = learned()
 
@@ -78,7 +79,7 @@ class Categorical(Emission):
             )
 
     def pack(self, items: Items, dtype: Any = np.float64) -> Batch:
-        """Each row is an outcome: its context's index times the number of codes, plus its code."""
+        # Each row is an outcome: its context's index times the number of codes, plus its code.
         batch = self.alphabet_.pack(items)
         if not self.lags:
             return batch
@@ -96,6 +97,14 @@ class Categorical(Emission):
         contexts = [self.n_contexts] * bool(self.lags)
         return {"emissions": (n_states, *contexts, len(self.alphabet_.symbols))}
 
+    def initial(self, n_states: int) -> Theta:
+        return {"emissions": np.zeros(self.shapes(n_states)["emissions"])}
+
+    def cluster_space(self, values: Array) -> Array:
+        # One-hot, with a large vocabulary folded onto fewer axes.
+        size = min(self.alphabet_.n_codes, _MAX_AXES)
+        return np.eye(size)[values % self.alphabet_.n_codes % size]
+
     def start(
         self, values: Array, labels: Array | None, n_states: int, rng: np.random.Generator
     ) -> Theta:
@@ -107,24 +116,30 @@ class Categorical(Emission):
         if labels is None:
             # Each state leans its own way from the overall frequencies, which breaks the symmetry.
             counts = (counts[0] + self.pseudocount) * np.exp(rng.standard_normal(counts.shape))
-        return self.maximize({"emissions": np.zeros(shape)}, {"symbols": counts.reshape(shape)})
+        return self.maximize(self.initial(n_states), {"symbols": counts.reshape(shape)})
 
     def _probabilities(self, theta: Theta) -> Array:
         logits = theta["emissions"]
         return softmax(logits).reshape(len(logits), -1, logits.shape[-1])
 
-    def log_probability(self, theta: Theta, batch: Batch) -> LogTable:
+    def log_probability(self, theta: Theta, values: Array) -> Array:
+        table, rows = self.log_table(theta, values)
+        return table[rows]
+
+    def log_table(self, theta: Theta, values: Array) -> tuple[Array, Array]:
         # An ambiguous code has the summed probability of the symbols that it may stand for.
         plain = self._probabilities(theta)
         codes = np.concatenate([plain, plain @ self.alphabet_.membership().T], axis=-1)
         with np.errstate(divide="ignore"):
             logs = np.log(codes).reshape(len(codes), -1)
-        return LogTable(pad(logs.T, -np.inf), batch.values)
+        return logs.T, values
 
-    def statistics(self, theta: Theta, batch: Batch, posteriors: Array) -> Theta:
+    def batch_statistics(
+        self, theta: Theta, values: Array, posteriors: Array, bounds: Array
+    ) -> Theta:
         n_states, size = len(theta["emissions"]), len(self.alphabet_.symbols)
         n_codes = self.alphabet_.n_codes
-        counts = outcome_counts(batch.values, batch.bounds, posteriors, self.n_contexts * n_codes)
+        counts = outcome_counts(values, bounds, widened(posteriors, 0.0), self.n_contexts * n_codes)
         counts = counts[..., :n_states].mT.reshape(len(counts), n_states, -1, n_codes)
         symbols, ambiguous = counts[..., :size], counts[..., size:]
         if ambiguous.size:
@@ -133,11 +148,11 @@ class Categorical(Emission):
             )
         return {"symbols": symbols.reshape(len(counts), *theta["emissions"].shape)}
 
-    def gradient(self, theta: Theta, statistics: Theta) -> Theta:
+    def batch_gradient(self, theta: Theta, statistics: Theta) -> Theta:
         return {"emissions": logit_gradient(statistics["symbols"], theta["emissions"])}
 
-    def maximize(self, theta: Theta, totals: Theta) -> Theta:
-        logits = smoothed_logits(totals["symbols"], theta["emissions"], self.pseudocount)
+    def maximize(self, theta: Theta, statistics: Theta) -> Theta:
+        logits = smoothed_logits(statistics["symbols"], theta["emissions"], self.pseudocount)
         return {"emissions": logits}
 
     def sample(
@@ -146,6 +161,10 @@ class Categorical(Emission):
         lags = np.array(self.lags, dtype=np.int64)
         codes = draw_symbols(self._probabilities(theta), lags, states, offsets, rng)
         return [self.alphabet_.decode(part, self.text_) for part in np.split(codes, offsets[1:-1])]
+
+    def information(self, theta: Theta) -> dict[str, Any] | None:
+        # With a context, it depends on how often each context meets each state.
+        return None if self.lags else {"emissions": Simplex.of(theta["emissions"])}
 
     def views(self, theta: Theta) -> Theta:
         return {"emissionprob_": softmax(theta["emissions"])}
@@ -157,3 +176,7 @@ class Categorical(Emission):
         joiner = "" if all(len(symbol) == 1 for symbol in symbols) else " "
         contexts = [joiner.join(context) for context in product(symbols, repeat=len(self.lags))]
         return {"emissions": {1: [*contexts, "(none)"], 2: symbols}}
+
+    @property
+    def logit_blocks(self) -> tuple[str, ...]:
+        return ("emissions",)

@@ -5,11 +5,13 @@ covariance is diagonal, so is the S that is kept.
 """
 
 from abc import ABC, abstractmethod
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
 from .._utils.types import Array
+from ..information import Kronecker, Roots
 from ..recursions.moments.diagonal import central_moments, quadratic_table
 from ..recursions.moments.full import full_moments, whitened_table
 from ..recursions.moments.sparse import sparse_moments
@@ -19,6 +21,7 @@ from ..recursions.tables import pad
 Moments = tuple[Array, Array, Array]
 CovarianceType = Literal["diag", "spherical", "full", "tied"]
 LOG_TWO_PI = float(np.log(2 * np.pi))
+_LARGE = 32
 
 
 class Covariance(ABC):
@@ -74,6 +77,10 @@ class Covariance(ABC):
     def units(self, scales: Array) -> tuple[Array, Array]:
         """The natural size of a change in the means and in the scales."""
 
+    @abstractmethod
+    def information(self, scales: Array, shape: tuple[int, ...]) -> tuple[Any, Any]:
+        """Of one observation, for the means and the scales, where `shape` is (K, D)."""
+
 
 class DiagonalCovariance(Covariance):
     """Scales are log σ, (K, D)."""
@@ -120,6 +127,11 @@ class DiagonalCovariance(Covariance):
     def units(self, scales: Array) -> tuple[Array, Array]:
         return np.exp(self.log_deviations(scales)), np.ones(scales.shape)
 
+    def information(self, scales: Array, shape: tuple[int, ...]) -> tuple[Any, Any]:
+        # 1 / σ² for a mean, and 2 for a log σ in each channel that shares it
+        means = np.broadcast_to(self.units(scales)[0], shape) ** -2
+        return means, np.full(scales.shape, 2 * means.size / scales.size)
+
 
 class Spherical(DiagonalCovariance):
     """Scales are log σ, (K,)."""
@@ -152,10 +164,18 @@ def cholesky_factors(scales: Array) -> Array:
     return factors
 
 
+def inverted(factors: Array) -> Array:
+    """Each L⁻¹. For large matrices, a call for each is worth an eighth of the arithmetic."""
+    if factors.shape[-1] < _LARGE:
+        return np.linalg.inv(factors)
+    matrices = factors.reshape(-1, *factors.shape[-2:])
+    return np.reshape([dtrtri(matrix.T)[0].T for matrix in matrices], factors.shape)
+
+
 def whiteners(factors: Array) -> tuple[Array, Array]:
     """Each L⁻¹, and the log of each density's constant."""
     logs = np.log(np.diagonal(factors, axis1=1, axis2=2))
-    return np.linalg.inv(factors), -(logs + 0.5 * LOG_TWO_PI).sum(axis=1)
+    return inverted(factors), -(logs + 0.5 * LOG_TWO_PI).sum(axis=1)
 
 
 class Full(Covariance):
@@ -191,7 +211,7 @@ class Full(Covariance):
         # ∂μ = Σ⁻¹ f,  ∂L = (Σ⁻¹ S − n 1) L⁻ᵀ,  ∂ log L_dd = L_dd ∂L_dd
         count, first, second = moments
         factors = cholesky_factors(scales)
-        upper = np.linalg.inv(factors).mT.copy()
+        upper = inverted(factors).mT.copy()
         precisions = upper @ upper.mT
         rows, columns = _triangle(scales)
         by_factor = (precisions @ self._pool(second) @ upper)[..., rows, columns]
@@ -212,9 +232,18 @@ class Full(Covariance):
 
     def units(self, scales: Array) -> tuple[Array, Array]:
         # The deviation of each channel given all the others.
-        deviations = 1 / np.linalg.norm(np.linalg.inv(cholesky_factors(scales)), axis=-2)
+        deviations = 1 / np.linalg.norm(inverted(cholesky_factors(scales)), axis=-2)
         rows, columns = _triangle(scales)
         return deviations, np.where(rows == columns, 1, deviations[..., rows])
+
+    def information(self, scales: Array, shape: tuple[int, ...]) -> tuple[Any, Any]:
+        # With C the correlations, W = C^(-1/2) diag(Σ)^(-1/2) whitens in a way that depends on
+        # neither the channels' units nor their order. It is Q L⁻¹, for the rotation Q below.
+        factors = cholesky_factors(scales).reshape(-1, shape[1], shape[1])
+        left, _, right = np.linalg.svd(factors / np.linalg.norm(factors, axis=-1, keepdims=True))
+        rotations = left @ right
+        roots = np.broadcast_to(rotations @ factors.mT, (*shape, shape[1]))
+        return Roots(roots.copy()), Kronecker(factors, rotations)
 
     def _pool(self, matrices: Array) -> Array:
         return matrices

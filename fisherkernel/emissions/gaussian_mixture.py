@@ -1,6 +1,6 @@
 """A mixture of Gaussians in each state."""
 
-from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +10,11 @@ from .._utils.rules import (
 )
 from .._utils.types import Array, Theta
 from ..data.batch import Batch
+from ..data.collection import Items
 from ..recursions.counts import log_softmax, logit_gradient, smoothed_logits, softmax
 from ..recursions.mixture import mixture_posteriors
-from ..recursions.tables import LogTable, pad
+from ..recursions.tables import widened
+from .base import stacked
 from .clustering import cluster
 from .gaussian import Gaussian
 
@@ -30,11 +32,6 @@ def _own(theta: Theta) -> list[Theta]:
 
 def _moments(statistics: Theta) -> Theta:
     return {name: statistics[name] for name in ("count", "first", "second")}
-
-
-def _stacked(parts: Iterable[Theta], axis: int = 0) -> Theta:
-    parts = list(parts)
-    return {name: np.stack([part[name] for part in parts], axis) for name in parts[0]}
 
 
 @declared()
@@ -55,7 +52,18 @@ class GaussianMixture(Gaussian, _Components):
         As in `Gaussian`, within a state: "tied" is one covariance for each state's components.
     """
 
-    logit_blocks = ("weights",)
+    count_statistic = None
+
+    def pack(self, items: Items, dtype: Any = np.float64) -> Batch:
+        return super().pack(items)
+
+    def recentred(self, theta: Theta, values: Array) -> tuple[Theta, Array]:
+        return theta, values
+
+    def initial(self, n_states: int) -> Theta:
+        return stacked(
+            [{"weights": np.zeros(self.n_mix), **super().initial(self.n_mix)}] * n_states
+        )
 
     def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
         within = {"weights": (self.n_mix,), **super().shapes(self.n_mix)}
@@ -65,43 +73,46 @@ class GaussianMixture(Gaussian, _Components):
         self, values: Array, labels: Array | None, n_states: int, rng: np.random.Generator
     ) -> Theta:
         self.learn_priors(values)
-        common = self._common_start(self.n_mix)
-        points = self._cluster_space(values)
+        common = super().initial(self.n_mix)
+        points = self.cluster_space(values)
         labels = cluster(points, n_states, rng) if labels is None else labels
         states = []
         for k in range(n_states):
             members = labels == k if (labels == k).any() else slice(None)
-            shares = pad(np.eye(self.n_mix)[cluster(points[members], self.n_mix, rng)], 0.0)
-            statistics = super().statistics(common, Batch.of(values[members]), shares)
-            states.append(super().maximize(common, _by_state(statistics)[0]))
-        return {"weights": np.zeros((n_states, self.n_mix)), **_stacked(states)}
+            shares = np.eye(self.n_mix)[cluster(points[members], self.n_mix, rng)]
+            sums = super().batch_statistics(
+                common, values[members], shares, np.array([0, len(shares)])
+            )
+            states.append(super().maximize(common, _by_state(sums)[0]))
+        return {"weights": np.zeros((n_states, self.n_mix)), **stacked(states)}
 
-    def _shares(self, state: Theta, batch: Batch) -> tuple[Array, Array]:
+    def _shares(self, state: Theta, values: Array) -> tuple[Array, Array]:
         """log p(x | state), and the posteriors of the state's components."""
-        table = super().log_probability(state, batch).values
-        return mixture_posteriors(table, log_softmax(state["weights"])), table
+        table = widened(super().log_probability(state, values), -np.inf)
+        return mixture_posteriors(table, log_softmax(state["weights"])), table[:, : self.n_mix]
 
-    def log_probability(self, theta: Theta, batch: Batch) -> LogTable:
-        columns = [self._shares(state, batch)[0] for state in _own(theta)]
-        return LogTable.by_step(pad(np.stack(columns, axis=1), -np.inf))
+    def log_probability(self, theta: Theta, values: Array) -> Array:
+        return np.stack([self._shares(state, values)[0] for state in _own(theta)], axis=1)
 
-    def statistics(self, theta: Theta, batch: Batch, posteriors: Array) -> Theta:
+    def batch_statistics(
+        self, theta: Theta, values: Array, posteriors: Array, bounds: Array
+    ) -> Theta:
         parts = []
         for k, state in enumerate(_own(theta)):
-            shares = self._shares(state, batch)[1]
+            shares = self._shares(state, values)[1]
             shares *= posteriors[:, k, None]
-            parts.append(super().statistics(state, batch, shares))
-        return _stacked(parts, axis=1)
+            parts.append(super().batch_statistics(state, values, shares, bounds))
+        return stacked(parts, axis=1)
 
-    def gradient(self, theta: Theta, statistics: Theta) -> Theta:
-        parts = map(super().gradient, _own(theta), _by_state(_moments(statistics), axis=1))
+    def batch_gradient(self, theta: Theta, statistics: Theta) -> Theta:
+        parts = map(super().batch_gradient, _own(theta), _by_state(_moments(statistics), axis=1))
         weights = logit_gradient(statistics["count"], theta["weights"])
-        return {"weights": weights, **_stacked(parts, axis=1)}
+        return {"weights": weights, **stacked(parts, axis=1)}
 
-    def maximize(self, theta: Theta, totals: Theta) -> Theta:
-        weights = smoothed_logits(totals["count"], theta["weights"], _WEIGHT_PSEUDOCOUNT)
-        parts = map(super().maximize, _own(theta), _by_state(_moments(totals)))
-        return {"weights": weights, **_stacked(parts)}
+    def maximize(self, theta: Theta, statistics: Theta) -> Theta:
+        weights = smoothed_logits(statistics["count"], theta["weights"], _WEIGHT_PSEUDOCOUNT)
+        parts = map(super().maximize, _own(theta), _by_state(_moments(statistics)))
+        return {"weights": weights, **stacked(parts)}
 
     def draw(self, theta: Theta, states: Array, rng: np.random.Generator) -> Array:
         values = np.empty((len(states), self.n_channels_))
@@ -114,10 +125,14 @@ class GaussianMixture(Gaussian, _Components):
         return {"weights_": softmax(theta["weights"]), **super().views(theta)}
 
     def units(self, theta: Theta) -> Theta:
-        return _stacked(map(super().units, _own(theta)))
+        return {"weights": np.array(1.0), **stacked(map(super().units, _own(theta)))}
 
     def shared_blocks(self) -> tuple[str, ...]:
         return ()
 
-    def unit_information(self, theta: Theta) -> Theta | None:
+    def information(self, theta: Theta) -> None:
         return None
+
+    @property
+    def logit_blocks(self) -> tuple[str, ...]:
+        return ("weights",)

@@ -10,9 +10,8 @@ from .._utils.rules import (
     Positives,
 )
 from .._utils.types import Array, Theta
-from ..data.batch import Batch
+from ..information import Simplex
 from ..recursions.counts import log_softmax, logit_gradient, smoothed_logits, softmax
-from ..recursions.tables import LogTable
 from .counting import CountEmission, linear_table
 
 
@@ -29,7 +28,6 @@ class Multinomial(CountEmission):
     """
 
     block = "emissions"
-    logit_blocks = ("emissions",)
 
     trials_: Array = learned("totals")
     trial_shares_: Positives = learned("totals")
@@ -37,35 +35,45 @@ class Multinomial(CountEmission):
     def learn_priors(self, values: Array) -> None:
         self.learn_trials(values.sum(axis=1))
 
-    def _common_start(self, n_states: int) -> Theta:
+    def initial(self, n_states: int) -> Theta:
         return {"emissions": np.zeros((n_states, self.n_channels_))}
 
     def learn_trials(self, totals: Array) -> None:
+        """Learn how often each total occurs.
+
+        Parameters
+        ----------
+        totals : ndarray of int
+        """
         self.trials_, counts = np.unique(totals.astype(np.int64), return_counts=True)
         self.trial_shares_ = counts / counts.sum()
 
-    def _cluster_space(self, values: Array) -> Array:
+    def cluster_space(self, values: Array) -> Array:
         return np.sqrt(values / np.maximum(values.sum(axis=1, keepdims=True), 1))
 
-    def log_probability(self, theta: Theta, batch: Batch) -> LogTable:
+    def log_probability(self, theta: Theta, values: Array) -> Array:
         # log p = log n! + Σ_v (x log p − log x!)
-        counts = batch.values
-        orderings = gammaln(counts.sum(axis=1) + 1) - gammaln(counts + 1).sum(axis=1)
-        return linear_table(counts, log_softmax(theta["emissions"]), orderings[:, None])
+        orderings = gammaln(values.sum(axis=1) + 1) - gammaln(values + 1).sum(axis=1)
+        return linear_table(values, log_softmax(theta["emissions"]), orderings[:, None])
 
-    def gradient(self, theta: Theta, statistics: Theta) -> Theta:
+    def batch_gradient(self, theta: Theta, statistics: Theta) -> Theta:
         return {"emissions": logit_gradient(statistics["events"], theta["emissions"])}
 
-    def maximize(self, theta: Theta, totals: Theta) -> Theta:
+    def maximize(self, theta: Theta, statistics: Theta) -> Theta:
         return {
-            "emissions": smoothed_logits(totals["events"], theta["emissions"], self.pseudocount)
+            "emissions": smoothed_logits(statistics["events"], theta["emissions"], self.pseudocount)
         }
 
-    def sample(
-        self, theta: Theta, states: Array, offsets: Array, rng: np.random.Generator
-    ) -> list[Any]:
+    def draw(self, theta: Theta, states: Array, rng: np.random.Generator) -> Array:
         trials = rng.choice(self.trials_, len(states), p=self.trial_shares_)
-        return np.split(rng.multinomial(trials, softmax(theta["emissions"])[states]), offsets[1:-1])
+        return rng.multinomial(trials, softmax(theta["emissions"])[states])
+
+    def information(self, theta: Theta) -> dict[str, Any]:
+        return {"emissions": Simplex.of(theta["emissions"], self.trials_ @ self.trial_shares_)}
 
     def views(self, theta: Theta) -> Theta:
         return {"emissionprob_": softmax(theta["emissions"])}
+
+    @property
+    def logit_blocks(self) -> tuple[str, ...]:
+        return ("emissions",)

@@ -10,8 +10,6 @@ from .._utils.rules import (
     Positives,
 )
 from .._utils.types import Array, Theta
-from ..data.batch import Batch
-from ..recursions.tables import LogTable
 from .counting import CountEmission, linear_table
 
 
@@ -33,31 +31,35 @@ class Poisson(CountEmission):
         # Half an event keeps the rate of a silent channel above zero.
         self.mean_rates_ = (values.sum(axis=0) + 0.5) / len(values)
 
-    def _common_start(self, n_states: int) -> Theta:
+    def initial(self, n_states: int) -> Theta:
         return {"rates": np.tile(np.log(self.mean_rates_), (n_states, 1))}
 
-    def _cluster_space(self, values: Array) -> Array:
+    def cluster_space(self, values: Array) -> Array:
         return np.sqrt(values)
 
-    def log_probability(self, theta: Theta, batch: Batch) -> LogTable:
+    def log_probability(self, theta: Theta, values: Array) -> Array:
         # log p = Σ_d (x log λ − λ − log x!)
-        factorials = gammaln(batch.values + 1).sum(axis=1, keepdims=True)
+        factorials = gammaln(values + 1).sum(axis=1, keepdims=True)
         constants = -np.exp(theta["rates"]).sum(axis=1) - factorials
-        return linear_table(batch.values, theta["rates"], constants)
+        return linear_table(values, theta["rates"], constants)
 
-    def gradient(self, theta: Theta, statistics: Theta) -> Theta:
+    def batch_gradient(self, theta: Theta, statistics: Theta) -> Theta:
         # ∂ log λ = Σ γ (x − λ)
         expected = statistics["steps"][..., None] * np.exp(theta["rates"])
         return {"rates": statistics["events"] - expected}
 
-    def maximize(self, theta: Theta, totals: Theta) -> Theta:
-        events = totals["events"] + self.pseudocount * self.mean_rates_
-        return {"rates": np.log(events / (totals["steps"][:, None] + self.pseudocount))}
+    def maximize(self, theta: Theta, statistics: Theta) -> Theta:
+        events = statistics["events"] + self.pseudocount * self.mean_rates_
+        return {"rates": np.log(events / (statistics["steps"][:, None] + self.pseudocount))}
 
-    def sample(
-        self, theta: Theta, states: Array, offsets: Array, rng: np.random.Generator
-    ) -> list[Any]:
-        return np.split(rng.poisson(np.exp(theta["rates"])[states]), offsets[1:-1])
+    def draw(self, theta: Theta, states: Array, rng: np.random.Generator) -> Array:
+        return rng.poisson(np.exp(theta["rates"])[states])
+
+    def information(self, theta: Theta) -> dict[str, Any]:
+        return {"rates": np.exp(theta["rates"])}
+
+    def units(self, theta: Theta) -> Theta:
+        return {"rates": np.array(1.0)}
 
     def views(self, theta: Theta) -> Theta:
         return {"lambdas_": np.exp(theta["rates"])}

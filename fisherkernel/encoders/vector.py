@@ -64,7 +64,7 @@ class WhitenedEncoder(ModelEncoder):
     def _information(self, items: Items, scores: list[Array] | None = None) -> Information:
         """`scores` are the items' own, in blocks, if they are at hand."""
         scorer, kind, n_draws = self._scorer(), self.information, self._n_draws()
-        if known := scorer.known_information(kind, n_draws):
+        if known := scorer.known_information(kind, n_draws, items):
             return known
         if scores and n_draws is None:
             summary = summarise(kind, scores)

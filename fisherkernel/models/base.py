@@ -1,7 +1,8 @@
 """The plugin contract: a generative model that gives each item a log-likelihood and a score."""
 
 import copy
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Self, cast
 
@@ -11,12 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 from .._utils.declared import declared, learned, require_match
 from .._utils.rules import Count, Logits, check, rule_of
 from .._utils.types import Array, Seed, Theta, as_generator
-from ..data.batch import EMPTY, Recordings
+from ..data.batch import EMPTY, parts_of
 from ..data.chunks import ChunkSize
-from ..data.collection import ItemError, Items, item_length
+from ..data.collection import ItemError, Items, Listed, item_length, numbered
 from ..data.estimator import Threaded
 from ..data.frames import as_numbers, count_channels, is_symbolic, pack_frames, require_channels
 from ..information import Information, Kind, Shrinkage
+from .hooks import difference_scores, sequences_for
 from .scorer import Scorer
 
 
@@ -24,9 +26,10 @@ from .scorer import Scorer
 class GenerativeModel(Threaded):
     """A model that gives each item a log-likelihood and its gradient.
 
-    A subclass writes `_fit`, `_log_likelihood` and `_score`; the last two read parameters only
-    from `theta_`. They get strings and token lists as they are, and numbers as float64 or int64
-    arrays in the item's own shape. The other hooks are optional.
+    A subclass writes `_fit` and `_log_likelihood`, and may write `_score`; the last two read
+    parameters only from `theta_`. Without `_score`, finite differences cost about seven
+    log-likelihoods for each parameter. The hooks get strings and token lists as they are, numbers
+    as float64 or int64 arrays in the item's own shape, and `Recordings` one sequence at a time.
 
     Parameters
     ----------
@@ -45,6 +48,10 @@ class GenerativeModel(Threaded):
         None for symbols.
     uses_labels : bool
         Whether `_fit` may look at `y`. If so, a classifier refits to calibrate.
+    raw_items : bool
+        Whether items, of any type, reach the hooks unchecked and untouched.
+    allow_nan : bool
+        Whether arrays may hold NaN. It may be a class attribute or a setting.
     takes_collection : bool
         Whether `_fit` gets the collection itself, which may be lazy or on Dask, and not a list.
     needed_blocks : set of str, or None
@@ -53,6 +60,8 @@ class GenerativeModel(Threaded):
 
     uses_labels: ClassVar[bool] = True
     takes_collection: ClassVar[bool] = False
+    raw_items: ClassVar[bool] = False
+    allow_nan = False
 
     _: KW_ONLY
     theta_: dict[str, Logits] = learned()
@@ -124,7 +133,8 @@ class GenerativeModel(Threaded):
         Parameters
         ----------
         X : collection of items
-            The items to average over. "identity" and "analytic" need none.
+            The items to average over. "identity" needs none, and "analytic" needs them only
+            for an HMM of several states, which takes their lengths.
         kind : {"identity", "diagonal", "block", "full", "analytic"}
         shrinkage : float or "auto", optional
             As in `FisherVector`. By default there is none if the items outnumber the parameters,
@@ -143,9 +153,11 @@ class GenerativeModel(Threaded):
         check("shrinkage", shrinkage, rule_of(Shrinkage | None))
         check("n_draws", n_draws, rule_of(Count | None))
         scorer = Scorer.of(self)
-        if known := scorer.known_information(kind, n_draws):
+        if X is None and (known := scorer.known_information(kind, n_draws, None)):
             return known
         with self._applying(X) as items:
+            if known := scorer.known_information(kind, n_draws, items):
+                return known
             summary = scorer.summary(kind, scorer.draws_like(items, n_draws, random_state))
         if shrinkage is None:
             shrinkage = 0 if summary.n_items > len(scorer.columns) else "auto"
@@ -222,10 +234,29 @@ class GenerativeModel(Threaded):
     def __sklearn_clone__(self) -> Any:
         return self if self.frozen_ else super().__sklearn_clone__()
 
+    @property
+    def takes_raw_items(self) -> bool:
+        return self.raw_items or super().takes_raw_items
+
+    @property
+    def takes_nan(self) -> bool:
+        """Whether NaN in an item reaches the model."""
+        return self.allow_nan or self.raw_items
+
+    @property
+    def has_gradient(self) -> bool:
+        """Whether the model computes its own score, and does not leave it to finite differences."""
+        return _defines(self, "_score") or _defines(self, "_score_batch")
+
     def _learn_theta(self, items: Items, y: Any) -> None:
-        if not self.takes_collection:
-            items = self._prepare(items.local(type(self).__name__).in_memory())
-        self.theta_ = _checked_theta(self._fit(items, None if y is None else np.asarray(y)))
+        y = None if y is None else np.asarray(y)
+        if self.takes_collection:
+            self.theta_ = _checked_theta(self._fit(items, y))
+            return
+        sequences, owners = sequences_for(self, items.local(type(self).__name__).in_memory())
+        with numbered(owners):
+            theta = self._fit(self._prepare(sequences), None if y is None else y[owners])
+        self.theta_ = _checked_theta(theta)
 
     def _check_state(self) -> None:
         rows = (self.theta_[name].max(axis=-1) for name in self._logit_blocks())
@@ -242,7 +273,11 @@ class GenerativeModel(Threaded):
 
     def _score(self, item: Any) -> Theta:
         """Return the gradient of `_log_likelihood`, with the keys and shapes of `theta_`."""
-        raise NotImplementedError(f"{type(self).__name__} must define _score(item).")
+        return {name: block[0] for name, block in difference_scores(self, [item]).items()}
+
+    def _item_length(self, item: Any) -> float:
+        """What `length_norm` divides by, unless it is 0."""
+        return item_length(item)
 
     def _sample(self, length: int, rng: np.random.Generator) -> Any:
         raise NotImplementedError(f"{type(self).__name__} cannot sample.")
@@ -251,21 +286,27 @@ class GenerativeModel(Threaded):
 
     def _learn_input(self, items: Items) -> None:
         """Learn the form of the items, before training on them or on some of them."""
-        self.n_channels_ = None if items.peek(is_symbolic) else count_channels(items)
+        self.n_channels_ = None
+        if not self.raw_items:
+            with _hinting():
+                self.n_channels_ = items.peek(_count_channels)
 
     def _check_collection(self, items: Items) -> None:
         require_channels(items, self.n_channels_)
 
     def _prepare(self, items: Items) -> Any:
         """Check a chunk of items, and put it in the form that the batch hooks take."""
-        for index, item in enumerate(items):
-            if isinstance(item, Recordings):
-                raise ItemError(index, f"is Recordings, which {type(self).__name__} cannot take.")
-            if not item_length(item):
-                raise ItemError(index, EMPTY)
-        if self.n_channels_ is None:
+        if self.raw_items:
             return list(items)
-        pack_frames(items, self.n_channels_)
+        with _hinting():
+            for index, item in enumerate(items):
+                if not item_length(item) and _is_array(item):
+                    raise ItemError(index, EMPTY)
+                if not _is_array(item) and (self.n_channels_ or not item_length(item)):
+                    raise ItemError(index, f"is a {type(item).__name__}, not a sequence.")
+            if self.n_channels_ is None:
+                return list(items)
+            pack_frames(items, self.n_channels_, allow_nan=self.allow_nan)
         return [
             a.astype(float if a.dtype.kind == "f" else np.int64) for a in map(as_numbers, items)
         ]
@@ -277,12 +318,19 @@ class GenerativeModel(Threaded):
 
     def _score_batch(self, items: Any) -> Theta:
         """The blocks of `theta_`, each with an axis for items in front."""
+        if not _defines(self, "_score"):
+            return difference_scores(self, items)
         scores = [self._score(item) for item in items]
         expected = {name: block.shape for name, block in self.theta_.items()}
         for index, score in enumerate(scores):
             if (given := {name: np.shape(block) for name, block in score.items()}) != expected:
                 raise ItemError(index, f"got {given} from _score, but theta_ has {expected}.")
         return {name: np.array([score[name] for score in scores]) for name in expected}
+
+    def _item_length_batch(self, items: Items) -> Array:
+        if not _defines(self, "_item_length"):
+            return items.lengths
+        return np.array(list(map(self._item_length, self._prepare(items))), np.float64)
 
     def _sample_batch(self, lengths: Array, rng: np.random.Generator) -> list[Any]:
         return [self._sample(length, rng) for length in lengths.tolist()]
@@ -311,9 +359,41 @@ class GenerativeModel(Threaded):
         """The closed-form information of one observation, as an operator for each block."""
         return None
 
+    def _information_for(self, items: Items | None) -> dict[str, Information] | None:
+        """The same, for a model in which it depends on the lengths of the items."""
+        return self._analytic_information()
+
     def _step_contributions(self, item: Any, direction: Theta) -> Array | None:
         """direction · score, split over the item's steps, if the model can split it."""
         return None
+
+
+def _defines(model: GenerativeModel, hook: str) -> bool:
+    return any(hook in vars(kind) for kind in type(model).__mro__ if kind is not GenerativeModel)
+
+
+def _is_array(item: Any) -> bool:
+    """A graph, a dict or a set can be iterated too, but numpy would keep only a part of it."""
+    return isinstance(item, Sequence) or hasattr(item, "__array__")
+
+
+def _count_channels(item: Any) -> int | None:
+    if is_symbolic(item):
+        return None
+    if not _is_array(parts_of(item)[0]):
+        raise ItemError(0, f"is a {type(item).__name__}, not a sequence.")
+    return count_channels(Listed([item]))
+
+
+@contextmanager
+def _hinting() -> Iterator[None]:
+    """Tell a plugin's author how to get past the checks of items."""
+    try:
+        yield
+    except ItemError as error:
+        flag = "allow_nan" if error.problem.startswith("has NaN") else "raw_items"
+        hint = f"(A model that can take this sets the class attribute {flag} = True.)"
+        raise ItemError(error.index, f"{error.problem} {hint}") from None
 
 
 def _checked_theta(theta: Any) -> Theta:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,21 +14,23 @@ from .._utils.rules import (
     Count,
 )
 from .._utils.types import Array, Theta
-from ..data.batch import Batch, running_total, span_of
+from ..data.batch import Batch, parts_of, running_total, span_of
 from ..data.chunks import ChunkSize
-from ..data.collection import Items, numbered
+from ..data.collection import ItemError, Items, item_length, numbered
 from ..data.sampling import sample_items, windows
-from ..recursions.chain.posterior import ChainPosterior, forward_backward
+from ..information import Information, Simplex
+from ..recursions.chain.posterior import ChainPosterior, forward, forward_backward
+from ..recursions.chain.visits import expected_visits
+from ..recursions.chain.viterbi import viterbi
 from ..recursions.counts import log_softmax, logit_gradient, smoothed_logits, softmax
 from ..recursions.draws import draw_states
 from ..recursions.simd import LANES
-from ..recursions.tables import padded
+from ..recursions.tables import LogTable, padded, require_fit, widened
 from .adapters.hmmlearn_families import export
 from .corpus import Shard
 from .latent import LatentModel, view
 from .scorer import Scorer
 
-_CHAIN_BLOCKS = ("start", "transitions")
 # The entries in one chunk's table of posteriors.
 _CHUNK_CELLS = 1 << 20
 _FEWEST_ITEMS = 32
@@ -37,13 +40,14 @@ _FEWEST_ITEMS = 32
 class ChainModel(LatentModel):
     """Hidden states that follow a Markov chain."""
 
+    own_blocks = ("start", "transitions")
+
     _: KW_ONLY
     max_steps: Count | None = None
 
     startprob_ = view("startprob_", "The probability of starting in each state.")
     transmat_ = view("transmat_", "The probability of moving from the row to the column.")
     emissionprob_ = view("emissionprob_", "The probability of each symbol in each state.")
-    lambdas_ = view("lambdas_", "The Poisson rates.")
     coefficients_ = view("coefficients_", "The autoregressive coefficients.")
 
     @property
@@ -68,12 +72,39 @@ class ChainModel(LatentModel):
 
         def posteriors(chunk: Items) -> list[Array]:
             batch = self._prepare(chunk)
-            states = self._infer(self.theta_, batch).states[:, : len(self.theta_["start"])]
+            states = self._infer(self.theta_, batch).states
             return np.split(states.copy(), batch.bounds[1:-1])
 
+        return self._by_item(posteriors, X, "posteriors")
+
+    def decode(self, X: Any) -> list[Array]:
+        """Find each item's most probable path of states, by the Viterbi algorithm.
+
+        Parameters
+        ----------
+        X : collection of items
+
+        Returns
+        -------
+        list of ndarray
+            A (T,) array of states for each item. The paths of `Recordings` are end to end.
+        """
+
+        def paths(chunk: Items) -> list[Array]:
+            batch = self._prepare(chunk)
+            states, logs = viterbi(*self._chain(self.theta_, batch), batch.offsets)
+            if not (possible := np.isfinite(_by_owner(batch, logs))).all():
+                raise ItemError(int(possible.argmin()), "has probability 0, so it has no path.")
+            return [states[start:stop] for start, stop in pairwise(batch.bounds.tolist())]
+
+        return self._by_item(paths, X, "paths")
+
+    def _by_item(self, function: Callable[[Items], list[Array]], X: Any, label: str) -> list[Array]:
         found: dict[int, Array] = {}
         with self._applying(X) as items:
-            for indices, parts in Scorer.of(self).map(posteriors, items, "posteriors"):
+            for indices, parts in Scorer.of(self).map(
+                function, items.local(f"Finding {label}"), label
+            ):
                 found.update(zip(indices.tolist(), parts, strict=True))
         return [found[index] for index in range(len(found))]
 
@@ -110,25 +141,33 @@ class ChainModel(LatentModel):
         ]
         return Shard([positions for positions, _ in chunks], batches)
 
-    def _infer(self, theta: Theta, batch: Batch, *, log_space: bool = False) -> ChainPosterior:
-        return forward_backward(
-            log_softmax(theta["start"]),
-            log_softmax(theta["transitions"]),
-            self.emission_.log_probability(theta, batch),
-            batch.offsets,
-            batch.bounds,
-            log_space=log_space,
+    def _chain(self, theta: Theta, batch: Batch) -> tuple[Array, Array, LogTable]:
+        """All that the recursions see."""
+        table, rows = self.emission_.log_table(self._emitted(theta), batch.values)
+        require_fit(table.shape[1] == len(theta["start"]))
+        logs = log_softmax(theta["start"]), log_softmax(theta["transitions"])
+        return *logs, LogTable(
+            widened(table, -np.inf), np.arange(len(table)) if rows is None else rows
         )
+
+    def _infer(self, theta: Theta, batch: Batch, *, log_space: bool = False) -> ChainPosterior:
+        chain = forward_backward(
+            *self._chain(theta, batch), batch.offsets, batch.bounds, log_space=log_space
+        )
+        return chain._replace(states=chain.states[:, : len(theta["start"])])
+
+    def _log_likelihood_batch(self, items: Batch) -> Array:
+        return _by_owner(items, forward(*self._chain(self.theta_, items), items.offsets))
 
     def _expect(self, theta: Theta, batch: Batch) -> Theta:
         chain = self._infer(theta, batch)
-        owners = span_of(batch.bounds, batch.offsets[:-1])
-        return {
-            "log_likelihood": np.bincount(owners, chain.log_likelihood, batch.n_items),
+        own = {
+            "log_likelihood": _by_owner(batch, chain.log_likelihood),
             "start": chain.start_counts,
             "transitions": chain.transition_counts,
-            **self.emission_.statistics(theta, batch, chain.states),
         }
+        given = self._emitted(theta), batch.values, chain.states, batch.bounds
+        return self._with_emission(own, self.emission_.batch_statistics(*given))
 
     def _step_statistics(self, batch: Batch) -> Callable[[slice], Theta]:
         chain = self._infer(self.theta_, batch.stepwise(), log_space=True)
@@ -136,37 +175,58 @@ class ChainModel(LatentModel):
         if not np.tril(self.transmat_, -1).any():
             # Where no state recurs, the transitions say only how long each lasted. Their terms
             # are large and cancel, so each row's total goes to the steps spent in its state.
-            states = chain.states[:, : len(self.transmat_)]
+            states = chain.states
             moves = (states / np.maximum(states.sum(axis=0), 1e-300))[..., None] * moves.sum(axis=0)
 
         def statistics(rows: slice) -> Theta:
             steps = Batch.of(batch.values[rows]).stepwise()
-            emitted = self.emission_.statistics(self.theta_, steps, chain.states[rows])
+            emitted = self.emission_.batch_statistics(
+                self._emitted(self.theta_), steps.values, chain.states[rows], steps.bounds
+            )
             return {"start": chain.start_counts[rows], "transitions": moves[rows], **emitted}
 
         return statistics
 
     def _gradient(self, theta: Theta, statistics: Theta) -> Theta:
-        chain = {name: logit_gradient(statistics[name], theta[name]) for name in _CHAIN_BLOCKS}
-        return chain | self.emission_.gradient(theta, statistics)
+        chain = {name: logit_gradient(statistics[name], theta[name]) for name in self.own_blocks}
+        return chain | self.emission_.batch_gradient(self._emitted(theta), statistics)
 
     def _maximize(self, theta: Theta, totals: Theta) -> Theta:
         chain = {
-            n: smoothed_logits(totals[n], theta[n], self._pseudocount()) for n in _CHAIN_BLOCKS
+            n: smoothed_logits(totals[n], theta[n], self._pseudocount()) for n in self.own_blocks
         }
-        return chain | self.emission_.maximize(theta, totals)
+        return chain | self.emission_.maximize(self._emitted(theta), totals)
 
     def _sample_batch(self, lengths: Array, rng: np.random.Generator) -> list[Any]:
         offsets = running_total(lengths)
         states = draw_states(self.startprob_, self.transmat_, offsets, rng)
-        return self.emission_.sample(self.theta_, states, offsets, rng)
+        return self.emission_.sample(self._emitted(self.theta_), states, offsets, rng)
 
     def _views(self) -> Theta:
-        start, transitions = (softmax(self.theta_[name]) for name in _CHAIN_BLOCKS)
+        start, transitions = (softmax(self.theta_[name]) for name in self.own_blocks)
         return {"startprob_": start, "transmat_": transitions, **super()._views()}
 
+    def _information_for(self, items: Items | None) -> dict[str, Information] | None:
+        """The information if the states were known, for an observation of items like these."""
+        start, transitions = self.startprob_, self.transmat_
+        if len(start) == 1:
+            lengths = np.ones(1, np.int64)
+        elif items is None:
+            raise ValueError("An HMM's closed-form information depends on the lengths: pass X.")
+        else:
+            lengths = items.reduce(_sequence_lengths, np.concatenate)
+        # Each state's expected visits before the last step, and then at any step.
+        departures = expected_visits(start, transitions, np.maximum(lengths - 1, 0)) / lengths.sum()
+        starts = np.count_nonzero(lengths) / lengths.sum()
+        emitted = self._emission_information(starts * start + departures @ transitions)
+        own = (
+            Simplex.of(self.theta_["start"], starts),
+            Simplex.of(self.theta_["transitions"], departures),
+        )
+        return emitted and dict(zip(self.own_blocks, own, strict=True)) | emitted
+
     def _logit_blocks(self) -> tuple[str, ...]:
-        return (*_CHAIN_BLOCKS, *super()._logit_blocks())
+        return (*self.own_blocks, *super()._logit_blocks())
 
     def _n_states(self) -> int:
         raise NotImplementedError
@@ -181,3 +241,12 @@ class ChainModel(LatentModel):
         size = len(self.theta_["start"])
         self._check_blocks(size, start=(size,), transitions=(size, size))
         super()._check_state()
+
+
+def _by_owner(batch: Batch, values: Array) -> Array:
+    """Each item's sum of a value for each sequence."""
+    return np.bincount(span_of(batch.bounds, batch.offsets[:-1]), values, batch.n_items)
+
+
+def _sequence_lengths(items: Items) -> Array:
+    return np.array([item_length(part) for item in items for part in parts_of(item)], np.int64)

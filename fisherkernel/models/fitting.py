@@ -1,6 +1,7 @@
 """From whatever was passed as `model` to a fitted `GenerativeModel`."""
 
 import copy
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -68,15 +69,19 @@ def allowing_nan(transformer: Any) -> Any:
     """Have an unfitted transformer's models take NaN, or check that a frozen one's do."""
     if names := _settings(transformer, "allow_nan"):
         return transformer.set_params(**dict.fromkeys(names, True))
-    if not _takes_nan(transformer):
+    if not any(model.takes_nan for model in _models_in(transformer)):
         raise ValueError(f"allow_nan is set, but {transformer!r} cannot take missing values.")
     return transformer
 
 
-def _takes_nan(value: Any) -> bool:
+def _models_in(value: Any) -> Iterator[GenerativeModel]:
     """Frozen estimators hide their settings from the estimator that holds them."""
-    settings = value.get_params() if hasattr(value, "get_params") else {}
-    return bool(settings.get("allow_nan")) or any(map(_takes_nan, settings.values()))
+    if isinstance(value, GenerativeModel):
+        yield value
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        value = list(value.get_params(deep=False).values())
+    for part in value if isinstance(value, list | tuple) else []:
+        yield from _models_in(part)
 
 
 def _settings(estimator: Any, name: str) -> dict[str, Any]:

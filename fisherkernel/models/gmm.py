@@ -1,4 +1,4 @@
-"""Gaussian mixture models of sets of descriptors."""
+"""Mixture models of sets of descriptors."""
 
 import math
 from collections.abc import Callable
@@ -20,12 +20,13 @@ from ..data.batch import Batch, running_total
 from ..data.chunks import ChunkSize
 from ..data.collection import Items
 from ..data.sampling import sample_rows
-from ..emissions import Gaussian
+from ..emissions import Emission, Gaussian
 from ..emissions.covariance import CovarianceType
-from ..information import Diagonal, Information, Spectral
+from ..emissions.families import new_emission
+from ..information import Information, Spectral
 from ..recursions.counts import log_softmax, logit_gradient
 from ..recursions.mixture import mixture_posteriors
-from ..recursions.tables import aligned, padded
+from ..recursions.tables import padded, require_fit, widened
 from .corpus import Corpus, Shard, add_up
 from .latent import LatentModel
 
@@ -52,6 +53,9 @@ class GMM(LatentModel):
         Train on a random sample of at most this many descriptors.
     variance_floor : float
         The share of each channel's variance that is added to every component's.
+    emission : str or Emission
+        Another family for the components, as in `HMM`. Its blocks then follow "weights", and
+        `covariance_type` and `variance_floor` are for it to set.
 
     Examples
     --------
@@ -59,6 +63,8 @@ class GMM(LatentModel):
     >>> GMM(4, random_state=0).fit(sets).fisher_score(sets).shape
     (10, 27)
     """
+
+    own_blocks = ("weights",)
 
     n_components: Count = 64
     covariance_type: CovarianceType = "diag"
@@ -69,6 +75,7 @@ class GMM(LatentModel):
     _: KW_ONLY
     max_descriptors: Count = 256_000
     variance_floor: Positive = 1e-6
+    emission: str | Emission = "gaussian"
 
     def component_moments(self, chunk: Items) -> tuple[Array, Array]:
         """Sum each item's posteriors γ, and its residuals γ (x − μ).
@@ -83,18 +90,32 @@ class GMM(LatentModel):
         residuals : ndarray of shape (n, K, D)
         """
         statistics = self.expected_statistics(chunk)
+        if not {"count", "first"} <= statistics.keys():
+            raise ValueError(f"Residuals need Gaussian components, not {self.emission_!r}.")
         return statistics["count"], statistics["first"]
 
     def _fit(self, items: Items, y: Any) -> Theta:
         return self._run_em(items, self.random_state, self.max_iter, self.tol, self.n_init)
 
     def _check_state(self) -> None:
-        size = len(self.theta_["means"])
+        size = len(self.theta_["weights"]) + 1
         self._check_blocks(size, weights=(size - 1,))
+        super()._check_state()
 
     def _learn_input(self, items: Items) -> None:
         self._check_collection(items)
-        self.emission_ = Gaussian(self.covariance_type, variance_floor=self.variance_floor)
+        if self.emission == "gaussian":
+            self.emission_ = Gaussian(self.covariance_type, variance_floor=self.variance_floor)
+        elif (self.covariance_type, self.variance_floor) == (
+            GMM.covariance_type,
+            GMM.variance_floor,
+        ):
+            self.emission_ = new_emission(self.emission)
+        else:
+            raise ValueError(
+                f"covariance_type and variance_floor do not apply to emission={self.emission!r}; "
+                "set them on the emission."
+            )
         self.emission_.learn_input(items)
 
     def _check_collection(self, items: Items) -> None:
@@ -107,7 +128,7 @@ class GMM(LatentModel):
         return ChunkSize(self._tile_rows())
 
     def _tile_rows(self) -> int:
-        return max(_TILE_CELLS // max(padded(self.n_components), self.emission_.n_channels_), 256)
+        return max(_TILE_CELLS // max(padded(self.n_components), self.n_channels_ or 1), 256)
 
     def _shard(self, items: Items, rng: np.random.Generator, share: float) -> Shard:
         rows = sample_rows(items, self._prepare, math.ceil(share * self.max_descriptors), rng)
@@ -119,58 +140,84 @@ class GMM(LatentModel):
             raise ValueError("There are no descriptors to train on.")
         values, _ = corpus.random_rows(max(_START_ROWS, 64 * self.n_components), rng)
         emission = self.emission_.start(values, None, self.n_components, rng)
-        return {"weights": np.zeros(self.n_components - 1), **emission}
+        return self._with_emission({"weights": np.zeros(self.n_components - 1)}, emission)
 
-    def _expect(self, theta: Theta, batch: Batch) -> Theta:
+    def _expect(self, theta: Theta, batch: Batch, *, statistics: bool = True) -> Theta:
         log_weights, step = log_softmax(_logits(theta)), self._tile_rows()
-        # Rounding a large mean to float32 would lose the digits that matter, so move the origin.
-        some = theta["means"][:: max(len(log_weights) // 8, 1)]
-        centre = np.sort(some, axis=0)[len(some) // 2].astype(batch.values.dtype)
-        theta = theta | {"means": theta["means"] - centre}
 
         def expect_tile(first: int) -> Theta:
-            values = batch.values[first : first + step]
-            values = np.subtract(values, centre, out=aligned(values.shape, values.dtype))
+            own, values = self.emission_.recentred(
+                self._emitted(theta), batch.values[first : first + step]
+            )
             bounds = np.clip(batch.bounds - first, 0, len(values))
-            tile = Batch(values, bounds, bounds)
-            table = self.emission_.log_probability(theta, tile).values
+            table = self._table(own, values, len(log_weights))
             by_row = mixture_posteriors(table, log_weights)
-            owners = np.repeat(np.arange(tile.n_items), np.diff(bounds))
-            statistics = self.emission_.statistics(theta, tile, table)
-            return {"log_likelihood": np.bincount(owners, by_row, tile.n_items), **statistics}
+            owners = np.repeat(np.arange(batch.n_items), np.diff(bounds))
+            sums = {"log_likelihood": np.bincount(owners, by_row, batch.n_items)}
+            if not statistics:
+                return sums
+            posteriors = table[:, : len(log_weights)]
+            if self.emission_.count_statistic is None:
+                sums["weights"] = np.array(
+                    [own.sum(axis=0) for own in np.split(posteriors, bounds[1:-1])]
+                )
+            return self._with_emission(
+                sums, self.emission_.batch_statistics(own, values, posteriors, bounds)
+            )
 
         return add_up(ordered_map(expect_tile, range(0, max(len(batch.values), 1), step)))
 
+    def _table(self, theta: Theta, values: Array, n_components: int) -> Array:
+        """Padded, with a row for each descriptor."""
+        table, rows = self.emission_.log_table(theta, values)
+        table = table if rows is None else table[rows]
+        require_fit(table.shape == (len(values), n_components))
+        return widened(table, -np.inf, np.float32 if values.dtype == np.float32 else np.float64)
+
+    def _log_likelihood_batch(self, items: Batch) -> Array:
+        return self._expect(self.theta_, items, statistics=False)["log_likelihood"]
+
     def _step_statistics(self, batch: Batch) -> Callable[[slice], Theta]:
-        values = batch.values.astype(np.float64)
+        values = (
+            batch.values.astype(np.float64) if batch.values.dtype == np.float32 else batch.values
+        )
         return lambda rows: self._expect(self.theta_, Batch.of(values[rows]).stepwise())
 
+    def _counts(self, statistics: Theta) -> Array:
+        return statistics[self.emission_.count_statistic or "weights"]
+
     def _gradient(self, theta: Theta, statistics: Theta) -> Theta:
-        weights = logit_gradient(statistics["count"], _logits(theta))[:, :-1]
-        return {"weights": weights, **self.emission_.gradient(theta, statistics)}
+        weights = logit_gradient(self._counts(statistics), _logits(theta))[:, :-1]
+        return {
+            "weights": weights,
+            **self.emission_.batch_gradient(self._emitted(theta), statistics),
+        }
 
     def _maximize(self, theta: Theta, totals: Theta) -> Theta:
-        logs = np.log(totals["count"] + _WEIGHT_PSEUDOCOUNT)
-        return {"weights": logs[:-1] - logs[-1], **self.emission_.maximize(theta, totals)}
+        logs = np.log(self._counts(totals) + _WEIGHT_PSEUDOCOUNT)
+        return {
+            "weights": logs[:-1] - logs[-1],
+            **self.emission_.maximize(self._emitted(theta), totals),
+        }
 
     def _sample_batch(self, lengths: Array, rng: np.random.Generator) -> list[Any]:
         components = rng.choice(len(self.weights_), lengths.sum(), p=self.weights_)
-        return self.emission_.sample(self.theta_, components, running_total(lengths), rng)
+        return self.emission_.sample(
+            self._emitted(self.theta_), components, running_total(lengths), rng
+        )
 
     def _views(self) -> Theta:
         return {"weights_": np.exp(log_softmax(_logits(self.theta_))), **super()._views()}
 
     def _analytic_information(self) -> dict[str, Information] | None:
         """The information if each descriptor's component were known."""
-        given_component = self.emission_.unit_information(self.theta_)
-        if given_component is None:
-            return None
         weights = self.weights_
+        if (blocks := self._emission_information(weights)) is None:
+            return None
         # The logits have the information diag(w) − w wᵀ, less its last row and column.
         free = weights[:-1][weights[:-1] > 0]
         eigenvalues, vectors = np.linalg.eigh(np.diag(free) - np.outer(free, free))
         kept = eigenvalues > 1e-15
-        blocks = {name: Diagonal((b.T * weights).T.ravel()) for name, b in given_component.items()}
         return {"weights": Spectral(vectors[:, kept], eigenvalues[kept]), **blocks}
 
 

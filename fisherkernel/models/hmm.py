@@ -1,12 +1,11 @@
 """Hidden Markov models."""
 
 from dataclasses import KW_ONLY
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
-from .._utils.declared import check_settings, declared
+from .._utils.declared import declared
 from .._utils.rules import (
     Count,
     Natural,
@@ -19,17 +18,12 @@ from .._utils.types import Array, Seed, Theta
 from ..data.batch import parts_of
 from ..data.collection import Items, item_length
 from ..data.frames import as_numbers, count_channels, is_symbolic
-from ..emissions import Categorical, Emission, Gaussian, Multinomial, Poisson
+from ..emissions import Emission
+from ..emissions.families import new_emission
 from ..recursions.counts import logits_of
 from .chain import ChainModel
 from .corpus import Corpus
 
-_FAMILIES = {
-    "gaussian": Gaussian,
-    "categorical": Categorical,
-    "poisson": Poisson,
-    "multinomial": Multinomial,
-}
 _START_ROWS = 1 << 15
 # The extra weight on staying, by restart: most series are sticky, but some are not.
 _STICKINESS = (0.8, 0.0, 0.95)
@@ -43,9 +37,9 @@ class HMM(ChainModel):
     ----------
     n_states : int
     emission : str or Emission
-        "gaussian" (diagonal), "categorical", "poisson", "multinomial", or an object from
-        `fisherkernel.emissions`. "auto" is categorical for strings and tokens and Gaussian for
-        numbers, and refuses one channel of integers.
+        An object from `fisherkernel.emissions` or of your own, or a family's name, such as
+        "gaussian" (diagonal), "categorical", "poisson" or "von-mises". "auto" is categorical for
+        strings and tokens and Gaussian for numbers, and refuses one channel of integers.
     topology : "ergodic", "left-right", "positional" or (n_states, n_states) array of bool
         A left-right model starts in state 0, and stays or moves one state on. A positional one
         always moves on, until the last state. A mask marks the transitions that are allowed, and
@@ -62,7 +56,7 @@ class HMM(ChainModel):
     max_steps : int, optional
         Train on a random sample of about this many observations.
     allow_nan : bool
-        Have a Gaussian emission treat NaN as a missing value.
+        Have the emission treat NaN as a missing value.
     time_axis : {"auto", "first", "last"}
         "last" reads items of (channels, steps). "auto" is "first", but stops where in doubt.
     n_jobs : int, optional
@@ -78,7 +72,7 @@ class HMM(ChainModel):
     """
 
     n_states: Count = 8
-    emission: Annotated[Any, one_of(["auto", *_FAMILIES])] | Emission = "auto"
+    emission: str | Emission = "auto"
     topology: Any = "ergodic"
     alphabet: Any = "auto"
     max_iter: Natural = 100
@@ -100,10 +94,7 @@ class HMM(ChainModel):
 
     def _learn_input(self, items: Items) -> None:
         family = self._detect_family(items) if self.emission == "auto" else self.emission
-        self.emission_ = _FAMILIES[family]() if isinstance(family, str) else clone(family)
-        if self.allow_nan:
-            self.emission_.set_params(allow_nan=True)
-        check_settings(self.emission_)
+        self.emission_ = new_emission(family, allow_nan=self.allow_nan)
         self.emission_.learn_input(items, self.alphabet)
 
     def _detect_family(self, items: Items) -> str:
@@ -149,7 +140,8 @@ class HMM(ChainModel):
         weights = (1 - stay) * allowed / allowed.sum(axis=1, keepdims=True)
         weights += stay * np.diag(allowed.diagonal())
         emission = self.emission_.start(values, labels, self.n_states, rng)
-        return {"start": logits_of(starts * 1.0), "transitions": logits_of(weights), **emission}
+        own = {"start": logits_of(starts * 1.0), "transitions": logits_of(weights)}
+        return self._with_emission(own, emission)
 
 
 def _all_integers(items: Items) -> bool:

@@ -1,13 +1,14 @@
 """What HMM and GMM share: hidden states over an emission family, and one E-step for everything."""
 
+import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._utils.declared import declared, learned, require_match
+from .._utils.declared import declared, is_fitted, learned, require_match
 from .._utils.rules import (
     Natural,
 )
@@ -17,12 +18,15 @@ from ..data.batch import Batch
 from ..data.collection import ItemError, Items, Listed
 from ..data.sampling import sample_rows
 from ..emissions import Emission
+from ..information import Diagonal, Information, Weighted, free_entries
 from .base import GenerativeModel
-from .columns import by_first_axis
+from .columns import by_first_axis, short_name
 from .corpus import Corpus, Shard, add_up
 from .em import best_run, climb
+from .scorer import Scorer
 
 _STEP_VALUES = 1 << 20
+_ALWAYS_FINITE = {"means", "scales", "coefficients", "concentrations", "shapes"}
 _PRIOR_ROWS = 1 << 15
 
 
@@ -49,6 +53,7 @@ class LatentModel(GenerativeModel):
 
     uses_labels = False
     takes_collection = True
+    own_blocks: ClassVar[tuple[str, ...]] = ()
 
     emission_: Emission = learned()
     # A converted model was trained elsewhere.
@@ -58,12 +63,90 @@ class LatentModel(GenerativeModel):
 
     means_ = view("means_", "The mean of each state or component.")
     covariances_ = view("covariances_", "The covariances, in scikit-learn's shapes.")
+    lambdas_ = view("lambdas_", "The mean counts.")
     weights_ = view("weights_", "The weights of a mixture's components.")
 
     @property  # type: ignore[misc]
     def n_channels_(self) -> int | None:  # type: ignore[override]
         """The number of channels; None for symbols."""
         return self.emission_.n_channels_
+
+    @property
+    def takes_nan(self) -> bool:
+        family = self.emission_ if is_fitted(self) else self.get_params(deep=False).get("emission")
+        return self.allow_nan or (isinstance(family, Emission) and family.allow_nan)
+
+    @property
+    def parameters_(self) -> Theta:
+        """A copy of every parameter in the user's units, by name."""
+        check_is_fitted(self)
+        return {name: np.array(values) for name, values in self._views().items()}
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Compute the mean log-likelihood of an observation, which a grid search maximises.
+
+        Parameters
+        ----------
+        X : collection of items
+        y : ignored
+
+        Returns
+        -------
+        float
+        """
+        total, n_steps = self._evidence(X)
+        return total / n_steps
+
+    def bic(self, X: Any) -> float:
+        """Compute −2 log P(X) + p log N, for p free parameters and N observations. Lower is better.
+
+        Parameters
+        ----------
+        X : collection of items
+
+        Returns
+        -------
+        float
+        """
+        total, n_steps = self._evidence(X)
+        return -2 * total + self._n_free() * math.log(n_steps)
+
+    def aic(self, X: Any) -> float:
+        """Compute −2 log P(X) + 2 p, for p free parameters. Lower is better.
+
+        Parameters
+        ----------
+        X : collection of items
+
+        Returns
+        -------
+        float
+        """
+        return -2 * self._evidence(X)[0] + 2 * self._n_free()
+
+    def _evidence(self, X: Any) -> tuple[float, float]:
+        """The log-likelihood of all the items, and their number of observations."""
+        with self._applying(X) as items:
+            scorer = Scorer.of(self)
+
+            def sums(part: Items) -> Array:
+                chunks = scorer.map(
+                    lambda c: [scorer.log_likelihoods(c).sum(), c.lengths.sum()],
+                    part,
+                    "likelihoods",
+                )
+                return np.sum([pair for _, pair in chunks], axis=0)
+
+            total, n_steps = items.reduce(sums, sum).tolist()
+        if not n_steps:
+            raise ValueError("X holds no observations.")
+        return total, n_steps
+
+    def _n_free(self) -> int:
+        """A row of logits has one column more than it has freedom."""
+        columns = Scorer.of(self).columns
+        rows = sum(int(columns.masks[name].any(axis=-1).sum()) for name in self._logit_blocks())
+        return len(columns) - rows
 
     def expected_statistics(self, chunk: Items) -> Theta:
         """Run the E-step.
@@ -129,7 +212,37 @@ class LatentModel(GenerativeModel):
         raise NotImplementedError
 
     def _views(self) -> Theta:
-        return self.emission_.views(self.theta_)
+        return self.emission_.views(self._emitted(self.theta_))
+
+    def _emitted(self, theta: Theta) -> Theta:
+        """The emission's blocks."""
+        return {name: block for name, block in theta.items() if name not in self.own_blocks}
+
+    def _with_emission(self, own: Theta, emitted: Theta) -> Theta:
+        """The model's blocks or statistics, and then the emission's."""
+        if taken := emitted.keys() & {*own, "log_likelihood", "n_steps"}:
+            raise ValueError(
+                f"{self.emission_!r} uses the names {sorted(taken)}, which are reserved."
+            )
+        return own | emitted
+
+    def _emission_information(self, shares: Array) -> dict[str, Information] | None:
+        """The emission's closed form, if each state has this share of the observations."""
+        blocks = self.emission_.information(self._emitted(self.theta_))
+        if blocks is None:
+            return None
+        operators: dict[str, Information] = {}
+        for name, own in blocks.items():
+            block, shared = self.theta_[name], name in self.emission_.shared_blocks()
+            free = free_entries(block, rows=name in self.emission_.logit_blocks)
+            weights = np.broadcast_to(1.0 if shared else shares[by_first_axis(block)], block.shape)[
+                free
+            ]
+            if isinstance(own, Information):
+                operators[name] = Weighted(own, Diagonal(weights))
+            else:
+                operators[name] = Diagonal(np.broadcast_to(own, block.shape)[free] * weights)
+        return operators
 
     def _run_em(
         self, items: Items, random_state: Seed, max_iter: int, tol: float, n_init: int = 1
@@ -147,7 +260,10 @@ class LatentModel(GenerativeModel):
             runs = [climb(s, expect, self._maximize, max_iter, tol) for s in starts]
             best = best_run(runs, expect)
         if not all((block < np.inf).all() for block in best.theta.values()):
-            raise ValueError("Training overflowed: rescale the data to a more ordinary range.")
+            raise ValueError(
+                "Training overflowed: rescale the data to a more ordinary range. If the emission "
+                "is your own, run testing.check_emission."
+            )
         self.history_, self.converged_, self.n_iter_ = (
             best.history,
             best.converged,
@@ -158,9 +274,6 @@ class LatentModel(GenerativeModel):
     def _totals(self, theta: Theta, batch: Batch) -> Theta:
         totals = {name: value[0] for name, value in self._expect(theta, batch.pooled()).items()}
         return totals | {"n_steps": np.array(len(batch.values))}
-
-    def _log_likelihood_batch(self, items: Batch) -> Array:
-        return self._expect(self.theta_, items)["log_likelihood"]
 
     def _score_batch(self, items: Batch) -> Theta:
         statistics = self._expect(self.theta_, items)
@@ -188,18 +301,21 @@ class LatentModel(GenerativeModel):
     def _check_blocks(self, n_states: int, **own: tuple[int, ...]) -> None:
         shapes = {name: block.shape for name, block in self.theta_.items()}
         require_match(shapes == own | self.emission_.shapes(n_states), f"theta_ has {shapes}")
-        for name in {"means", "scales", "coefficients"} & set(shapes):
+        for name in (name for name in shapes if short_name(name) in _ALWAYS_FINITE):
             require_match(np.isfinite(self.theta_[name]).all(), f"its {name} are not finite")
 
     def _logit_blocks(self) -> tuple[str, ...]:
         return self.emission_.logit_blocks
 
     def _units(self) -> Theta:
-        return {name: np.array(1.0) for name in self.theta_} | self.emission_.units(self.theta_)
+        own = dict.fromkeys(self.own_blocks, np.array(1.0))
+        return own | self.emission_.units(self._emitted(self.theta_))
 
     def _groups(self) -> Theta:
-        groups = {name: by_first_axis(block) for name, block in self.theta_.items()}
-        return groups | {name: np.array(-1) for name in self.emission_.shared_blocks()}
+        shared = self.emission_.shared_blocks()
+        return {
+            n: np.array(-1) if n in shared else by_first_axis(b) for n, b in self.theta_.items()
+        }
 
     def _axis_labels(self) -> dict[str, dict[int, list[str]]]:
         return self.emission_.axis_labels()

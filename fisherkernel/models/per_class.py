@@ -11,6 +11,7 @@ from .._utils.types import Array, Theta
 from ..data.chunks import ChunkSize
 from ..data.collection import Items
 from ..information import Information
+from . import hooks
 from .base import GenerativeModel
 from .fitting import HoldsModel, fit_on_subsets, is_frozen, refuse_fitted
 from .scorer import Scorer
@@ -45,6 +46,10 @@ class PerClass(HoldsModel, GenerativeModel):
     def n_channels_(self) -> int | None:  # type: ignore[override]
         """The number of channels; None for symbols."""
         return self.models_[0].n_channels_
+
+    @property
+    def has_gradient(self) -> bool:
+        return self.models_[0].has_gradient
 
     def class_log_likelihood(self, X: Any) -> Array:
         """Compute log P(x | class).
@@ -108,6 +113,9 @@ class PerClass(HoldsModel, GenerativeModel):
     def _prepare(self, items: Items) -> Items:
         return items
 
+    def _item_length_batch(self, items: Items) -> Array:
+        return hooks.lengths(self.models_[0], items)
+
     def _chunk_size(self) -> ChunkSize:
         return self.models_[0]._chunk_size()
 
@@ -118,13 +126,15 @@ class PerClass(HoldsModel, GenerativeModel):
         return self._by_class(items).sum(axis=1)
 
     def _score_batch(self, items: Items) -> Theta:
-        return self._merged(lambda model: model._score_batch(model._prepare(items)))
+        return self._merged(lambda model: hooks.scores(model, items))
 
     def _step_contributions(self, item: Any, direction: Theta) -> Array | None:
         total: Any = 0
         for label, model in zip(self.classes_, self.models_, strict=True):
             names = [name for name in model.theta_ if f"{label}/{name}" in direction]
-            part = model._step_contributions(item, {n: direction[f"{label}/{n}"] for n in names})
+            part = hooks.step_contributions(
+                model, item, {n: direction[f"{label}/{n}"] for n in names}
+            )
             if part is None:
                 return None
             total = total + part
@@ -146,5 +156,5 @@ class PerClass(HoldsModel, GenerativeModel):
     def _axis_labels(self) -> dict[str, dict[int, list[str]]]:
         return self._merged(lambda model: model._axis_labels())
 
-    def _analytic_information(self) -> dict[str, Information] | None:
-        return self._merged(lambda model: model._analytic_information() or {}) or None
+    def _information_for(self, items: Items | None) -> dict[str, Information] | None:
+        return self._merged(lambda model: model._information_for(items) or {}) or None

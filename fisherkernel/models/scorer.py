@@ -13,10 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 from .. import information
 from .._utils.declared import is_fitted
 from .._utils.outputs import Output
-from .._utils.types import Array, Seed, Theta, as_generator
+from .._utils.types import Array, Seed, as_generator
 from ..data.chunks import ChunkSize
 from ..data.collection import ItemError, Items, Listed
-from ..information import Information, Summary
+from ..information import Information, Summary, free_entries
+from . import hooks
 from .columns import Columns
 
 if TYPE_CHECKING:
@@ -39,9 +40,8 @@ class Scorer:
         """With a column for every free parameter."""
         if not is_fitted(model):
             check_is_fitted(model)
-        masks = {name: np.asarray(block > -np.inf) for name, block in model.theta_.items()}
-        for name in model._logit_blocks():
-            masks[name] &= masks[name].sum(axis=-1, keepdims=True) > 1
+        rows = model._logit_blocks()
+        masks = {n: free_entries(block, rows=n in rows) for n, block in model.theta_.items()}
         return cls(model, Columns(masks))
 
     def names(self) -> Array:
@@ -72,7 +72,7 @@ class Scorer:
         return items.rows(function, self.chunk_size(items, sum(output.shape[1:])), label, output)
 
     def log_likelihoods(self, chunk: Items) -> Array:
-        values = self.model._log_likelihood_batch(self.model._prepare(chunk))
+        values = hooks.log_likelihoods(self.model, chunk)
         if np.isnan(values).any():
             raise ItemError(int(np.isnan(values).argmax()), "has a log-likelihood of NaN.")
         return values
@@ -82,30 +82,40 @@ class Scorer:
         if len(self.columns.masks) < len(model.theta_):
             model = copy.copy(model)
             model.needed_blocks = set(self.columns.masks)
-        scores = self.columns.gather(model._score_batch(model._prepare(chunk)), len(chunk))
+        scores = self.columns.gather(hooks.scores(model, chunk), len(chunk))
         if not np.isfinite(scores).all():
             row, column = np.argwhere(~np.isfinite(scores))[0]
             raise ItemError(
                 row, f"has a score of {scores[row, column]} for {self.names()[column]}."
             )
         if self.length_norm:
-            scores /= np.maximum(chunk.lengths, 1)[:, None]
+            scores /= self._divisors(chunk)[:, None]
         return scores
+
+    def _divisors(self, chunk: Items) -> Array:
+        lengths = hooks.lengths(self.model, chunk)
+        if not (valid := (lengths >= 0) & (lengths < np.inf)).all():
+            raise ItemError(int(valid.argmin()), f"has the length {lengths[valid.argmin()]}.")
+        return np.where(lengths > 0, lengths, 1)
 
     def step_contributions(self, item: Any, direction: Array) -> Array | None:
         """direction · score for each of the item's steps, if the model can split it."""
-        blocks: Theta = self.columns.unflatten(direction / (len(item) if self.length_norm else 1))
-        return self.model._step_contributions(item, blocks)
+        length = self._divisors(Listed([item]))[0] if self.length_norm else 1
+        return hooks.step_contributions(
+            self.model, item, self.columns.unflatten(direction / length)
+        )
 
-    def known_information(self, kind: str, n_draws: int | None) -> Information | None:
-        """The kinds of information that need no items."""
+    def known_information(
+        self, kind: str, n_draws: int | None, items: Items | None
+    ) -> Information | None:
+        """The kinds of information that need no scores."""
         if kind not in ("identity", "analytic"):
             return None
         if n_draws is not None:
             raise ValueError(f"n_draws has no use with information={kind!r}.")
         if kind == "identity":
             return information.Diagonal(np.ones(len(self.columns)))
-        if (blocks := self.model._analytic_information()) is None:
+        if (blocks := self.model._information_for(items)) is None:
             raise ValueError(
                 f"{self.model!r} has no closed-form information; use 'diagonal', 'block' or 'full'."
             )

@@ -9,7 +9,15 @@ import pytest
 from helpers import ROOT
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from saved_cases import LABELS, SERIES, default_cases, mixed_cases, output_of, own_cases
+from saved_cases import (
+    LABELS,
+    SERIES,
+    default_cases,
+    family_cases,
+    mixed_cases,
+    output_of,
+    own_cases,
+)
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
@@ -21,7 +29,7 @@ from fisherkernel.encoders import proteins
 from fisherkernel.io.saving import registry
 from fisherkernel.models.profile import tilted
 
-CASES = own_cases() | mixed_cases()
+CASES = own_cases() | family_cases() | mixed_cases()
 FIXTURES = ROOT / "tests" / "fixtures"
 
 

@@ -24,6 +24,8 @@ def _rewritten(node: Any, change: Callable[[str, State], State]) -> Any:
 
 
 _ADDED_IN_2: dict[str, State] = {
+    "Autoregressive": {"allow_nan": False},
+    "GMM": {"emission": "gaussian"},
     "Member": {"sparse": False, "shared": 0},
     "HMM": {"allow_nan": False},
     "LengthBins": {"width": 0.2, "n_jobs": None, "verbose": False},

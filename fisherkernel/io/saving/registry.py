@@ -7,8 +7,11 @@ from importlib.metadata import entry_points
 from sklearn.base import BaseEstimator
 
 from ..._utils.declared import TAGS
+from ...emissions import families
 
 PLUGIN_GROUP = "fisherkernel.models"
+# What comes before a registered name in a file, for each group of entry points.
+_PREFIXES = {PLUGIN_GROUP: "plugin:", families.PLUGIN_GROUP: "plugin:emission:"}
 
 # Importing these declares every class of ours that has a tag.
 _OURS = (
@@ -50,11 +53,11 @@ def plugin_names() -> list[str]:
     return sorted(entry_points(group=PLUGIN_GROUP).names)
 
 
-def plugin(name: str) -> type:
-    """The model class that an installed package registers under this name."""
-    for entry in entry_points(group=PLUGIN_GROUP, name=name):
+def plugin(name: str, group: str = PLUGIN_GROUP) -> type:
+    """The class that an installed package registers under this name."""
+    for entry in entry_points(group=group, name=name):
         return entry.load()
-    raise ValueError(f"no installed package registers a model plugin named {name!r}.")
+    raise ValueError(f"no installed package registers a plugin named {name!r} in {group}.")
 
 
 def name_of(kind: type) -> str:
@@ -62,19 +65,22 @@ def name_of(kind: type) -> str:
     for tag, known in _classes(package).items():
         if known is kind:
             return f"{package}:{tag}"
-    for entry in entry_points(group=PLUGIN_GROUP):
-        if entry.module.partition(".")[0] == package and entry.load() is kind:
-            return f"plugin:{entry.name}"
+    for group, prefix in _PREFIXES.items():
+        for entry in entry_points(group=group):
+            if entry.module.partition(".")[0] == package and entry.load() is kind:
+                return prefix + entry.name
     raise TypeError(
         f"{kind.__module__}.{kind.__qualname__} cannot be saved safely. For a search, save its "
-        f"best_estimator_; register a model of your own in the entry-point group {PLUGIN_GROUP}."
+        f"best_estimator_; register a class of your own in the entry-point group "
+        f"{' or '.join(_PREFIXES)}."
     )
 
 
 def class_named(name: str) -> type:
+    for group, prefix in reversed(_PREFIXES.items()):
+        if name.startswith(prefix):
+            return plugin(name.removeprefix(prefix), group)
     package, _, own = name.partition(":")
-    if package == "plugin":
-        return plugin(own)
     if package not in ("fisherkernel", *_FOREIGN) or own not in _classes(package):
         raise ValueError(f"it names the class {name!r}, which is not on the trusted list.")
     return _classes(package)[own]

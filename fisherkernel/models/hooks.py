@@ -1,0 +1,96 @@
+"""From a model's hooks, which see sequences, to results for whole items.
+
+These are functions and not methods, so that they take no names from a plugin's own helpers.
+"""
+
+import copy
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._utils.types import Array, Theta
+from ..data.batch import Recordings, sequences_of, span_of
+from ..data.collection import ItemError, Items, Listed, numbered
+from .differences import in_single_precision, slopes
+
+if TYPE_CHECKING:
+    from .base import GenerativeModel
+
+
+def sequences_for(model: "GenerativeModel", items: Items) -> tuple[Items, Array]:
+    """What the hooks take as items, and the position of the item that each belongs to."""
+    whole = model.takes_collection or model.raw_items
+    if whole or not any(isinstance(item, Recordings) for item in items):
+        return items, np.arange(len(items))
+    sequences, firsts = sequences_of(items)
+    return Listed(sequences), span_of(firsts, np.arange(len(sequences)))
+
+
+def _summed(model: "GenerativeModel", hook: Callable[[Items], Theta], chunk: Items) -> Theta:
+    sequences, owners = sequences_for(model, chunk)
+    with numbered(owners):
+        blocks = hook(sequences)
+    if len(sequences) == len(chunk):
+        return blocks
+    firsts = owners.searchsorted(np.arange(len(chunk)))
+    return {name: np.add.reduceat(block, firsts) for name, block in blocks.items()}
+
+
+def log_likelihoods(model: "GenerativeModel", chunk: Items) -> Array:
+    def hook(sequences: Items) -> Theta:
+        return {"total": np.asarray(model._log_likelihood_batch(model._prepare(sequences)))}
+
+    return _summed(model, hook, chunk)["total"]
+
+
+def scores(model: "GenerativeModel", chunk: Items) -> Theta:
+    return _summed(model, lambda own: model._score_batch(model._prepare(own)), chunk)
+
+
+def lengths(model: "GenerativeModel", chunk: Items) -> Array:
+    return _summed(model, lambda own: {"total": model._item_length_batch(own)}, chunk)["total"]
+
+
+def step_contributions(model: "GenerativeModel", item: Any, direction: Theta) -> Array | None:
+    if model.takes_collection:
+        return model._step_contributions(item, direction)
+    sequences = model._prepare(sequences_for(model, Listed([item]))[0])
+    parts: list[Any] = [model._step_contributions(own, direction) for own in sequences]
+    return None if any(part is None for part in parts) else np.concatenate(parts)
+
+
+def difference_scores(model: "GenerativeModel", items: list[Any]) -> Theta:
+    """`_score_batch`, from log-likelihoods alone."""
+    base = np.asarray(model._log_likelihood_batch(items), np.float64)
+    if not (finite := np.isfinite(base)).all():
+        raise ItemError(int(finite.argmin()), "has no finite log-likelihood, so it has no score.")
+    single = in_single_precision(base)
+    blocks = {name: np.zeros((*block.shape, len(items))) for name, block in model.theta_.items()}
+    for name in model.needed_blocks or model.theta_:
+        for entry in np.argwhere(model.theta_[name] > -np.inf).tolist():
+            index: Any = tuple(entry)
+            profile = partial(_profile, model, items, name, index)
+            found = blocks[name][index] = slopes(profile, float(model.theta_[name][index]), base)
+            if single or np.isnan(found).any():
+                raise ItemError(
+                    int(np.isnan(found).argmax()),
+                    f"has no accurate finite difference for {name}{entry or ''}. The "
+                    "log-likelihood must be smooth there, and must be computed in float64 and "
+                    "not in float32. Otherwise write _score.",
+                )
+    return {name: np.moveaxis(block, -1, 0) for name, block in blocks.items()}
+
+
+def _profile(
+    model: "GenerativeModel", items: list[Any], name: str, index: Any, value: float, rows: Array
+) -> Array:
+    """Some items' log-likelihoods with one parameter changed; NaN if it may not go there."""
+    twin = copy.copy(model)
+    twin.theta_ = model.theta_ | {name: model.theta_[name].copy()}
+    twin.theta_[name][index] = value
+    try:
+        return twin._log_likelihood_batch([items[row] for row in rows.tolist()])
+    except (ValueError, ArithmeticError):
+        return np.full(len(rows), np.nan)
