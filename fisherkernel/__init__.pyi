@@ -1,3 +1,4 @@
+from . import autodiff as autodiff
 from . import emissions as emissions
 from . import image as image
 from . import information as information

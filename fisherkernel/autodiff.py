@@ -1,0 +1,299 @@
+"""Models whose score comes from automatic differentiation. They need the `jax` extra."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import KW_ONLY
+from typing import Any, Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy.optimize import minimize
+from sklearn.exceptions import ConvergenceWarning
+
+from ._utils.declared import declared, learned
+from ._utils.extras import require
+from ._utils.rules import Natural, NonNegative
+from ._utils.types import Array, Theta
+from .data.chunks import ChunkSize
+from .data.collection import ItemError
+from .models.base import GenerativeModel
+from .models.columns import Columns
+
+__all__ = ["JaxModel"]
+
+# A batch has this many items, or fewer where they would hold more than this many steps.
+_BATCH_ITEMS, _BATCH_STEPS = 64, 1 << 16
+_SHORTEST = 16
+
+
+def _jax() -> Any:
+    return require("jax", "jax")
+
+
+def _rounded_up(length: int) -> int:
+    """To 16, 24, 32, 48, 64, 96, ..., so that padding adds at most half."""
+    power = max(1 << (length - 1).bit_length(), _SHORTEST)
+    return 3 * power // 4 if power > _SHORTEST and length <= 3 * power // 4 else power
+
+
+def _padded(items: list[Array], length: int) -> Array:
+    """Each item repeats its last step, which is a value that the model can take."""
+    lengths = np.array([len(item) for item in items])
+    steps = np.minimum(np.arange(length), lengths[:, None] - 1)
+    return np.concatenate(items)[(lengths.cumsum() - lengths)[:, None] + steps]
+
+
+class _Programs:
+    """A model's compiled functions. They take the parameters, so its twins can share them."""
+
+    def __init__(self, model: "JaxModel", density: Callable[[Any, Any], Any]) -> None:
+        self.structure, self.raw, self.density = model.structure_, model.raw_items, density
+        jax = _jax()
+        self.values = jax.jit(jax.vmap(self._total, (None, 0, 0)))
+        self.scores = jax.jit(jax.vmap(jax.value_and_grad(self._total), (None, 0, 0)))
+        self.steps = jax.jit(self._along)
+        self.by_step: bool | None = False if self.raw else None
+
+    def terms(self, theta: Theta, item: Any) -> Any:
+        return self.density(_jax().tree.map(theta.__getitem__, self.structure), item)
+
+    def _total(self, theta: Theta, item: Any, length: Any) -> Any:
+        jnp, terms = _jax().numpy, self.terms(theta, item)
+        return jnp.sum(
+            jnp.where(jnp.arange(len(terms)) < length, terms, 0) if self.by_step else terms
+        )
+
+    def _along(self, theta: Theta, direction: Theta, item: Any) -> Any:
+        """Each term's derivative along a direction."""
+        return _jax().jvp(lambda own: self.terms(own, item), [theta], [direction])[1]
+
+    def can_pad(self, theta: Theta, item: Any) -> bool:
+        """Whether there is a term for each step. If so, it must not look at later steps."""
+        if self.by_step is None:
+            shape = _jax().eval_shape(self.terms, theta, item).shape
+            if shape not in ((), (len(item),)):
+                raise ValueError(
+                    "_log_density must give a number, or a term for each step. For an item of "
+                    f"{len(item)} steps it gave the shape {shape}."
+                )
+            if shape:
+                self._require_causal(theta, item)
+            self.by_step = bool(shape)
+        return self.by_step
+
+    def _require_causal(self, theta: Theta, item: Array) -> None:
+        terms, rng = _jax().jit(self.terms), np.random.default_rng(0)
+        longer = np.concatenate([item, item[:1], item[:1], item[::-1]])
+        # A parameter that starts at 0 may hide what it multiplies.
+        nearby = {name: block + rng.normal(0, 0.01, block.shape) for name, block in theta.items()}
+        for tried in (theta, nearby):
+            own, padded = np.asarray(terms(tried, item)), terms(tried, longer)[: len(item)]
+            tolerance = np.finfo(own.dtype).eps ** 0.6
+            if not np.allclose(padded, own, tolerance, tolerance, equal_nan=True):
+                raise ValueError(
+                    "The terms from _log_density depend on later steps or on the item's length, "
+                    "so padding would change them. Return their sum instead."
+                )
+
+    def batches(self, theta: Theta, items: list[Any]) -> Iterator[tuple[list[int], Any, Array]]:
+        """Positions, stacked items and lengths. Each distinct shape is compiled once."""
+        tree, groups = _jax().tree, defaultdict(list)
+        if self.can_pad(theta, max(items, key=len) if self.by_step is None else None):
+            order = sorted(range(len(items)), key=lambda index: -len(items[index]))
+            while order:
+                length = _rounded_up(len(items[order[0]]))
+                count = min(max(_BATCH_STEPS // length, 1), _BATCH_ITEMS)
+                chosen, order = order[:count], order[count:]
+                own = [items[index] for index in np.resize(chosen, count)]
+                yield chosen, _padded(own, length), np.array(list(map(len, own)))
+            return
+        for index, item in enumerate(items):
+            leaves, form = tree.flatten(item)
+            groups[form, *map(np.shape, leaves)].append(index)
+        for indices in groups.values():
+            count = 1 if len(indices) < _BATCH_ITEMS // 4 else _BATCH_ITEMS
+            for first in range(0, len(indices), count):
+                chosen = indices[first : first + count]
+                own = [items[index] for index in np.resize(chosen, count)]
+                yield chosen, tree.map(_stack, *own), np.zeros(count, np.int64)
+
+    def run(self, program: Any, theta: Theta, batches: Any) -> Any:
+        """The program's results, with an axis in front for the items in their order."""
+        jax, orders, results = _jax(), [], []
+        for chosen, *batch in batches:
+            orders.append(chosen)
+            results.append(program(theta, *batch))
+        places = np.argsort(np.concatenate(orders))
+
+        def joined(*parts: Any) -> Array:
+            kept = [np.asarray(p)[: len(chosen)] for p, chosen in zip(parts, orders, strict=True)]
+            return np.concatenate(kept, dtype=np.float64)[places]
+
+        return jax.tree.map(joined, *results)
+
+
+def _stack(*leaves: Any) -> Array:
+    stacked = np.stack(leaves)
+    return stacked.astype(np.float64) if stacked.dtype.kind == "f" else stacked
+
+
+# Outside the models, so that those stay plain data that can be pickled and saved.
+_PROGRAMS: WeakKeyDictionary["JaxModel", _Programs] = WeakKeyDictionary()
+
+
+@declared()
+class JaxModel(GenerativeModel):
+    """A model that is its starting parameters and its log-likelihood, written in JAX.
+
+    A subclass writes two hooks. `_start(items)` gives a nested dict of unconstrained parameters.
+    `_log_density(params, item)` gives log p(x_t | earlier steps) for each step, so that items can
+    be padded to a few lengths; or one number, and is then compiled for each length. Both run in
+    float64. `fit` maximises the likelihood by L-BFGS.
+
+    Parameters
+    ----------
+    max_iter : int
+        0 keeps the starting parameters.
+    tol : float
+        Stop when the mean log-likelihood of an observation gains less than this share.
+    time_axis, n_jobs, verbose
+        As in `HMM`.
+
+    Attributes
+    ----------
+    theta_ : dict of ndarray
+        A block for each leaf, named by its path, such as "noise.log_scale".
+    converged_ : bool
+    """
+
+    uses_labels = False
+
+    _: KW_ONLY
+    max_iter: Natural = 200
+    tol: NonNegative = 1e-9
+
+    structure_: Any = learned()
+    converged_: bool = learned()
+
+    @property
+    def params_(self) -> Any:
+        """The fitted parameters, nested as `_start` gave them."""
+        return _jax().tree.map(self.theta_.__getitem__, self.structure_)
+
+    def _start(self, items: list[Any]) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define _start(items).")
+
+    def _log_density(self, params: Any, item: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define _log_density(params, item).")
+
+    def _programs(self) -> _Programs:
+        programs = _PROGRAMS.get(self)
+        if programs is None or programs.structure is not self.structure_:
+            # Of a copy, since a reference to this model would keep its entry alive.
+            programs = _PROGRAMS[self] = _Programs(self, self._plain_copy()._log_density)  # noqa: SLF001
+        return programs
+
+    def _plain_copy(self) -> Self:
+        twin: Any = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __copy__(self) -> Self:
+        twin = self._plain_copy()
+        if "structure_" in vars(self):
+            _PROGRAMS[twin] = self._programs()
+        return twin
+
+    def _fit(self, items: list[Any], y: Any) -> Theta:
+        if self.n_channels_ is None and not self.raw_items:
+            raise ValueError("A JaxModel takes numbers: give the symbols as integer codes.")
+        with _jax().enable_x64(True):
+            theta = self._flattened(self._start(items))
+            n_steps = sum(map(self._item_length, items)) or 1
+            return self._maximized(theta, list(self._programs().batches(theta, items)), n_steps)
+
+    def _flattened(self, params: Any) -> Theta:
+        """Learn the nesting. A list of numbers is one block."""
+        trees = _jax().tree_util
+
+        def is_block(node: Any) -> bool:
+            return isinstance(node, list) and all(np.isscalar(n) or is_block(n) for n in node)
+
+        pairs, form = trees.tree_flatten_with_path(params, is_block)
+        names = [trees.keystr(path, simple=True, separator=".") for path, _ in pairs]
+        if not names or "" in names or len(set(names)) < len(names):
+            raise ValueError(
+                f"_start must give a dict of parameters with distinct paths, not {names}."
+            )
+        self.structure_ = form.unflatten(names)
+        return {
+            name: np.array(leaf, np.float64) for name, (_, leaf) in zip(names, pairs, strict=True)
+        }
+
+    def _maximized(self, start: Theta, batches: list[Any], n_steps: float) -> Theta:
+        programs = self._programs()
+        free = Columns({name: np.asarray(block > -np.inf) for name, block in start.items()})
+
+        def moved(step: Array) -> Theta:
+            return {name: start[name] + change for name, change in free.unflatten(step).items()}
+
+        def by_item(step: Array) -> Array:
+            values, scores = programs.run(programs.scores, moved(step), batches)
+            return np.c_[values, free.gather(scores, len(values))]
+
+        first = by_item(origin := np.zeros(len(free)))
+        if not (finite := np.isfinite(first).all(axis=1)).all():
+            raise ItemError(
+                int(finite.argmin()), "has no finite log-likelihood and score at the start."
+            )
+
+        def loss(step: Array) -> tuple[float, Array]:
+            means = -by_item(step).sum(axis=0) / n_steps
+            # The line search backs away from a worse value, but stops at NaN or inf.
+            worse = abs(first[:, 0].sum()) / n_steps + 1
+            return (means[0], means[1:]) if np.isfinite(means).all() else (worse, origin)
+
+        self.converged_ = False
+        if not self.max_iter:
+            return start
+        options = {"maxiter": self.max_iter, "ftol": self.tol, "gtol": 0}
+        result = minimize(loss, origin, jac=True, method="L-BFGS-B", options=options)
+        self.converged_ = bool(result.success)
+        if not self.converged_:
+            warnings.warn(
+                f"{type(self).__name__} did not converge ({result.message}). Raise max_iter, or "
+                "start nearer, with parameters of like size.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return moved(result.x)
+
+    def _chunk_size(self) -> ChunkSize:
+        return ChunkSize(4 * _BATCH_STEPS, 16 * _BATCH_ITEMS, _BATCH_ITEMS)
+
+    def _log_likelihood_batch(self, items: list[Any]) -> Array:
+        programs = self._programs()
+        with _jax().enable_x64(True):
+            return programs.run(programs.values, self.theta_, programs.batches(self.theta_, items))
+
+    def _score_batch(self, items: list[Any]) -> Theta:
+        programs = self._programs()
+        with _jax().enable_x64(True):
+            values, scores = programs.run(
+                programs.scores, self.theta_, programs.batches(self.theta_, items)
+            )
+        if not (finite := np.isfinite(values)).all():
+            raise ItemError(
+                int(finite.argmin()), "has no finite log-likelihood, so it has no score."
+            )
+        return scores
+
+    def _step_contributions(self, item: Any, direction: Theta) -> Array | None:
+        programs = self._programs()
+        whole = {name: np.zeros(block.shape) for name, block in self.theta_.items()} | direction
+        with _jax().enable_x64(True):
+            if not programs.can_pad(self.theta_, item):
+                return None
+            padded = _padded([item], _rounded_up(len(item)))[0]
+            return np.array(programs.steps(self.theta_, whole, padded))[: len(item)]
