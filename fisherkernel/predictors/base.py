@@ -59,7 +59,9 @@ class FisherPredictor(Threaded):
         """
         items, transformer, kind = as_items(X), self.model, self.kind
         if self._has_bare_model():
-            pictures = kind == "images" or (kind == "auto" and holds_pictures(items))
+            pictures = kind == "images" or (
+                kind == "auto" and not self.takes_raw_items and holds_pictures(items)
+            )
             views = picture_views(items, None)[0] if pictures else []
             encoder = FisherVector(self.model, length_norm=True, power=0.5)
             transformer = make_pipeline(*views, encoder)
@@ -104,7 +106,9 @@ class FisherPredictor(Threaded):
         unlabeled = None if unlabeled is None else self._entered(unlabeled).local("unlabeled")
         data = TrainingSet.of(items, y, classes, weights, unlabeled)
         with numbered(data.positions):
-            if self.model is not None:
+            if self.takes_raw_items and self.kind == "auto":
+                self.kind_ = None
+            elif self.model is not None:
                 self.kind_ = kind_if_clear(data.items, self.kind)
             elif items.lazy or items.distributed:
                 self.kind_ = kind_of(data.items) if self.kind == "auto" else self.kind
