@@ -8,6 +8,7 @@ from typing import Any
 
 from .._utils.types import Array
 from ..data.collection import Items
+from ..emissions.families import family_named
 from ..io import Dataset
 from ..io.files import suffix_of
 from ..io.saving.registry import plugin, plugin_names
@@ -41,7 +42,11 @@ def _model(name: str, settings: dict[str, Any]) -> Any:
         return ProfileHMM.from_hmmer(Path(name), **settings)
     if name not in (known := [*_MODELS, *plugin_names()]):
         raise ValueError(f"--model must be a .hmm file or one of {', '.join(known)}, not {name!r}.")
-    return (_MODELS.get(name) or plugin(name))(**settings)
+    nested = {key: value for key, value in settings.items() if key.startswith("emission__")}
+    own = {key: value for key, value in settings.items() if key not in nested}
+    if nested:
+        own["emission"] = family_named(own.get("emission", "gaussian"))()
+    return (_MODELS.get(name) or plugin(name))(**own).set_params(**nested)
 
 
 def build(training: Training, task: Task, data: Dataset) -> Any:
