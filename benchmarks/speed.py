@@ -5,6 +5,7 @@ from functools import partial
 
 import chain_workloads as chain
 import mixture_workloads as mixture
+import plugin_workloads as plugin
 import profile_workloads as profile
 from common import parser
 from threadpoolctl import threadpool_limits
@@ -18,6 +19,14 @@ def workloads(data):
     for size in (4, 16, 64):
         yield f"ragged scores, {size} states", partial(chain.ragged_scores, size)
     yield "Gaussian HMM training", partial(chain.gaussian_training, data)
+    for size in (4, 16, 64):
+        yield f"decoding digits, {size} states", partial(plugin.decoding, data, size)
+        yield f"decoding symbols, {size} states", partial(plugin.symbol_decoding, size)
+    for topology in ("ergodic", "left-right"):
+        yield f"likelihoods, {topology}", partial(plugin.likelihoods, topology)
+    yield "JaxModel, ragged", partial(plugin.jax_model, 20)
+    yield "JaxModel, equal lengths", partial(plugin.jax_model, chain.LENGTH)
+    yield "closed form, 400 channels", plugin.wide_subject
     yield "GMM encoding", partial(mixture.encoding, data)
     yield "GMM training", partial(mixture.training, data)
     yield "Pkinase scores", partial(profile.pkinase_scores, data)
