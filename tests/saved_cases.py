@@ -1,6 +1,5 @@
 """An estimator of every savable class, with items to apply it to."""
 
-from fisherkernel.image import LocalColours
 import sys
 
 import numpy as np
@@ -16,7 +15,7 @@ from sklearn.svm import SVC, LinearSVC
 
 import fisherkernel as fk
 from fisherkernel import emissions, views
-from fisherkernel.image import DenseSIFT, SpatialPyramid
+from fisherkernel.image import DenseSIFT, LocalColours, SpatialPyramid
 
 LABELS = np.array(["NA", "01", "é"] * 4)
 # Formulas and not draws, so that the items stay the same whatever numpy's generators do.
@@ -62,6 +61,25 @@ def own_cases():
         "pyramid": (
             make_pipeline(DenseSIFT([4], coordinates=True), projection, pyramid),
             PICTURES,
+            None,
+        ),
+    }
+
+
+def family_cases():
+    """The emission families and the operators that came with version 2."""
+    parts = [
+        ("flag", emissions.Bernoulli(), [0]), ("count", emissions.NegativeBinomial(), [1]),
+        ("angle", emissions.VonMises(), [2]), ("size", emissions.StudentT(), [3]),
+        ("pair", emissions.Gaussian("full"), [4, 5]),
+    ]  # fmt: skip
+    items = [np.c_[c[:, 0] % 2, c[:, 1], s, s**2] for c, s in zip(COUNTS, SERIES, strict=True)]
+    closed = {"information": "analytic", "random_state": 0}
+    return {
+        "product": (fk.FisherVector(fk.HMM(2, emissions.Product(parts)), **closed), items, None),
+        "mixture of counts": (
+            fk.FisherVector(fk.GMM(2, emission="poisson"), **closed),
+            COUNTS,
             None,
         ),
     }
@@ -129,4 +147,4 @@ def write_fixture(cases, path):
 
 
 if __name__ == "__main__":
-    write_fixture(own_cases() | newer_cases(), sys.argv[1])
+    write_fixture(own_cases() | family_cases() | newer_cases(), sys.argv[1])

@@ -1,4 +1,3 @@
-from fisherkernel.views import Averaged, RunningSum, Spectrum
 import numpy as np
 import pytest
 from helpers import relative_error, series, strings
@@ -18,11 +17,14 @@ from fisherkernel import (
 )
 from fisherkernel.emissions import Categorical
 from fisherkernel.views import (
+    Averaged,
     BothStrands,
     ChannelSubset,
     DelayEmbedding,
     Differences,
     RankNormalizer,
+    RunningSum,
+    Spectrum,
     Standardizer,
     TimeChannel,
 )
