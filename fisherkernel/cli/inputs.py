@@ -1,5 +1,6 @@
 """Data and targets as the commands need them."""
 
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from ..data.collection import ItemError
 from ..data.door import as_items
 from ..data.symbols import count_symbols
 from ..data.tables.layout import known_classes
+from ..data.tables.names import role_of
 from ..data.tables.spelling import counted, is_missing, is_number, listed, plain_number
 from ..io import Dataset, Layout, read, splits_of
 from ..io.readers.dataset import SpareLabels
@@ -151,8 +153,10 @@ def task_of(data: Dataset, task: Task, path: Source) -> Task:
     if task is Task.encoding:
         return task
     if data.labels is None:
+        skipped = [name for name in data.layout.skipped if role_of(name) is None]
+        hint = f" (is it one of {listed(skipped, 5)}?)" * bool(skipped)
         raise ValueError(
-            f"{path} has no labels. Give --labels, --label-column or --label-pattern, or a folder "
+            f"{path} has no labels{hint}. Give --labels, --label-column or --label-pattern, or a folder "
             "with a file or folder for each class; fit also takes --task encoding."
         )
     if task is not Task.auto:
@@ -179,13 +183,18 @@ def targets_of(data: Dataset, task: Task, path: Source) -> Array:
     return targets
 
 
+def _loosely(label: str) -> str:
+    """Without the differences that come from typing: case, width and a last full stop."""
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+
+
 def require_learnable(labels: Array, path: Source) -> None:
     counts = Counter(labels.tolist())
     if len(counts) == 1:
         raise ValueError(f"{path} has only one class, {next(iter(counts))!r}; two are needed.")
     spellings: dict[str, str] = {}
     for label in counts:
-        if (other := spellings.setdefault(label.casefold(), label)) != label:
+        if (other := spellings.setdefault(_loosely(label), label)) != label:
             warnings.warn(f"{path}: {other!r} and {label!r} are two classes.", stacklevel=2)
     if lone := [label for label, count in counts.items() if count == 1]:
         advice = " For a numeric target, pass --task regression." * all(map(is_number, counts))

@@ -51,7 +51,7 @@ def test_names_are_saved_and_missed(tmp_path):
     np.testing.assert_allclose(loaded.transform(reordered), loaded.transform(SERIES))
     parts = [Recordings([FRAMES[0], FRAMES[1][list("cba")]])], [Recordings(SERIES[:2])]
     np.testing.assert_allclose(*map(loaded.transform, parts))
-    with pytest.raises(ValueError, match="item 1 .*no column 'c'"):
+    with pytest.raises(ValueError, match=r"item 1 .*no column 'c'"):
         loaded.transform([FRAMES[0], FRAMES[1].rename(columns={"c": "d"})])
     loaded[0].layout_["values"] = 3
     fk.save(loaded, tmp_path / "m")
@@ -104,7 +104,7 @@ def test_channels_first_stops_or_is_read_as_meant(case):
 
 
 def test_many_channels_of_noise_are_read_with_a_warning():
-    with pytest.warns(UserWarning, match="20 step.* of 60 channels"):
+    with pytest.warns(UserWarning, match=r"20 step.* of 60 channels"):
         HMM(1).fit(np.random.default_rng(0).normal(size=(6, 20, 60)))
 
 

@@ -121,6 +121,7 @@ def test_the_time_axis_of_an_array(tmp_path):
 
 
 TS, UCR = "@classLabel true a b\n@data\n1,2:a\n3,4:b\n", "1 0.5 1.5\n2 2.5 3.5\n"
+THREE, X_AND_Y = ("train", "dev", "test"), [("X", "0.5 1.5\n2.5 3.5"), ("y", "a\nb")]
 RECORDING = pd.DataFrame(VALUES[0], columns=["x", "y"]).to_csv(index_label="time")
 
 
@@ -130,12 +131,12 @@ RECORDING = pd.DataFrame(VALUES[0], columns=["x", "y"]).to_csv(index_label="time
         ({f"{s}/{c}/1.png": Image for s in ("train", "val") for c in "ab"}, "validation"),
         ({f"{c}/{s}/1.png": Image for s in ("Training", "Testing") for c in "ab"}, "test"),
         ({f"x/seg_{s}/{c}/1.npy": VALUES[0] for s in ("train", "test") for c in "ab"}, "test"),
-        ({f"{s}/{c}/1.csv": RECORDING for s in ("train", "dev", "test") for c in "ab"}, "validation test"),
+        ({f"{s}/{c}/1.csv": RECORDING for s in THREE for c in "ab"}, "validation test"),
         ({f"{s}/{c}.fa": fasta([s + c]) for s in ("train", "test") for c in "ab"}, "test"),
         ({f"{c}.{s}.fa": fasta([s + c]) for s in ("tr", "test") for c in "ab"}, "test"),
         ({f"{s}/reads.fa": fasta(["1 label=a", "2 label=b"]) for s in ("train", "test")}, "test"),
         ({"D_TRAIN.ts": TS, "D_TEST.ts": TS, "D_TRAIN.tsv": UCR, "D.txt": "About D"}, "test"),
-        ({f"{s}/{n}_{s}.txt": own for s in ("train", "test") for n, own in (("X", "0.5 1.5\n2.5 3.5"), ("y", "a\nb"))}, "test"),
+        ({f"{s}/{n}_{s}.txt": own for s in THREE[::2] for n, own in X_AND_Y}, "test"),
     ],
 )  # fmt: skip
 def test_splits_are_no_classes(tree, files, splits):

@@ -59,6 +59,7 @@ LONG_FORMS = {
     "sequence as the id": renamed(id="sequence", time="step").assign(sequence=ITEM),
     "subject and trial": LONG.drop(columns="id").assign(subject=ITEM // 2, trial=ITEM % 2),
     "remarks": LONG.assign(Remarks=np.where(STEP == 2, "sensor slipped", "")),
+    "channels named like a time or an id": renamed(x="T", y="reps"),
     "activity": renamed(label="activity"),
     "the label once": LONG.assign(label=LONG.label.where(STEP == 0)),
     "stacked": LONG.melt(["id", "time", "label"], var_name="kind"),
@@ -141,10 +142,10 @@ def test_steps_with_no_header_whose_lines_end_in_semicolons(saved):
     frame = LONG.assign(id=ITEM, time=50 * np.arange(20))[["id", "label", "time", "x", "y"]]
     path = saved(frame, "a.txt", header=False, lineterminator=";\n")
     assert_read(read(path, id_column="1", time_column="3", label_column="2"), VALUES)
-    with pytest.raises(ValueError, match="no header.* --id-column"):
+    with pytest.raises(ValueError, match=r"no header.* --id-column"):
         read(path)
     path = saved(frame.assign(id=ITEM // 2), header=False)
-    with pytest.raises(ValueError, match="both 'run' and 'walk'.* --id-column 1 --id-column 2"):
+    with pytest.raises(ValueError, match=r"both 'run' and 'walk'.* --id-column 1 --id-column 2"):
         read(path, id_column="1", time_column="3", label_column="2")
 
 
@@ -164,7 +165,7 @@ def test_sequences(saved):
 
 
 def test_steps_with_equal_times_keep_the_order_of_the_file(saved):
-    log = "case_id,date,event\n7,2024-01-02,z\n7,2024-01-02,a\n7,2024-01-01,m\n7,2024-01-02,k\n"
+    log = "case:concept:name,time:timestamp,concept:name\n7,2024-01-02,z\n7,2024-01-02,a\n7,2024-01-01,m\n7,2024-01-02,k\n"
     assert read(saved(log)).items == [["m", "z", "a", "k"]]
 
 
@@ -187,6 +188,13 @@ DOUBTFUL = {
         subject=ITEM // 2, qq=ITEM % 2, label="a"
     ),
     "starts again at line 7": LONG.assign(id="a", label="a"),
+    "'steps' could be the time": renamed(time="steps").assign(steps=(NOISE * 999).round()),
+    "--id-column id --id-column trial": LONG.drop(columns="time").assign(
+        id=ITEM // 2, trial=ITEM % 2, label="a"
+    ),
+    "--id-column subject --id-column activity": renamed(id="subject", label="activity").assign(
+        subject=ITEM // 2, time=range(20)
+    ),
     "--label-column": LONG.assign(target=ITEM // 2),
     "--id-column none": LONG.drop(columns=["id", "time"]),
     "Name them with --column": LONG.assign(event=list("abcde") * 4),
@@ -205,6 +213,14 @@ def test_options_settle_the_doubt(saved):
     assert_read(read(saved(DOUBTFUL["--time-column none"]), time_column="none"), VALUES)
     assert_read(read(saved(renamed(time="qq")[::-1]), time_column="qq"), VALUES)
     assert_read(read(saved(LONG.assign(z=STEP**2)), skip_columns=["z"]), VALUES)
+
+
+def test_no_row_is_lost_or_made_up(saved):
+    with pytest.raises(ValueError, match="line 1, column 1, holds '#DIV/0!'"):
+        read(saved("#DIV/0!,0.5,1.5\n0.2,2.5,3.5\n0.1,4.5,5.5\n"))
+    with pytest.raises(ValueError, match="line 22 is a note"):
+        read(saved(LONG.drop(columns="time").to_csv(index=False) + "Exported in May\n"))
+    assert_read(read(saved("# Study 7, 2024\n# " + LONG.to_csv(index=False))), VALUES)
 
 
 def test_values_in_brackets_are_no_ids(saved):
@@ -227,6 +243,7 @@ def test_excel_and_parquet(tmp_path):
     with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
         LONG.assign(time=pd.to_datetime(STEP, unit="D"))[::-1].to_excel(book, startrow=2)
         book.sheets["Sheet1"]["A1"] = "Study 7"
+        book.book.create_sheet("Method")["A1"] = "Measured in May"
     assert_read(read(tmp_path / "a.xlsx"), VALUES)
     with pd.ExcelWriter(tmp_path / "a.xlsx", mode="a") as book:
         WIDE.to_excel(book, sheet_name="wide", index=False)
@@ -241,7 +258,7 @@ def test_a_layout_is_followed_without_guessing(saved):
     new = LONG.assign(x=1.0, y=STEP, z=NOISE)[["z", "y", "time", "x", "id"]]
     expected = np.dstack([np.ones((4, 5)), STEP.reshape(4, 5)])
     assert_read(read(saved(new), layout=layout), expected, None)
-    with pytest.raises(ValueError, match="no column 'time'.* --time-column"):
+    with pytest.raises(ValueError, match=r"no column 'time'.* --time-column"):
         read(saved(LONG.drop(columns="time")), layout=layout)
 
 

@@ -6,13 +6,11 @@ from ..._utils.types import Array
 from . import structure
 from .draft import Draft
 from .layout import SOURCE, Layout
-from .names import hints_at, role_of, with_role, words
+from .names import could_be_measured, hints_at, role_of, with_role, words
 from .rows import Rows, in_time_order, joint_times
 from .spelling import listed, natural_order
 from .structure import comes_in_runs, is_constant_within, n_runs, n_ties, n_values, repeats
 from .times import is_clock, time_keys
-
-_PLAIN_TIMES = {"time", "timestamp", "timestep", "timepoint", "datetime", "date"}
 
 
 def long_layout(draft: Draft, named_ids: list[str]) -> Layout:
@@ -63,16 +61,13 @@ def _checked_times(draft: Draft, names: list[str], rows: Rows) -> list[str]:
     table = draft.table
     names = [name for name in names if not is_constant_within(table, name, rows)]
     for name in names[-1:]:
-        own = set(words(name))
-        plain = own & _PLAIN_TIMES and not own & {"run", "step", "trial", "frame"}
-        if plain or table.kind(name) != "number":
-            continue
-        values = table.numbers(name)
-        changes = rows.changes(values)
-        if (changes < 0).any() and (changes > 0).any():
-            distinct = rows.sorted_by(values).changes(values).all()
-            if not (distinct and (structure.is_whole(values) or repeats(table, name))):
-                raise _time_or_value(name)
+        if could_be_measured(name) and table.kind(name) == "number":
+            values = table.numbers(name)
+            changes = rows.changes(values)
+            if (changes < 0).any() and (changes > 0).any():
+                on_a_grid = repeats(table, name) and not n_ties(rows.key, values)
+                if not (on_a_grid or structure.counts_rows(values, [rows])):
+                    raise _time_or_value(name)
     return names
 
 
@@ -102,13 +97,13 @@ def _time_or_value(name: str) -> ValueError:
 
 def _parts_ties(draft: Draft, ids: list[str], name: str, times: Array | None) -> bool:
     """Whether many times repeat within the ids, and none does once `name` is one of them."""
-    if times is None or not repeats(draft.table, name):
+    ties = 0 if times is None else draft.n_ties(ids, times)
+    if times is None or 10 * ties < len(times) or not repeats(draft.table, name):
         return False
     finer = draft.table.key([*ids, name])
     if 2 * n_values(finer) > len(finer) or n_values(finer) == n_values(draft.table.key(ids)):
         return False
-    ties = n_ties(draft.table.key(ids), times)
-    return 10 * ties >= len(finer) and 100 * n_ties(finer, times) < ties
+    return 100 * draft.n_ties([*ids, name], times) < ties
 
 
 def _parts_blocks(draft: Draft, ids: list[str], name: str, whole_blocks: bool) -> bool:
@@ -148,10 +143,10 @@ def _item_columns(
     ids = named[:1] or [_unnamed_id(draft, times)]
     says_id = role_of(ids[0]) == "id" and "id" in words(ids[0])
     pending = named[1:]
-    if times is not None and n_values(table.key([*named, *stacking])) * 2 <= len(table):
+    if pending and times is not None and (ties := draft.n_ties([*ids, *stacking], times)):
         # Three ids may part the ties together, though no two of them do.
-        together = n_ties(table.key([*named, *stacking]), times)
-        if pending and 100 * together < n_ties(table.key([*ids, *stacking]), times):
+        long_enough = 2 * n_values(table.key([*named, *stacking])) <= len(table)
+        if long_enough and 100 * draft.n_ties([*named, *stacking], times) < ties:
             ids, pending = named, []
     if pending and _is_blocks(table.key(named)) and not _is_blocks(table.key(ids)):
         ids, pending = named, []
@@ -191,19 +186,19 @@ def _unnamed_id(draft: Draft, times: Array | None) -> str:
 
 def _refuse_hidden_id(draft: Draft, ids: list[str], times: Array | None) -> None:
     names = [name for name in draft.unnamed("number", "text") if name not in ids]
-    if len(names) + len(draft.choices.values or ()) < 2:
-        return
-    key = draft.table.key(ids)
-    tied = times is not None and n_ties(key, times) > 0
-    scattered = n_runs(key) > n_values(key)
+    names = names if len(names) + len(draft.choices.values or ()) > 1 else []
+    named = [name for name in draft.named("id") if name not in ids]
+    rows = Rows.in_file_order(draft.table.key(ids))
+    scattered = n_runs(rows.key) > n_values(rows.key)
     # A subject, unlike an id, often has several recordings.
-    rows = Rows.in_file_order(key) if role_of(ids[0]) != "id" else None
-    rows = rows.sorted_by(times) if rows and times is not None else rows
-    for name in names:
+    suspects = named + [n for n in names if role_of(ids[0]) != "id" and not hints_at(n, "label")]
+    suspects = [name for name in suspects if repeats(draft.table, name)]
+    rows = rows.sorted_by(times) if suspects and times is not None else rows
+    for name in names + named:
         if (
-            (tied and _parts_ties(draft, ids, name, times))
+            _parts_ties(draft, ids, name, times)
             or (scattered and _parts_blocks(draft, ids, name, True))
-            or (rows and not hints_at(name, "label") and _takes_turns(draft, rows, ids, name))
+            or (name in suspects and _takes_turns(draft, rows, ids, name))
         ):
             options = " ".join(f"--id-column {own}" for own in [*ids, name] if own != SOURCE)
             raise ValueError(
@@ -214,8 +209,6 @@ def _refuse_hidden_id(draft: Draft, ids: list[str], times: Array | None) -> None
 
 def _takes_turns(draft: Draft, rows: Rows, ids: list[str], name: str) -> bool:
     """Whether each item goes through the values of a column one after another."""
-    if not repeats(draft.table, name):
-        return False
     finer = draft.table.key([*ids, name])
     return n_values(finer) > n_values(rows.key) and _is_blocks(finer[rows.order])
 
@@ -238,7 +231,8 @@ def _value_columns(draft: Draft, items: Rows, rows: Rows) -> list[str]:
     for name in list(draft.free):
         if reason := _why_no_value(draft, name, items, orders):
             draft.skip(name, reason)
-    numeric, text = draft.unnamed("number"), draft.unnamed("text")
+    numeric = [name for name in draft.free if table.kind(name) == "number"]
+    text = draft.unnamed("text")
     symbols = [name for name in text if hints_at(name, "symbol")]
     if numeric and not symbols:
         for name in text:
@@ -246,14 +240,21 @@ def _value_columns(draft: Draft, items: Rows, rows: Rows) -> list[str]:
         return numeric
     if not numeric and len(symbols or text) == 1:
         return symbols or text
+    for name in symbols if numeric else ():
+        if hints_at(name, "label") and comes_in_runs(table.coded(name)[0]):
+            options = " ".join(f"--id-column {n}" for n in [*(draft.choices.ids or ()), name])
+            raise ValueError(
+                f"the label {name!r} changes within an id. For an item of each, give {options}; "
+                "or name the channels with --column."
+            )
     if text:
         raise ValueError(
             f"it is unclear which of {listed([*(symbols or text), *numeric])} hold the values: "
             "one column of symbols, or channels of numbers. Name them with --column, and a "
             "label with --label-column."
         )
-    reasons = "; ".join(f"{name!r}: {why}" for name, why in list(draft.skipped.items())[:8])
-    raise ValueError(f"no column is left to hold the values ({reasons}). Name them with --column.")
+    reasons = "".join(f"; {name!r}: {why}" for name, why in list(draft.skipped.items())[:8])
+    raise ValueError(f"no column is left to hold the values{reasons}. Name them with --column.")
 
 
 def _why_no_value(draft: Draft, name: str, items: Rows, orders: list[Rows]) -> str | None:
@@ -262,15 +263,22 @@ def _why_no_value(draft: Draft, name: str, items: Rows, orders: list[Rows]) -> s
         return "constant within each item"
     if table.kind(name) == "date":
         return "dates"
-    if table.kind(name) == "number" and (role in (None, "index") or not draft.choices.time):
+    measured = table.kind(name) == "number" and could_be_measured(name)
+    if table.kind(name) == "number" and (
+        role in (None, "index") or measured or not draft.choices.time
+    ):
         values = table.numbers(name)
         if structure.counts_rows(values, orders):
             # It may hold the true order, or it may count down to the end.
             if draft.choices.time or structure.never_falls(values, orders[0]):
                 return "counts rows"
             raise _time_or_value(name)
-        if role is None and any(structure.moves_one_way(values, rows) for rows in orders):
+        one_way = any(structure.moves_one_way(values, rows) for rows in orders)
+        if role is None and one_way:
             raise _time_or_value(name)
+        changes = orders[-1].changes(values)
+        if measured and (changes < 0).any() and (changes > 0).any():
+            return None
     if role is not None:
         return f"named as {'an' if role[0] == 'i' else 'a'} {role}"
     numbers_things = np.isin(words(name)[-1:], ("id", "uid", "uuid")).any()

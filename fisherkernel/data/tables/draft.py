@@ -4,11 +4,12 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from ..._utils.types import Array
 from .layout import NONE, REST, SOURCE, Choices, Layout
 from .names import Numbered, find_numbered, hints_at, role_of, with_role
 from .rows import Rows
 from .spelling import listed
-from .structure import is_constant_within, n_values, repeats
+from .structure import is_constant_within, n_ties, n_values, repeats
 from .table import Table
 
 
@@ -37,6 +38,7 @@ class Draft:
         self.table = table
         self.choices = resolve(table, choices)
         self.known = known
+        self._ties: dict[tuple[str, ...], int] = {}
         self.skipped = dict.fromkeys(self.choices.skipped or (), "as asked")
         taken = {*self.choices.names, SOURCE, REST}
         empty = table.empty_columns()
@@ -52,6 +54,12 @@ class Draft:
     def skip(self, name: str, reason: str) -> None:
         self.skipped[name] = reason
         self.free.remove(name)
+
+    def n_ties(self, ids: list[str], times: Array) -> int:
+        """How many rows repeat a time within these ids. A table has one set of times."""
+        if tuple(ids) not in self._ties:
+            self._ties[tuple(ids)] = n_ties(self.table.key(ids), times)
+        return self._ties[tuple(ids)]
 
     def named(self, role: str) -> list[str]:
         if role not in ("id", "sequence"):

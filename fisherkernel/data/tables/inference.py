@@ -9,7 +9,7 @@ from .layout import REST, SOURCE, Choices, Layout, known_classes
 from .names import hints_at, role_of, with_role, words
 from .rows import Rows
 from .spelling import as_labels
-from .structure import comes_in_runs, is_constant_within, n_values, repeats
+from .structure import comes_in_runs, counts_rows, is_constant_within, n_values, repeats
 from .table import Table
 
 
@@ -107,6 +107,10 @@ def _measured_rows_are_steps(draft: Draft, named_ids: list[str], timed: bool) ->
         return True
     if named_ids and not _names_rows(draft):
         raise _steps_or_series(named_ids[0])
+    first = draft.table.names[0]
+    has_own_id |= first in draft.unnamed("text") and draft.table.n_distinct(first) == len(
+        draft.table
+    )
     # A DataFrame with no ids is a matrix, as in scikit-learn.
     if has_own_id or _names_rows(draft) or draft.choices.values or not draft.table.from_file:
         return False
@@ -137,9 +141,19 @@ def _numbered_rows_are_steps(draft: Draft, named_ids: list[str], timed: bool) ->
         return True
     if timed and (counted or not numbered.are_steps):
         return True
+    if not numbered.are_steps and any(_counts_steps(draft, named_ids, n) for n in draft.free):
+        return True
     if numbered.are_steps or not _hold_one_label(draft, named_ids):
         return False
     raise _steps_or_series(named_ids[0])
+
+
+def _counts_steps(draft: Draft, ids: list[str], name: str) -> bool:
+    """Whether a column such as `cycle` counts the rows of each id."""
+    if "time" not in words(name) and not hints_at(name, "time"):
+        return False
+    rows = Rows.in_file_order(draft.table.key(ids))
+    return draft.table.kind(name) == "number" and counts_rows(draft.table.numbers(name), [rows])
 
 
 def _hold_one_label(draft: Draft, ids: list[str]) -> bool:

@@ -6,10 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
+from .spelling import is_number, plain_number
+
 # A name made of these nouns and of fillers has the last noun's role. The most telling come first.
 _NOUNS = {
-    "id": "id uid uuid item series instance case trial recording record episode trace segment "
-    "window epoch run session take repetition rep accession entry name file filename path "
+    "id": "id uid uuid series instance case trial recording record episode trace segment "
+    "window epoch run session item take repetition rep accession entry name file filename path "
     "filepath sample",
     "group": "subject subj participant patient person user speaker individual animal donor group",
     "time": "time timestamp timestep timepoint datetime step t frame date",
@@ -37,12 +39,13 @@ _RANKED = {
     noun: (role, rank) for role, nouns in _NOUNS.items() for rank, noun in enumerate(nouns.split())
 }
 _KNOWN = {*_RANKED, *" ".join(_HINTS.values()).split()}
+_PLAIN_TIMES = {"time", "timestamp", "timestep", "timepoint", "datetime", "date"}
 _STEP_WORDS = {"t", "time", "step", "timestep", "frame", "day", "week", "month", "hour", "pos"}
 _CHANNEL_WORDS = {
     "ch", "chan", "channel", "sensor", "electrode", "emg", "eeg", "roi", "region", "mfcc", "dim",
     "axis", "acc", "gyro",
 }  # fmt: skip
-_NUMBERED = re.compile(r"(|.*?[^\d.]\.?)((?:^-)?\d{1,18}(?:\.\d{1,18})?)(\D*)")
+_NUMBERED = re.compile(r"(|.*?[^\d.]\.?)(\d{1,18}(?:\.\d{1,18})?)(\D*)")
 _LONGEST_NAME = 200
 
 
@@ -54,7 +57,8 @@ def plain_name(name: str) -> str:
 @lru_cache(maxsize=4096)
 def words(name: str) -> tuple[str, ...]:
     """The words of `SubjectID`, `subjectid` or `Subject ids`, without a unit in brackets."""
-    bare = re.sub(r"[(\[].*", "", name[:_LONGEST_NAME])
+    # Event logs in the XES standard call their id case:concept:name.
+    bare = re.sub(r"[(\[].*|(?<=case):concept", "", name[:_LONGEST_NAME])
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", bare)
     found = re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
     return tuple(part for word in found for part in _parts(word))
@@ -87,6 +91,13 @@ def role_of(name: str) -> str | None:
         return None
     role = _RANKED[head][0]
     return "id" if role == "sequence" and _NUMBERING & set(words(name)) else role
+
+
+def could_be_measured(name: str) -> bool:
+    """Whether a name with a role could also be a channel's, as T, steps or reps could."""
+    own = set(words(name))
+    plain = own & _PLAIN_TIMES and not own & {"run", "step", "trial", "frame"}
+    return role_of(name) in ("time", "id") and not plain and not own & _NUMBERING
 
 
 def with_role(names: Iterable[str], role: str) -> list[str]:
@@ -129,7 +140,9 @@ def numbered_families(names: Iterable[str]) -> dict[str, list[str]]:
     """The names that differ only in a number, by their pattern and in the numbers' order."""
     families = defaultdict(list)
     for name in names:
-        if len(name) < _LONGEST_NAME and (match := _NUMBERED.fullmatch(name)):
+        if is_number(name):
+            families["#"].append((float(plain_number(name)), name))
+        elif len(name) < _LONGEST_NAME and (match := _NUMBERED.fullmatch(name)):
             families[f"{match[1]}#{match[3]}".casefold()].append((float(match[2]), name))
     return {
         pattern: [name for _, name in sorted(families[pattern])] for pattern in sorted(families)

@@ -25,7 +25,7 @@ class Rows:
 
     @classmethod
     def in_file_order(cls, key: Array) -> "Rows":
-        return cls(key, np.argsort(key, kind="stable"))
+        return cls(key, _stable_order(key))
 
     @cached_property
     def inside(self) -> Array:
@@ -46,11 +46,22 @@ class Rows:
         """Steps with equal times keep their order."""
         if (self.changes(times) >= 0).all():
             return self
-        order = self.order[np.argsort(times[self.order], kind="stable")]
-        return Rows(self.key, order[np.argsort(self.key[order], kind="stable")])
+        ranks, distinct = pd.factorize(times[self.order], sort=True, use_na_sentinel=False)
+        places = self.key[self.order].astype(np.int64) * len(distinct) + ranks
+        return Rows(self.key, self.order[_stable_order(places)])
 
     def head(self, n_rows: int) -> "Rows":
         return Rows(self.key, self.order[:n_rows])
+
+
+def _stable_order(keys: Array) -> Array:
+    """With its row in the low bits each key is distinct, so the faster plain sort will do."""
+    rows, bits = np.arange(len(keys)), len(keys).bit_length()
+    if (keys[1:] >= keys[:-1]).all():
+        return rows
+    if int(keys.max()).bit_length() + bits > 63:
+        return np.argsort(keys, kind="stable")
+    return np.sort(keys.astype(np.int64) << bits | rows) & (1 << bits) - 1
 
 
 def joint_times(table: Table, names: Sequence[str], date_format: str | None) -> list[Array]:

@@ -100,8 +100,11 @@ def _roles(names: dict[str, str], options: Options) -> dict[str, str]:
     """The array of each role. `names` holds each array under its name in lower case."""
     choices = options.choices
     chosen = {
-        "items": choices.values, "ids": choices.ids, "labels": choices.label, "groups": choices.group
-    }  # fmt: skip
+        "items": choices.values,
+        "ids": choices.ids,
+        "labels": choices.label,
+        "groups": choices.group,
+    }
     keys, there = {}, listed(names.values())
     for role, usual in _KEYS.items():
         found = [names[key] for key in usual if key in names]

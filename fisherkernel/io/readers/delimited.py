@@ -180,10 +180,17 @@ def _finished(frame: pd.DataFrame, dialect: Dialect) -> Table:
     frame = frame[list(names)].set_axis(list(names.values()), axis=1)
     if not len(frame):
         raise ValueError("the table is empty.")
-    last = frame.iloc[-1, 0]
-    if header and str(last).casefold() in _TOTALS and (frame.iloc[:, 0] == last).sum() == 1:
-        raise ValueError(f"line {frame.index[-1]} is a row of totals; remove it.")
+    if header:
+        _refuse_footer(frame)
     return Table(frame, header is not None, from_file=True)
+
+
+def _refuse_footer(frame: pd.DataFrame) -> None:
+    first, *others = as_text(frame.iloc[-1, :_OUTER].astype(object))
+    is_total, is_note = first.casefold() in _TOTALS, len(others) > 1 and not any(others)
+    if (is_total or is_note) and (frame.iloc[:, 0] == frame.iloc[-1, 0]).sum() == 1:
+        what = "a row of totals" if is_total else "a note, with no values"
+        raise ValueError(f"line {frame.index[-1]} is {what}; remove it.")
 
 
 def _is_unwritten(frame: pd.DataFrame, dialect: Dialect, column: Any) -> bool:

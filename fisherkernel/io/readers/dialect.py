@@ -114,9 +114,7 @@ def _first_row(rows: list[list[str]]) -> int:
     filled = [sum(map(bool, row)) for row in rows]
     usual = Counter(filled[len(rows) // 2 :]).most_common(1)[0][0]
     for index, (row, count) in enumerate(zip(rows, filled, strict=True)):
-        if row[0].startswith(("#", "```")) and row[0] != "#":
-            continue
-        if row[0] == "#" and not (count == usual and all(" " not in cell for cell in row)):
+        if _is_comment(row, count == usual):
             continue
         names = sum(role_of(cell) is not None for cell in row[:50] if cell)
         numbers = sum(map(is_number, row[:50]))
@@ -125,6 +123,14 @@ def _first_row(rows: list[list[str]]) -> int:
         if count > max(usual / 2, 1) and len(row) == len(rows[-1]):
             return index
     return 0
+
+
+def _is_comment(row: list[str], full: bool) -> bool:
+    """A full row may start with a column named #, or with a spreadsheet's #DIV/0!."""
+    if row[0] == "#":
+        return not full or any(" " in cell for cell in row)
+    is_data = full and len(row) > 1 and all(map(is_number, row[1:3]))
+    return row[0].startswith(("#", "```")) and not is_data
 
 
 def _commented_header(above: list[str], first: list[str]) -> list[str] | None:

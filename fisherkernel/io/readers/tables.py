@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -27,6 +28,7 @@ from .numeric import checked_archive
 from .streams import open_text, refuse_bomb
 
 _EXCEL, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
+_NOTES = re.compile(r"read ?me|notes?|info|about|legend|licen[cs]e", re.IGNORECASE)
 
 
 def table_dataset(path: FilePath, options: Options) -> Dataset:
@@ -131,14 +133,21 @@ def _sheet_as_text(path: FilePath, sheet: str | None) -> str:
 
 def _chosen_sheet(book: Any, sheet: str | None) -> str:
     names = book.sheet_names
-    if sheet is None:
-        names = [name for name in names if book.parse(name, header=None, nrows=50).size] or names[
-            :1
-        ]
-    found = [name for name in names if sheet is None or name.casefold() == sheet.casefold()]
+    if sheet is not None:
+        found = [name for name in names if name.casefold() == sheet.casefold()]
+    else:
+        found = [name for name in names if len(names) == 1 or _holds_a_table(book, name)]
     if len(found) != 1:
         raise ValueError(f"its sheets are {listed(names)}; name one of them with --sheet.")
     return found[0]
+
+
+def _holds_a_table(book: Any, name: str) -> bool:
+    """A sheet of notes says so by its name, or has hardly a row of several cells."""
+    if _NOTES.fullmatch(name.strip()):
+        return False
+    cells = book.parse(name, header=None, nrows=50)
+    return bool((cells.notna().sum(axis=1) > 1).sum() > 1)
 
 
 def _dataset(table: Table, choices: Choices, options: Options) -> Dataset:
