@@ -156,8 +156,8 @@ def task_of(data: Dataset, task: Task, path: Source) -> Task:
         skipped = [name for name in data.layout.skipped if role_of(name) is None]
         hint = f" (is it one of {listed(skipped, 5)}?)" * bool(skipped)
         raise ValueError(
-            f"{path} has no labels{hint}. Give --labels, --label-column or --label-pattern, or a folder "
-            "with a file or folder for each class; fit also takes --task encoding."
+            f"{path} has no labels{hint}. Give --labels, --label-column or --label-pattern, or a "
+            "file or folder for each class; fit also takes --task encoding."
         )
     if task is not Task.auto:
         return task

@@ -165,7 +165,8 @@ def test_sequences(saved):
 
 
 def test_steps_with_equal_times_keep_the_order_of_the_file(saved):
-    log = "case:concept:name,time:timestamp,concept:name\n7,2024-01-02,z\n7,2024-01-02,a\n7,2024-01-01,m\n7,2024-01-02,k\n"
+    log = "case:concept:name,time:timestamp,concept:name\n"
+    log += "7,2024-01-02,z\n7,2024-01-02,a\n7,2024-01-01,m\n7,2024-01-02,k\n"
     assert read(saved(log)).items == [["m", "z", "a", "k"]]
 
 

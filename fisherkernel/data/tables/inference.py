@@ -68,7 +68,10 @@ def _rows_are_steps(draft: Draft, named_ids: list[str]) -> bool:
         return 2 * n_items <= len(table) or (timed and not draft.numbered and n_items < len(table))
     if not table.header:
         return False
-    if draft.numbered and not draft.numbered.are_channels:
+    numbered, expected = draft.numbered, draft.known.n_channels
+    if numbered and expected in (len(numbered.columns), len(numbered.names)):
+        return expected == len(numbered.names)
+    if numbered and not numbered.are_channels:
         return _numbered_rows_are_steps(draft, named_ids, timed)
     if not (chosen.values or draft.unnamed("number")):
         return bool(named_ids) and (timed or not _names_rows(draft))
@@ -121,20 +124,13 @@ def _numbered_rows_are_steps(draft: Draft, named_ids: list[str], timed: bool) ->
     """For columns such as v1, v2 and v3, which could be steps or channels."""
     table, numbered = draft.table, draft.numbered
     assert numbered is not None
-    if draft.known.n_channels in (len(numbered.columns), len(numbered.names)):
-        return draft.known.n_channels == len(numbered.names)
+    counted = timed and table.kind(named_times(draft)[-1]) == "number"
     ids = by_item.row_ids(draft)
     rows_have_ids = bool(ids) and ids != [""] and n_values(table.key(ids)) == len(table)
-    counted = timed and table.kind(named_times(draft)[-1]) == "number"
     if rows_have_ids and (numbered.are_steps or not counted) and (len(ids) == 1 or not timed):
-        steps_counted = {"sample", "seq"} & {word for name in ids[1:] for word in words(name)}
-        repeated = [name for name in named_ids if name in draft.named("id")]
-        repeated = named_ids if repeated or timed else []
-        # Any table may number its rows, and so a number yields to an id that repeats.
-        outdone = len(ids) == 1 and not _names_rows(draft) and _hold_one_label(draft, repeated)
-        if numbered.are_steps or not (steps_counted or outdone):
-            return False
-        raise _steps_or_series(named_ids[0] if named_ids else "NAME")
+        if not numbered.are_steps and _could_number_steps(draft, ids, named_ids, timed):
+            raise _steps_or_series(named_ids[0] if named_ids else "NAME")
+        return False
     if not named_ids:
         return timed and not numbered.are_steps
     if named_ids[0] in draft.named("id") and not numbered.are_steps:
@@ -146,6 +142,17 @@ def _numbered_rows_are_steps(draft: Draft, named_ids: list[str], timed: bool) ->
     if numbered.are_steps or not _hold_one_label(draft, named_ids):
         return False
     raise _steps_or_series(named_ids[0])
+
+
+def _could_number_steps(draft: Draft, ids: list[str], named_ids: list[str], timed: bool) -> bool:
+    """Whether the ids of the rows could be a mere counter, beside an id that repeats."""
+    counts = bool({"sample", "seq"} & set(words(ids[-1])))
+    if len(ids) > 1:
+        return counts
+    repeated = bool(set(named_ids) & set(draft.named("id")))
+    if _names_rows(draft) or not (repeated or timed):
+        return False
+    return (counts and repeated) or _hold_one_label(draft, named_ids)
 
 
 def _counts_steps(draft: Draft, ids: list[str], name: str) -> bool:
