@@ -119,15 +119,24 @@ def layout_of(estimator: Any) -> Layout:
         return saved
     kind = getattr(last, "kind_", None)
     axis = getattr(first, "time_axis", "auto")
-    holder = getattr(first, "ensemble_", getattr(first, "model_", first))
     return replace(
         saved,
         classes=known_classes(getattr(last, "classes_", ())),
-        n_channels=getattr(holder, "n_channels_", None),
+        n_channels=_n_channels(first),
         symbolic=kind in ("symbols", "protein"),
         residues=kind == "protein" if saved.residues is None else saved.residues,
         time_axis=saved.time_axis or ("last" if axis == "last" else "first"),
     )
+
+
+def _n_channels(estimator: Any) -> int | None:
+    """The channels that an estimator expects, or else the first part of it to see the items."""
+    if count := getattr(estimator, "n_channels_", None):
+        return int(count)
+    if members := getattr(estimator, "members_", None):
+        return _n_channels([*members[0].views, members[0].encoder][0])
+    inner = getattr(estimator, "ensemble_", getattr(estimator, "model_", None))
+    return None if inner is None else _n_channels(inner)
 
 
 def read_for(estimator: Any, source: Source) -> Dataset:

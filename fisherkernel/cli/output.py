@@ -1,6 +1,7 @@
 """Tables for the terminal, for spreadsheets and for other programs."""
 
 import csv
+import io
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
@@ -20,18 +21,17 @@ from .messages import printable
 
 
 def print_tables(tables: dict[str, list[list[str]]]) -> None:
-    # Wide enough never to cut a cell short.
-    console = Console(width=100_000)
+    # Wide enough never to cut a cell short. rich would answer a closed pipe by exiting.
+    text = io.StringIO()
+    console = Console(file=text, width=100_000, force_terminal=sys.stdout.isatty())
     for title, (header, *rows) in tables.items():
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
         for index, name in enumerate(header):
             table.add_column(Text(printable(name)), justify="right" if index else "left")
         for row in rows:
             table.add_row(*(Text(printable(cell)) for cell in row))
-        # rich would answer a closed pipe with an exit status of its own.
-        with console.capture() as captured:
-            console.print(Text(title, style="bold"), table, "", sep="\n")
-        sys.stdout.write(captured.get())
+        console.print(Text(title, style="bold"), table, "", sep="\n")
+    sys.stdout.write(text.getvalue())
 
 
 def inert(cell: Any) -> Any:

@@ -1,7 +1,5 @@
 """The columns that tell apart the items of a table that has a row for each step."""
 
-
-
 from ..._utils.types import Array
 from .draft import Draft
 from .layout import SOURCE

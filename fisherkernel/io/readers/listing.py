@@ -145,7 +145,7 @@ def _find_splits(listing: Listing) -> None:
             f"it has training and test folders, but {stray.id} is in neither. Give the folders "
             "themselves, as in: evaluate TRAIN --test TEST."
         )
-    elif splits == {"train"}:
+    elif splits == {"train"} or len({entry.split for entry in marked}) == 1 < len(top):
         listing.entries = [replace(entry, split=None) for entry in marked]
 
 
