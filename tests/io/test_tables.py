@@ -209,6 +209,15 @@ def test_doubt_stops_and_names_an_option(saved, message):
         read(saved(DOUBTFUL[message]))
 
 
+def test_an_age_that_changes_once_is_no_channel(saved):
+    item, step = np.divmod(np.arange(100), 5)
+    frame = pd.DataFrame({"id": item, "x": np.sin(step * item), "age": 30 + item})
+    frame.loc[4, "age"] = 31
+    with pytest.raises(ValueError, match="'age' is constant within nearly every item"):
+        read(saved(frame))
+    assert read(saved(frame.assign(age=np.arange(100) == 3))).columns == ["x", "age"]
+
+
 def test_options_settle_the_doubt(saved):
     assert_read(read(saved(DOUBTFUL["--date-format"]), date_format="%m/%d/%Y"), VALUES)
     assert_read(read(saved(DOUBTFUL["--time-column none"]), time_column="none"), VALUES)

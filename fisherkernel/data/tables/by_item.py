@@ -136,7 +136,7 @@ def bookkeeping_among(table: Table, names: list[str]) -> list[str]:
     varied = [name for name in outer if len(np.unique(values[name][np.isfinite(values[name])])) > 1]
     whole = [name for name in varied if structure.is_whole(values[name])]
     sample = table.matrix(names[:: max(len(names) // 50, 1)])
-    fractions = np.count_nonzero(sample % 1 > 0) > 0.25 * np.isfinite(sample).sum()
+    fractions = np.count_nonzero(sample > np.floor(sample)) > 0.25 * np.isfinite(sample).sum()
     return [
         name
         for name in varied

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from ..._utils.types import Array
 from . import structure
 from .draft import Draft
@@ -75,8 +73,7 @@ def _checked_times(draft: Draft, names: list[str], rows: Rows) -> list[str]:
     for name in names[-1:]:
         if could_be_measured(name) and table.kind(name) == "number":
             values = table.numbers(name)
-            changes = rows.changes(values)
-            if (changes < 0).any() and (changes > 0).any():
+            if _rises_and_falls(values, rows):
                 on_a_grid = repeats(table, name) and not n_ties(rows.key, values)
                 if not (on_a_grid or structure.counts_rows(values, [rows])):
                     raise _time_or_value(name)
@@ -152,28 +149,39 @@ def _value_columns(draft: Draft, items: Rows, rows: Rows) -> list[str]:
 
 
 def _why_no_value(draft: Draft, name: str, items: Rows, orders: list[Rows]) -> str | None:
+    """`orders` holds the rows in the file's order and, if there is a time, in its order."""
     table, role = draft.table, role_of(name)
     if items.inside.any() and is_constant_within(table, name, items):
         return "constant within each item"
     if table.kind(name) == "date":
         return "dates"
-    measured = table.kind(name) == "number" and could_be_measured(name)
-    if table.kind(name) == "number" and (
-        role in (None, "index") or measured or not draft.choices.time
-    ):
+    if role is None and words(name)[-1:] in (("id",), ("uid",), ("uuid",)):
+        role = "id" if table.kind(name) == "number" else None
+    doubtful = role in (None, "index") or could_be_measured(name) or not draft.choices.time
+    if table.kind(name) == "number" and doubtful:
         values = table.numbers(name)
         if structure.counts_rows(values, orders):
-            # It may hold the true order, or it may count down to the end.
+            # Out of order, it may hold the true order, or it may count down to the end.
             if draft.choices.time or structure.never_falls(values, orders[0]):
                 return "counts rows"
             raise _time_or_value(name)
-        one_way = any(structure.moves_one_way(values, rows) for rows in orders)
-        if role is None and one_way:
-            raise _time_or_value(name)
-        changes = orders[-1].changes(values)
-        if measured and (changes < 0).any() and (changes > 0).any():
+        if role is None:
+            _require_measurement(name, values, items, orders)
+        elif could_be_measured(name) and _rises_and_falls(values, orders[-1]):
             return None
-    if role is not None:
-        return f"named as {'an' if role[0] == 'i' else 'a'} {role}"
-    numbers_things = np.isin(words(name)[-1:], ("id", "uid", "uuid")).any()
-    return "named as an id" if numbers_things and table.kind(name) == "number" else None
+    return role and f"named as {'an' if role[0] == 'i' else 'a'} {role}"
+
+
+def _require_measurement(name: str, values: Array, items: Rows, orders: list[Rows]) -> None:
+    if any(structure.moves_one_way(values, rows) for rows in orders):
+        raise _time_or_value(name)
+    if structure.is_nearly_constant(values, items):
+        raise ValueError(
+            f"the column {name!r} is constant within nearly every item, so it may be no "
+            "measurement. Name it with --skip-column, or list the channels with --column."
+        )
+
+
+def _rises_and_falls(values: Array, rows: Rows) -> bool:
+    changes = rows.changes(values)
+    return bool((changes < 0).any() and (changes > 0).any())

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from . import structure
 from .draft import resolve
 from .inference import infer_layout
@@ -159,7 +161,7 @@ def _has_label(table: Table, trained: Layout, place: str) -> bool:
 
 def _rest_has_fractions(table: Table, place: str) -> bool:
     names = [n for n in table.names if n != place and table.kind(n) == "number"][:20]
-    return bool(names) and bool((table.matrix(names) % 1 > 0).any())
+    return any((own > np.floor(own)).any() for own in map(table.numbers, names))
 
 
 def _completed(table: Table, chosen: Choices, trained: Layout) -> Layout:

@@ -47,6 +47,8 @@ _CHANNEL_WORDS = {
 }  # fmt: skip
 _NUMBERED = re.compile(r"(|.*?[^\d.]\.?)(\d{1,18}(?:\.\d{1,18})?)(\D*)")
 _LONGEST_NAME = 200
+# Each name of a wide table is asked about many times.
+_REMEMBERED = 1 << 17
 
 
 def plain_name(name: str) -> str:
@@ -54,7 +56,7 @@ def plain_name(name: str) -> str:
     return " ".join(name.casefold().replace("_", " ").split())
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(_REMEMBERED)
 def words(name: str) -> tuple[str, ...]:
     """The words of `SubjectID`, `subjectid` or `Subject ids`, without a unit in brackets."""
     # Event logs in the XES standard call their id case:concept:name.
@@ -84,8 +86,9 @@ def _head(name: str) -> str | None:
     return nouns[-1] if all(noun in _RANKED for noun in nouns) else None
 
 
+@lru_cache(_REMEMBERED)
 def role_of(name: str) -> str | None:
-    """ "id", "group", "time", "label", "sequence" or "index", if the name says so."""
+    """The key of `_NOUNS` that a name stands for, if any."""
     head = _head(name)
     if head is None:
         return None

@@ -38,7 +38,7 @@ class Rows:
 
     def changes(self, values: Array) -> Array:
         """The differences from each step of an item to the next."""
-        signed = values.astype(np.int64) if values.dtype.kind in "bu" else values
+        signed = values.astype(np.int64, copy=False) if values.dtype.kind != "f" else values
         with np.errstate(invalid="ignore"):
             return np.diff(signed[self.order])[self.inside]
 

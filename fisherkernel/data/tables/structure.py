@@ -34,6 +34,18 @@ def is_constant_within(table: Table, name: str, rows: Rows) -> bool:
     return not kept.changes(values).any()
 
 
+def is_nearly_constant(values: Array, rows: Rows) -> bool:
+    """Whether nine items in ten have one value, which is not the same for all, as an age has."""
+    moves = np.abs(rows.head(_GLANCE).changes(values)) > 0
+    if len(rows.starts) < 10 or 5 * moves.sum() >= len(moves):
+        return False
+    ordered = values[rows.order]
+    lowest, highest = (f.reduceat(ordered, rows.starts) for f in (np.fmin, np.fmax))
+    n_filled = np.add.reduceat(~np.isnan(ordered), rows.starts, dtype=int)
+    constant = (lowest == highest) & (n_filled > 2)
+    return bool(constant.mean() >= 0.9 and len(np.unique(lowest[constant])) > 1)
+
+
 def comes_in_runs(key: Array) -> bool:
     """Whether at least every other row has the value of the row before it."""
     return 2 * n_runs(key) <= len(key)

@@ -80,7 +80,7 @@ class Table:
         return self._kinds[name]
 
     def empty_columns(self) -> set[str]:
-        unfilled = self.frame.columns[self.frame.iloc[:_SAMPLED_CELLS].isna().all()]
+        unfilled = self.frame.columns[self.frame.iloc[0].isna()]
         empty = {name for name in unfilled if self.frame[name].isna().all()}
         return empty | {name for name in self.names if self.kind(name) == "empty"}
 

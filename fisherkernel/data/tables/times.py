@@ -88,7 +88,9 @@ def _since_midnight(text: pd.Series) -> pd.Series:
         return moments - moments.dt.normalize()
     text = text.str.replace(",", ".").str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
     text = text.str.replace(r"^(\d+:\d\d\.\d+)$", r"0:\1", regex=True)
-    return pd.to_timedelta(text.where(text.str.contains(":")), errors="coerce")
+    return pd.to_timedelta(
+        text.where(text.str.match(r"\d{1,5}:\d\d:\d\d(\.\d+)?$")), errors="coerce"
+    )
 
 
 def _by_day_and_by_month(text: pd.Series, mark: str, year: str) -> list[pd.Series]:

@@ -64,13 +64,14 @@ def _column_types(dialect: Dialect, width: int, typed: Iterable[str] | None) -> 
     names = dialect.header or counted(width)
     chosen = set(map(plain_name, typed or ()))
     types: list[Any] = []
+    sample = dialect.rows[: 20 if width < 1000 else 3]
     for index in range(width):
         name = names[index] if index < len(names) else ""
-        cells = [row[index] for row in dialect.rows[:20] if index < len(row)]
+        cells = [row[index] for row in sample if index < len(row)]
         filled = [cell for cell in cells if not is_missing(cell)]
         named = role_of(name) in ("id", "group", "label") or hints_at(name, "id")
-        whole = not any(re.search("[.,]", cell) for cell in filled)
-        coded = any(re.fullmatch(r"0\d+", cell) for cell in filled)
+        whole = all(cell.isdigit() for cell in filled)
+        coded = any(cell.isdigit() and len(cell) > 1 and cell[0] == "0" for cell in filled)
         text = typed is None or plain_name(name) in chosen or not all(map(is_number, filled))
         repeated = 2 * len(set(cells)) <= len(cells)
         # A long column of distinct whole numbers is a counter, and slow to keep as text.
