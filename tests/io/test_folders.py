@@ -183,6 +183,30 @@ def test_a_table_for_each_recording(tree):
     assert (listed.labels.tolist(), listed.groups.tolist()) == (["a", "b"], ["s", "t"])
 
 
+def test_bare_matrices_as_recordings(tree):
+    series = np.random.default_rng(0).normal(size=(2, 30, 2)).round(2)
+
+    def text(rows):
+        return pd.DataFrame(rows).to_csv(header=False, index=False)
+
+    folder = tree({"flat/ant1.csv": text(series[0]), "flat/bee1.csv": text(series[1])})
+    data = read(folder / "flat", label_pattern="ant|bee")
+    assert (np.array(data.items).tolist(), data.labels.tolist()) == (
+        series.tolist(),
+        ["ant", "bee"],
+    )
+    tree({"rows/a/1.csv": text(series[0].T[:1]), "rows/b/1.csv": text(series[1].T[:1])})
+    assert np.array(read(folder / "rows").items).tolist() == series[..., 0].tolist()
+    tree({"turned/a/1.csv": text(series[0].T), "turned/b/1.csv": text(series[1].T)})
+    with pytest.raises(ValueError, match="--time-axis last"):
+        read(folder / "turned")
+    data = read(folder / "turned", time_axis="last")
+    assert np.array(data.items).tolist() == series.tolist()
+    assert (
+        read(folder / "turned/b/1.csv", layout=data.layout).items[0].tolist() == series[1].tolist()
+    )
+
+
 def test_several_files_as_classes(tree):
     folder = tree({"pos.fa": fasta("ab"), "neg.fa": fasta("c"), "pos.fa.fai": "a\t6\t3\t6\t7\n"})
     assert labels_of([folder / "pos.fa", folder / "neg.fa"]) == ["pos", "pos", "neg"]

@@ -211,7 +211,7 @@ def test_doubt_stops_and_names_an_option(saved, message):
 
 def test_an_age_that_changes_once_is_no_channel(saved):
     item, step = np.divmod(np.arange(100), 5)
-    frame = pd.DataFrame({"id": item, "x": np.sin(step * item), "age": 30 + item})
+    frame = pd.DataFrame({"id": item, "x": np.sin(step * item), "age": 30 + item % 7})
     frame.loc[4, "age"] = 31
     with pytest.raises(ValueError, match="'age' is constant within nearly every item"):
         read(saved(frame))

@@ -77,7 +77,7 @@ def _by_name(table: Table, chosen: Choices, trained: Layout) -> Layout:
 
 def _ids(table: Table, chosen: Choices, trained: Layout) -> list[str]:
     if SOURCE in table.names:
-        return [SOURCE, *(chosen.ids or ())]
+        return [SOURCE]
     if chosen.ids is not None:
         return list(chosen.ids)
     if trained.form != "long":

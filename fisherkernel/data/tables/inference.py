@@ -17,7 +17,7 @@ def infer_layout(table: Table, choices: Choices, known: Layout | None = None) ->
     """The layout of a table. `known` is what a model that was not trained on one expects."""
     draft = Draft(table, choices, known or Layout())
     if SOURCE in table.names:
-        draft.choose(ids=(SOURCE, *(draft.choices.ids or ())))
+        draft.choose(ids=(SOURCE,))
     candidates = draft.choices.values or draft.free
     if nested := [name for name in candidates if table.kind(name) == "array"]:
         return by_item.nested_layout(draft, nested)

@@ -2,7 +2,6 @@
 
 from ..._utils.types import Array
 from .draft import Draft
-from .layout import SOURCE
 from .names import hints_at, role_of, words
 from .rows import Rows
 from .spelling import listed
@@ -114,7 +113,7 @@ def refuse_hidden_id(draft: Draft, ids: list[str], times: Array | None) -> None:
             or (scattered and _parts_blocks(draft, ids, name, True))
             or (name in suspects and _takes_turns(draft, rows, ids, name))
         ):
-            options = " ".join(f"--id-column {own}" for own in [*ids, name] if own != SOURCE)
+            options = " ".join(f"--id-column {own}" for own in [*ids, name])
             raise ValueError(
                 f"the column {name!r} seems to tell apart several items of one {listed(ids)}. "
                 f"If so, give {options}; if not, give that without {name}."

@@ -140,7 +140,9 @@ class Layout:
             Text under the titles "layout", "channels" or "values", and "skipped".
         """
         parts = [_FORMS.get(self.form or "", "")]
-        parts += ["one table or file for each item"] * (self.ids == [SOURCE])
+        parts += ["a file for each item" if self.form is None else "a table for each item"] * (
+            self.ids == [SOURCE]
+        )
         parts += [f"items by {listed(self.ids)}"] * (self.ids not in ([], [SOURCE]))
         if self.form == "long":
             parts.append(f"steps by {listed(self.time)}" if self.time else "steps in file order")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -190,5 +190,5 @@ def oriented(data: Dataset, options: Options, stacked: bool = False) -> Dataset:
         data.items = LazyItems(without_padding, turned)
     else:
         data.items = unpadded(with_time_first(items) if axis == "last" else items)
-    data.layout = Layout(ids=data.layout.ids, time_axis=axis or "first")
+    data.layout = replace(data.layout, time_axis=axis or "first")
     return data

@@ -45,19 +45,15 @@ def item_files(entries: list[Entry], form: str, options: Options) -> Dataset:
         data.labels = matched_labels(data.ids, options.label_pattern, "file")
         data.notes["labels"] = "the pattern"
     elif all(entry.folders for entry in entries) and not options.choices.label:
-        # With --id-column, a file holds several items, whose ids start with the file's.
-        classes = {entry.id: entry.folders[0] for entry in entries}
-        files = [name if name in classes else _file_of(name, classes) for name in data.ids]
-        labels = as_labels(classes[name] for name in files)
-        if data.labels is None or len(set(data.labels)) < 2:
-            data.labels, data.notes["labels"] = labels, "the folders' names"
+        _label_by_folder(data, entries)
     return data
 
 
-def _file_of(name: str, files: dict[str, str]) -> str:
-    while name not in files:
-        name = name.rpartition("/")[0]
-    return name
+def _label_by_folder(data: Dataset, entries: list[Entry]) -> None:
+    """A label column in the tables themselves comes first, if it tells them apart."""
+    if data.labels is None or len(set(data.labels)) < 2:
+        data.labels = as_labels(entry.folders[0] for entry in entries)
+        data.notes["labels"] = "the folders' names"
 
 
 def collection_files(entries: list[Entry], options: Options, read_file: ReadFile) -> Dataset:

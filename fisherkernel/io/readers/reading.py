@@ -149,8 +149,7 @@ def _frame(frame: Any, options: Options) -> Dataset:
 
 def _read_file(path: Path, options: Options) -> Dataset:
     form = _format(path, options)
-    was_item = options.trained is not None and SOURCE in options.trained.ids
-    if form in ("picture", "fvecs") or (form == "npy" and was_item and load_npy(path).ndim < 3):
+    if _is_one_item(path, form, options.trained or Layout()):
         data = item_files([Entry(path, composed(path.name), (), stem_of(path))], form, options)
         return replace(data, items=list(data.items))
     if form in ("fasta", "fastq"):
@@ -163,6 +162,15 @@ def _read_file(path: Path, options: Options) -> Dataset:
     if form not in readers:
         raise refusal(path)
     return readers[form](path, options)
+
+
+def _is_one_item(path: Path, form: str, trained: Layout) -> bool:
+    """An array or a bare matrix is, if the model was trained on a file for each item."""
+    if form in ("picture", "fvecs"):
+        return True
+    if SOURCE not in trained.ids:
+        return False
+    return load_npy(path).ndim < 3 if form == "npy" else form == "table" and bool(trained.time_axis)
 
 
 def _labelled(read_data: Any, form: str, options: Options, all_used: bool = True) -> Dataset:
@@ -201,7 +209,9 @@ def _read_listing(listing: Listing, options: Options, named: bool) -> Dataset:
         elif form == "table" and not alone:
             from .tables import holds_one_recording
 
-            one_each = holds_one_recording(entries[0].path, own, bool(entries[0].folders))
+            # Files that are named and not labelled are classes: `fit pos.csv neg.csv`.
+            labelled = bool(entries[0].folders or own.labels or own.label_pattern)
+            one_each = holds_one_recording(entries[0].path, own, labelled or not named)
         else:
             one_each = form in ONE_ITEM
         if one_each:

@@ -18,10 +18,11 @@ from ...data.tables.following import layout_for
 from ...data.tables.frames import joined, table_of
 from ...data.tables.items import cut
 from ...data.tables.layout import SOURCE, Choices, Layout
-from ...data.tables.names import find_numbered, hints_at, role_of, words
+from ...data.tables.names import find_numbered, hints_at, role_of
 from ...data.tables.spelling import listed, natural_order
 from ...data.tables.table import Table
 from ..files import FilePath, naming, suffix_of
+from .arrays import oriented
 from .dataset import Dataset, Options, matched_labels
 from .delimited import read_delimited
 from .numeric import checked_archive
@@ -44,42 +45,48 @@ def frame_dataset(frame: pd.DataFrame, options: Options) -> Dataset:
 
 def recordings_dataset(paths: Sequence[Path], ids: Sequence[str], options: Options) -> Dataset:
     """A table for each item, with a row for each step."""
-    tables = []
+    tables, own = [], replace(options, time_axis=None)
     for path in paths:
         with naming(path):
-            tables.append(load_table(path, options)[0])
-    return _dataset(joined(tables, ids), options.choices, options)
+            tables.append(load_table(path, own)[0])
+    data = _dataset(joined(tables, ids), own.choices, own)
+    if all(name.isdigit() for name in data.layout.values):
+        # Columns with no names could be the steps.
+        return oriented(data, options)
+    options.allow("tables with named columns", "columns", "label-pattern", "encoding", "sheet")
+    return data
 
 
-def holds_one_recording(path: Path, options: Options, in_class_folder: bool) -> bool:
-    """Whether a table is the steps of one item, and not a collection of items."""
-    trained = options.trained
+def holds_one_recording(path: Path, options: Options, by_default: bool) -> bool:
+    """Whether a table is the steps of one item, and not a collection of items.
+
+    `by_default` is the answer for a bare matrix, which could be either.
+    """
+    trained, chosen = options.trained, options.choices.ids
     if trained is not None and trained.form not in (None, "unrecorded"):
-        return SOURCE in trained.ids
-    if options.choices.ids is not None:
+        return SOURCE in trained.ids and not chosen
+    if chosen is not None:
         return False
     with naming(path):
-        table, _ = load_table(path, options)
+        table, _ = load_table(path, replace(options, time_axis=None))
     names = [name for name in table.names if table.kind(name) != "empty"]
-    if any(table.kind(name) == "text" and holds_sequences(table, name) for name in names):
+    text = [name for name in names if table.kind(name) == "text"]
+    if len(table) == 1 or any(holds_sequences(table, name) for name in text):
         return False
     if not table.header:
-        return in_class_folder
-    for name in names:
-        counts_steps = words(name)[:1] in (("sample",), ("seq",)) or table.n_distinct(name) == len(
-            table
-        )
-        several = role_of(name) in ("id", "group") and table.n_distinct(name) > 1
-        if several and not (counts_steps and table.kind(name) == "number"):
-            return False
+        return by_default
+    if any(_tells_items_apart(table, name) for name in names):
+        return False
     numbered = find_numbered(names)
     timed = any(role_of(name) == "time" or hints_at(name, "time") for name in names)
-    return (
-        not numbered
-        or numbered.are_channels
-        or timed
-        or (in_class_folder and not numbered.are_steps)
-    )
+    return not numbered or numbered.are_channels or timed or (by_default and not numbered.are_steps)
+
+
+def _tells_items_apart(table: Table, name: str) -> bool:
+    """An id with several values does, unless it only numbers the rows."""
+    if role_of(name) not in ("id", "group") or table.n_distinct(name) == 1:
+        return False
+    return table.kind(name) != "number" or table.n_distinct(name) < len(table)
 
 
 def load_table(path: FilePath, options: Options, as_text: bool = False) -> tuple[Table, Choices]:
