@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..._utils.types import Array
 from .rows import Rows
-from .table import Table
+from .table import Table, as_text
 
 # Most columns show in so many rows that they are measurements, which spares a pass over the rest.
 _GLANCE = 2000
@@ -28,6 +28,12 @@ def is_constant_within(table: Table, name: str, rows: Rows) -> bool:
             return False
         filled = ~np.isnan(values)
     else:
+        first = rows.order[:_GLANCE]
+        cells = pd.DataFrame(
+            {"item": rows.key[first], "cell": as_text(table.frame[name].iloc[first])}
+        )
+        if cells[cells.cell != ""].drop_duplicates()["item"].duplicated().any():
+            return False
         values, distinct = table.coded(name)
         filled = np.asarray(distinct != "")[values]
     kept = Rows(rows.key, rows.order[filled[rows.order]])

@@ -47,6 +47,8 @@ class Table:
         self.from_file = from_file
         self.row_name = "line" if from_file else "row"
         self.file_name = ""
+        # Parsed times, by column and format.
+        self.times: dict[tuple[str, str | None], list[Array]] = {}
         self._dtypes = dict(zip(self.names, frame.dtypes, strict=True))
         self._by_plain_name = {plain_name(name): name for name in reversed(self.names)}
         self._coded: dict[str, tuple[Array, Any]] = {}

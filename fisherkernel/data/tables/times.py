@@ -22,6 +22,12 @@ def is_clock(table: Table, name: str) -> bool:
 
 def time_keys(table: Table, name: str, date_format: str | None = None) -> list[Array]:
     """Numbers that sort as the column does. There are two if the day could be the month."""
+    if (name, date_format) not in table.times:
+        table.times[name, date_format] = _keys(table, name, date_format)
+    return table.times[name, date_format]
+
+
+def _keys(table: Table, name: str, date_format: str | None) -> list[Array]:
     column = table.frame[name]
     for row in np.flatnonzero(column.isna())[:1]:
         raise ValueError(f"{table.place(row)} has no {name}.")
@@ -79,7 +85,7 @@ def parse_times(
 
 def _moments(text: pd.Series, date_format: str) -> pd.Series:
     with warnings.catch_warnings(action="ignore"):
-        return pd.to_datetime(text, format=date_format, utc=True, errors="coerce")
+        return pd.to_datetime(text, format=date_format, utc=True, errors="coerce", cache=False)
 
 
 def _since_midnight(text: pd.Series) -> pd.Series:
