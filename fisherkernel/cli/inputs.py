@@ -1,5 +1,6 @@
 """Data and targets as the commands need them."""
 
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from .._utils.types import Array
 from ..data.collection import ItemError
 from ..data.door import as_items
 from ..data.tables.layout import known_classes
+from ..data.tables.names import role_of
 from ..data.tables.spelling import counted, is_missing, is_number, listed, plain_number
 from ..io import Dataset, Layout, read, splits_of
 from ..io.readers.dataset import SpareLabels
@@ -112,15 +114,24 @@ def layout_of(estimator: Any) -> Layout:
         return saved
     kind = getattr(last, "kind_", None)
     axis = getattr(first, "time_axis", "auto")
-    holder = getattr(first, "ensemble_", getattr(first, "model_", first))
     return replace(
         saved,
         classes=known_classes(getattr(last, "classes_", ())),
-        n_channels=getattr(holder, "n_channels_", None),
+        n_channels=_n_channels(first),
         symbolic=kind in ("symbols", "protein"),
         residues=kind == "protein" if saved.residues is None else saved.residues,
         time_axis=saved.time_axis or ("last" if axis == "last" else "first"),
     )
+
+
+def _n_channels(estimator: Any) -> int | None:
+    """The channels that an estimator expects, or else the first part of it to see the items."""
+    if count := getattr(estimator, "n_channels_", None):
+        return int(count)
+    if members := getattr(estimator, "members_", None):
+        return _n_channels([*members[0].views, members[0].encoder][0])
+    inner = getattr(estimator, "ensemble_", getattr(estimator, "model_", None))
+    return None if inner is None else _n_channels(inner)
 
 
 def read_for(estimator: Any, source: Source) -> Dataset:
@@ -141,9 +152,11 @@ def task_of(data: Dataset, task: Task, path: Source) -> Task:
     if task is Task.encoding:
         return task
     if data.labels is None:
+        skipped = [name for name in data.layout.skipped if role_of(name) is None]
+        hint = f" (is it one of {listed(skipped, 5)}?)" * bool(skipped)
         raise ValueError(
-            f"{path} has no labels. Give --labels, --label-column or --label-pattern, or a folder "
-            "with a file or folder for each class; fit also takes --task encoding."
+            f"{path} has no labels{hint}. Give --labels, --label-column or --label-pattern, or a "
+            "file or folder for each class; fit also takes --task encoding."
         )
     if task is not Task.auto:
         return task
@@ -169,13 +182,18 @@ def targets_of(data: Dataset, task: Task, path: Source) -> Array:
     return targets
 
 
+def _loosely(label: str) -> str:
+    """Without the differences that come from typing: case, width and a last full stop."""
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+
+
 def require_learnable(labels: Array, path: Source) -> None:
     counts = Counter(labels.tolist())
     if len(counts) == 1:
         raise ValueError(f"{path} has only one class, {next(iter(counts))!r}; two are needed.")
     spellings: dict[str, str] = {}
     for label in counts:
-        if (other := spellings.setdefault(label.casefold(), label)) != label:
+        if (other := spellings.setdefault(_loosely(label), label)) != label:
             warnings.warn(f"{path}: {other!r} and {label!r} are two classes.", stacklevel=2)
     if lone := [label for label, count in counts.items() if count == 1]:
         advice = " For a numeric target, pass --task regression." * all(map(is_number, counts))

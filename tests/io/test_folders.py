@@ -121,6 +121,7 @@ def test_the_time_axis_of_an_array(tmp_path):
 
 
 TS, UCR = "@classLabel true a b\n@data\n1,2:a\n3,4:b\n", "1 0.5 1.5\n2 2.5 3.5\n"
+THREE, X_AND_Y = ("train", "dev", "test"), [("X", "0.5 1.5\n2.5 3.5"), ("y", "a\nb")]
 RECORDING = pd.DataFrame(VALUES[0], columns=["x", "y"]).to_csv(index_label="time")
 
 
@@ -130,12 +131,12 @@ RECORDING = pd.DataFrame(VALUES[0], columns=["x", "y"]).to_csv(index_label="time
         ({f"{s}/{c}/1.png": Image for s in ("train", "val") for c in "ab"}, "validation"),
         ({f"{c}/{s}/1.png": Image for s in ("Training", "Testing") for c in "ab"}, "test"),
         ({f"x/seg_{s}/{c}/1.npy": VALUES[0] for s in ("train", "test") for c in "ab"}, "test"),
-        ({f"{s}/{c}/1.csv": RECORDING for s in ("train", "dev", "test") for c in "ab"}, "validation test"),
+        ({f"{s}/{c}/1.csv": RECORDING for s in THREE for c in "ab"}, "validation test"),
         ({f"{s}/{c}.fa": fasta([s + c]) for s in ("train", "test") for c in "ab"}, "test"),
         ({f"{c}.{s}.fa": fasta([s + c]) for s in ("tr", "test") for c in "ab"}, "test"),
         ({f"{s}/reads.fa": fasta(["1 label=a", "2 label=b"]) for s in ("train", "test")}, "test"),
         ({"D_TRAIN.ts": TS, "D_TEST.ts": TS, "D_TRAIN.tsv": UCR, "D.txt": "About D"}, "test"),
-        ({f"{s}/{n}_{s}.txt": own for s in ("train", "test") for n, own in (("X", "0.5 1.5\n2.5 3.5"), ("y", "a\nb"))}, "test"),
+        ({f"{s}/{n}_{s}.txt": own for s in THREE[::2] for n, own in X_AND_Y}, "test"),
     ],
 )  # fmt: skip
 def test_splits_are_no_classes(tree, files, splits):
@@ -180,6 +181,30 @@ def test_a_table_for_each_recording(tree):
     tree({"run/labels.csv": "file,label,subject\n1,a,s\n2,b,t\n"})
     listed = read(folder / "run")
     assert (listed.labels.tolist(), listed.groups.tolist()) == (["a", "b"], ["s", "t"])
+
+
+def test_bare_matrices_as_recordings(tree):
+    series = np.random.default_rng(0).normal(size=(2, 30, 2)).round(2)
+
+    def text(rows):
+        return pd.DataFrame(rows).to_csv(header=False, index=False)
+
+    folder = tree({"flat/ant1.csv": text(series[0]), "flat/bee1.csv": text(series[1])})
+    data = read(folder / "flat", label_pattern="ant|bee")
+    assert (np.array(data.items).tolist(), data.labels.tolist()) == (
+        series.tolist(),
+        ["ant", "bee"],
+    )
+    tree({"rows/a/1.csv": text(series[0].T[:1]), "rows/b/1.csv": text(series[1].T[:1])})
+    assert np.array(read(folder / "rows").items).tolist() == series[..., 0].tolist()
+    tree({"turned/a/1.csv": text(series[0].T), "turned/b/1.csv": text(series[1].T)})
+    with pytest.raises(ValueError, match="--time-axis last"):
+        read(folder / "turned")
+    data = read(folder / "turned", time_axis="last")
+    assert np.array(data.items).tolist() == series.tolist()
+    assert (
+        read(folder / "turned/b/1.csv", layout=data.layout).items[0].tolist() == series[1].tolist()
+    )
 
 
 def test_several_files_as_classes(tree):

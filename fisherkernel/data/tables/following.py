@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from . import structure
 from .draft import resolve
 from .inference import infer_layout
@@ -75,7 +77,7 @@ def _by_name(table: Table, chosen: Choices, trained: Layout) -> Layout:
 
 def _ids(table: Table, chosen: Choices, trained: Layout) -> list[str]:
     if SOURCE in table.names:
-        return [SOURCE, *(chosen.ids or ())]
+        return [SOURCE]
     if chosen.ids is not None:
         return list(chosen.ids)
     if trained.form != "long":
@@ -159,7 +161,7 @@ def _has_label(table: Table, trained: Layout, place: str) -> bool:
 
 def _rest_has_fractions(table: Table, place: str) -> bool:
     names = [n for n in table.names if n != place and table.kind(n) == "number"][:20]
-    return bool(names) and bool((table.matrix(names) % 1 > 0).any())
+    return any((own > np.floor(own)).any() for own in map(table.numbers, names))
 
 
 def _completed(table: Table, chosen: Choices, trained: Layout) -> Layout:

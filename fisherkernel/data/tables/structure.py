@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..._utils.types import Array
 from .rows import Rows
-from .table import Table
+from .table import Table, as_text
 
 # Most columns show in so many rows that they are measurements, which spares a pass over the rest.
 _GLANCE = 2000
@@ -28,10 +28,28 @@ def is_constant_within(table: Table, name: str, rows: Rows) -> bool:
             return False
         filled = ~np.isnan(values)
     else:
+        first = rows.order[:_GLANCE]
+        cells = pd.DataFrame(
+            {"item": rows.key[first], "cell": as_text(table.frame[name].iloc[first])}
+        )
+        if cells[cells.cell != ""].drop_duplicates()["item"].duplicated().any():
+            return False
         values, distinct = table.coded(name)
         filled = np.asarray(distinct != "")[values]
     kept = Rows(rows.key, rows.order[filled[rows.order]])
     return not kept.changes(values).any()
+
+
+def is_nearly_constant(values: Array, rows: Rows) -> bool:
+    """Whether nine items in ten have one value, which is not the same for all, as an age has."""
+    moves = np.abs(rows.head(_GLANCE).changes(values)) > 0
+    if len(rows.starts) < 10 or 5 * moves.sum() >= len(moves):
+        return False
+    ordered = values[rows.order]
+    lowest, highest = (f.reduceat(ordered, rows.starts) for f in (np.fmin, np.fmax))
+    n_filled = np.add.reduceat(~np.isnan(ordered), rows.starts, dtype=int)
+    constant = (lowest == highest) & (n_filled > 2)
+    return bool(constant.mean() >= 0.9 and len(np.unique(lowest[constant])) > 1)
 
 
 def comes_in_runs(key: Array) -> bool:

@@ -22,6 +22,12 @@ def is_clock(table: Table, name: str) -> bool:
 
 def time_keys(table: Table, name: str, date_format: str | None = None) -> list[Array]:
     """Numbers that sort as the column does. There are two if the day could be the month."""
+    if (name, date_format) not in table.times:
+        table.times[name, date_format] = _keys(table, name, date_format)
+    return table.times[name, date_format]
+
+
+def _keys(table: Table, name: str, date_format: str | None) -> list[Array]:
     column = table.frame[name]
     for row in np.flatnonzero(column.isna())[:1]:
         raise ValueError(f"{table.place(row)} has no {name}.")
@@ -79,7 +85,7 @@ def parse_times(
 
 def _moments(text: pd.Series, date_format: str) -> pd.Series:
     with warnings.catch_warnings(action="ignore"):
-        return pd.to_datetime(text, format=date_format, utc=True, errors="coerce")
+        return pd.to_datetime(text, format=date_format, utc=True, errors="coerce", cache=False)
 
 
 def _since_midnight(text: pd.Series) -> pd.Series:
@@ -88,7 +94,9 @@ def _since_midnight(text: pd.Series) -> pd.Series:
         return moments - moments.dt.normalize()
     text = text.str.replace(",", ".").str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
     text = text.str.replace(r"^(\d+:\d\d\.\d+)$", r"0:\1", regex=True)
-    return pd.to_timedelta(text.where(text.str.contains(":")), errors="coerce")
+    return pd.to_timedelta(
+        text.where(text.str.match(r"\d{1,5}:\d\d:\d\d(\.\d+)?$")), errors="coerce"
+    )
 
 
 def _by_day_and_by_month(text: pd.Series, mark: str, year: str) -> list[pd.Series]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -100,8 +100,11 @@ def _roles(names: dict[str, str], options: Options) -> dict[str, str]:
     """The array of each role. `names` holds each array under its name in lower case."""
     choices = options.choices
     chosen = {
-        "items": choices.values, "ids": choices.ids, "labels": choices.label, "groups": choices.group
-    }  # fmt: skip
+        "items": choices.values,
+        "ids": choices.ids,
+        "labels": choices.label,
+        "groups": choices.group,
+    }
     keys, there = {}, listed(names.values())
     for role, usual in _KEYS.items():
         found = [names[key] for key in usual if key in names]
@@ -187,5 +190,5 @@ def oriented(data: Dataset, options: Options, stacked: bool = False) -> Dataset:
         data.items = LazyItems(without_padding, turned)
     else:
         data.items = unpadded(with_time_first(items) if axis == "last" else items)
-    data.layout = Layout(ids=data.layout.ids, time_axis=axis or "first")
+    data.layout = replace(data.layout, time_axis=axis or "first")
     return data

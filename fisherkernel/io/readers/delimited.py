@@ -64,13 +64,14 @@ def _column_types(dialect: Dialect, width: int, typed: Iterable[str] | None) -> 
     names = dialect.header or counted(width)
     chosen = set(map(plain_name, typed or ()))
     types: list[Any] = []
+    sample = dialect.rows[: 20 if width < 1000 else 3]
     for index in range(width):
         name = names[index] if index < len(names) else ""
-        cells = [row[index] for row in dialect.rows[:20] if index < len(row)]
+        cells = [row[index] for row in sample if index < len(row)]
         filled = [cell for cell in cells if not is_missing(cell)]
         named = role_of(name) in ("id", "group", "label") or hints_at(name, "id")
-        whole = not any(re.search("[.,]", cell) for cell in filled)
-        coded = any(re.fullmatch(r"0\d+", cell) for cell in filled)
+        whole = all(cell.isdigit() for cell in filled)
+        coded = any(cell.isdigit() and len(cell) > 1 and cell[0] == "0" for cell in filled)
         text = typed is None or plain_name(name) in chosen or not all(map(is_number, filled))
         repeated = 2 * len(set(cells)) <= len(cells)
         # A long column of distinct whole numbers is a counter, and slow to keep as text.
@@ -180,10 +181,17 @@ def _finished(frame: pd.DataFrame, dialect: Dialect) -> Table:
     frame = frame[list(names)].set_axis(list(names.values()), axis=1)
     if not len(frame):
         raise ValueError("the table is empty.")
-    last = frame.iloc[-1, 0]
-    if header and str(last).casefold() in _TOTALS and (frame.iloc[:, 0] == last).sum() == 1:
-        raise ValueError(f"line {frame.index[-1]} is a row of totals; remove it.")
+    if header:
+        _refuse_footer(frame)
     return Table(frame, header is not None, from_file=True)
+
+
+def _refuse_footer(frame: pd.DataFrame) -> None:
+    first, *others = as_text(frame.iloc[-1, :_OUTER].astype(object))
+    is_total, is_note = first.casefold() in _TOTALS, len(others) > 1 and not any(others)
+    if (is_total or is_note) and (frame.iloc[:, 0] == frame.iloc[-1, 0]).sum() == 1:
+        what = "a row of totals" if is_total else "a note, with no values"
+        raise ValueError(f"line {frame.index[-1]} is {what}; remove it.")
 
 
 def _is_unwritten(frame: pd.DataFrame, dialect: Dialect, column: Any) -> bool:
