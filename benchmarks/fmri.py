@@ -1,4 +1,4 @@
-"""Age, sex and identity from resting-state fMRI, by one Gaussian with a full covariance."""
+"""Age, sex and identity from resting-state fMRI."""
 
 import time
 
@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.preprocessing import normalize, scale
 
-from fisherkernel import HMM, FisherVector, split_lengths
+from fisherkernel import HMM, FisherEnsemble, FisherVector, split_lengths
 from fisherkernel.emissions import Gaussian
 
 
@@ -52,6 +52,7 @@ if __name__ == "__main__":
     items = list(map(scale, split_lengths(archive["X"].astype(np.float64), archive["lengths"])))
     age, sex = archive["age"], np.unique(archive["sex"], return_inverse=True)[1]
     methods = {
+        "default ensemble": FisherEnsemble(random_state=0).fit_transform,
         "closed form": fisher_vectors("analytic"),
         "with variance_floor=0.1": fisher_vectors("analytic", variance_floor=0.1),
         "diagonal information": fisher_vectors("diagonal"),

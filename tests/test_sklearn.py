@@ -74,7 +74,7 @@ def left_out(estimator):
 
 @estimator_checks.parametrize_with_checks(
     [
-        fk.FisherClassifier(n_members=4), fk.FisherRegressor(n_members=4),
+        fk.FisherClassifier(n_members=4), fk.FisherRegressor(n_members=12),
         fk.FisherEnsemble(n_members=2), FisherVector(SMALL), FisherKernel(SMALL),
         fk.AdaptedVector(SMALL), fk.LikelihoodRatios(PerClass(SMALL)), views.Differences(),
         views.RankNormalizer(), views.Standardizer(), views.TimeChannel(), views.DelayEmbedding(),

@@ -87,9 +87,12 @@ def test_the_groups_are_the_sources(name, seed):
 
 @pytest.mark.parametrize("name", ["equal", "jitter", "windows", "strands", "reads", "tokens"])
 def test_copies_of_noise_give_no_confidence(name):
-    items, sources = families(name, 60)
-    classifier = FisherClassifier(n_members=12, random_state=0).fit(items, sources % 2)
-    assert classifier.predict_proba(families(name, 30, seed=1)[0]).max(axis=1).mean() < 0.62
+    new, confidence = families(name, 30, seed=9)[0], []
+    for seed in range(3):
+        items, sources = families(name, 60, seed)
+        classifier = FisherClassifier(n_members=12, random_state=0).fit(items, sources % 2)
+        confidence.append(classifier.predict_proba(new).max(axis=1).mean())
+    assert np.mean(confidence) < 0.6
 
 
 def test_evaluate_is_at_chance_on_copies_of_noise(tmp_path):

@@ -161,6 +161,14 @@ def test_confidence_is_right_with_a_few_subjects(rng):
     assert confidence == pytest.approx(classifier.score(new, truth), abs=0.05)
 
 
+def test_a_rare_class_that_is_noise_is_never_predicted():
+    y = (np.arange(400) % 50 == 0) * 1
+    classifier = fitted(drawn(NOISE["series"], y), y, n_members=12)
+    probabilities = classifier.predict_proba(drawn(NOISE["series"], y, seed=1))[:, 1]
+    assert probabilities.max() < 0.5
+    assert probabilities.mean() == pytest.approx(0.02, abs=0.015)
+
+
 def test_a_regression_never_turns_back(rng):
     levels = rng.uniform(1, 10, 100)
     regressor = FisherRegressor(random_state=0).fit(
@@ -216,10 +224,12 @@ def test_memory_follows_the_result_with_many_classes(rng):
     y = np.arange(900) // 3
     items = rng.normal(size=(300, 20))[y] + 0.3 * rng.normal(size=(900, 20))
     fitted(items[:9], y[:9], n_members=4)
-    tracemalloc.start()
-    classifier = fitted(items, y, n_members=4)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    # All 19 penalties at once would take 57 such arrays.
-    assert peak < 30 * 900 * 300 * 8
+    peaks = []
+    for labels in (y % 2, y):
+        tracemalloc.start()
+        classifier = fitted(items, labels, n_members=4)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    # All 19 penalties at once would take 57 arrays of decisions.
+    assert peaks[1] - peaks[0] < 12 * 900 * 300 * 8
     assert classifier.score(items, y) > 0.9

@@ -22,12 +22,15 @@ def calibrate(
     n_classes, share = decisions.shape[1], min(n_independent / len(classes), 1)
     counts = np.maximum(np.bincount(classes, minlength=n_classes), 1)
     weights = share * weights[:, None] / weights.mean()
-    # Platt's targets: the rule of succession keeps separable classes from certainty.
-    doubt = 1 / (share * counts[classes, None] * n_classes / 2 + 2)
-    targets = np.where(np.eye(n_classes, dtype=bool)[classes], 1 - doubt, doubt / (n_classes - 1))
+    rarity = np.maximum(np.log(counts.mean() / counts), 0)
+    # Platt's targets: the rule of succession keeps separable classes from certainty. A whole
+    # imagined error would swamp a rare class, so there it is smaller.
+    doubt = 1 / (share * counts[classes, None] * n_classes / 2 + 2) / (n_classes - 1)
+    targets = doubt * np.exp(-rarity[classes, None]) * np.exp(-rarity)
+    own = np.arange(len(classes)), classes
+    targets[own] += 1 - targets.sum(axis=1)
     spread = np.sqrt(np.mean((decisions - prior) ** 2)) or 1.0
     standard, base = (decisions - prior) / spread, np.log(prior)
-    rarity = np.maximum(np.log(counts.mean() / counts), 0)
     offset_scales, gain_scales = np.sqrt(_OFFSET_VARIANCE + 4 * rarity**2), rarity / 2
 
     def unpacked(parameters: Array) -> tuple[Array, Array]:

@@ -81,7 +81,8 @@ def _kernel_gains(kernels: Array, targets: Array, cells: Array) -> Array:
     flat = kernels.reshape(len(kernels), -1)
     # What the rows of a cell share is one more kernel, which is weighed but not used.
     alike = np.equal.outer(cells, cells) * 1.0 if len(set(cells)) < len(cells) else None
-    nuisance = 1.0
+    # In large cells the evidence rewards what tells one cell from another, such as the subject.
+    nuisance, stride = 1.0, _STRIDE * trust * min(2 * len(set(cells)) / len(cells), 1)
     for _ in range(_STEPS if trust else 0):
         gains /= gains @ sizes
         kernel = (gains.astype(np.float32) @ flat).reshape(kernels.shape[1:]).astype(np.float64)
@@ -89,7 +90,7 @@ def _kernel_gains(kernels: Array, targets: Array, cells: Array) -> Array:
             kernel if alike is None else kernel + nuisance * alike, targets
         )
         ratios = (flat @ explained.ravel() + 1e-30) / (flat @ expected.ravel() + 1e-30)
-        gains *= np.clip(ratios, 1 / _LARGEST_RATIO, _LARGEST_RATIO) ** (_STRIDE * trust)
+        gains *= np.clip(ratios, 1 / _LARGEST_RATIO, _LARGEST_RATIO) ** stride
         if alike is not None:
             nuisance *= (alike * explained).sum() / (alike * expected).sum()
     return gains * sizes[:-1].sum() / (gains @ sizes or 1)

@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...data.batch import Packed
+from ...emissions import Gaussian
 from ...encoders.chain_vector.derived import Derived
 from ...encoders.chain_vector.vector import ChainVector
 from ...encoders.summaries import Shapes
-from ...views import Averaged, RunningSum, Spectrum
+from ...encoders.vector import FisherVector
+from ...models.hmm import HMM
+from ...views import Averaged, ChannelSubset, RunningSum, Spectrum
 from ..members import Member, in_turns, weighed
 from .request import Request
 
@@ -33,6 +36,9 @@ FAMILIES = [
 ]
 # The shares of the kernel of two members that read every channel.
 LEVELS, SHAPES = 0.05, 0.08
+# From this many channels on, one member is a Gaussian with a full covariance of up to so many. Its
+# share of the kernel grows with its parameters, and equals 1 at `EVEN_CHANNELS`.
+MANY_CHANNELS, MOST_CHANNELS, EVEN_CHANNELS = 8, 200, 20
 
 
 @dataclass
@@ -77,6 +83,8 @@ def series_members(request: Request) -> list[Member]:
     assert isinstance(items, Packed)
     n_channels, length = items.batch.values.shape[1], float(np.median(np.diff(items.batch.offsets)))
     others = [replace(request.levels(), weight=LEVELS), Member([], Shapes(), SHAPES, sparse=True)]
+    if n_channels >= MANY_CHANNELS and not _has_scattered_gaps(items):
+        others.append(_connectivity(n_channels, request))
     others = others[: request.n_members // 3]
     ends = np.cumsum([family.share_of_members for family in FAMILIES])
     counts = np.diff(np.ceil(ends / ends[-1] * (request.n_members - len(others))), prepend=0)
@@ -89,6 +97,22 @@ def series_members(request: Request) -> list[Member]:
         members = [Member(views, own, shared=len(views)) for own in maker.encoders(count, steps)]
         families.append((family.share_of_kernel, members))
     return in_turns([weighed(families), others])
+
+
+def _has_scattered_gaps(items: Packed) -> bool:
+    """A full covariance costs a factorisation for each pattern of gaps; whole steps are one."""
+    gaps = np.isnan(items.batch.values)
+    return bool((gaps.any(axis=1) != gaps.all(axis=1)).mean() > 0.001)
+
+
+def _connectivity(n_channels: int, request: Request) -> Member:
+    """How all the channels move together, whitened by the closed-form information."""
+    chosen = np.sort(request.rng.permutation(n_channels)[:MOST_CHANNELS]).tolist()
+    views = [ChannelSubset(chosen)] * (n_channels > MOST_CHANNELS)
+    emission = Gaussian("full", variance_floor=0.1, allow_nan=request.allow_nan)
+    model = HMM(1, emission, max_iter=1, random_state=request.seed)
+    encoder = FisherVector(model, information="analytic", length_norm=True, norm="l2")
+    return Member(views, encoder, (len(chosen) / EVEN_CHANNELS) ** 2)
 
 
 class _Maker:
