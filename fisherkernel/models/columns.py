@@ -6,6 +6,7 @@ import numpy as np
 
 from .._utils.declared import Declared, declared
 from .._utils.types import Array, Theta
+from ..recursions.elementwise import take_columns
 
 
 @declared("Columns")
@@ -40,9 +41,10 @@ class Columns(Declared):
         start = 0
         for (name, mask), size in zip(self.masks.items(), self.sizes, strict=True):
             block = blocks[name].reshape(n_items, mask.size)
-            rows[:, start : start + size] = (
-                block if size == mask.size else block.take(np.flatnonzero(mask), 1)
-            )
+            if size == mask.size:
+                rows[:, start : start + size] = block
+            else:
+                take_columns(np.ascontiguousarray(block, float), np.flatnonzero(mask), rows, start)
             start += size
         return rows
 

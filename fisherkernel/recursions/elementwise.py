@@ -46,3 +46,11 @@ def signed_root(values: Array) -> Array:
     for index in range(len(values)):
         result[index] = math.copysign(math.sqrt(abs(values[index])), values[index])
     return result
+
+
+@compiled
+def take_columns(values: Array, columns: Array, out: Array, start: int) -> None:
+    """`out[:, start : start + len(columns)] = values[:, columns]`, in one pass."""
+    for row in range(len(values)):
+        for index in range(len(columns)):
+            out[row, np.uint64(start + index)] = values[row, np.uint64(columns[index])]

@@ -12,13 +12,16 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
+from llvmlite import binding, ir
+from numba import config, types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, models, overload, register_model
 
 BYTES = 64
 LANES = BYTES // 8
+# Whether a vector is one of 32 registers, so that eight sums can be under way at once. With AVX2
+# or NEON a vector takes several, and four sums already fill the processor.
+MANY_REGISTERS = "+avx512f" in (config.CPU_FEATURES or binding.get_host_cpu_features().flatten())
 _INT = ir.IntType(32)
 
 
@@ -210,6 +213,12 @@ store_columns, add_columns = _column_writer(add=False), _column_writer(add=True)
 def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a · b + c"""
     return _lanewise(lambda builder, *operands: _call(builder, "fmuladd", *operands), a, b, c)
+
+
+@intrinsic
+def negated(typing: Any, a: Any) -> Any:
+    """Unlike 0 − a, this becomes part of a multiply-add."""
+    return _lanewise(lambda builder, operand: builder.fneg(operand), a)
 
 
 @intrinsic

@@ -1,4 +1,4 @@
-"""The compiled members against the plain views, and against differences of hmmlearn's likelihood."""
+"""The compiled members against the plain views, and differences of hmmlearn's likelihood."""
 
 import numpy as np
 import pytest
@@ -30,10 +30,10 @@ def raw_scores(encoder, item):
 def log_likelihood(chain, rows, change):
     """After a step in the logits, and in each state's own whitened coordinates."""
     size = rows.shape[1]
-    peer = GaussianHMM(len(chain.start), "full", implementation="log")
+    peer = GaussianHMM(len(chain.means), "full", implementation="log")
     start, moves = (
-        chain.start * np.exp(change["start"]),
-        chain.transitions * np.exp(change["moves"]),
+        chain.shares[0] * np.exp(change["start"]),
+        chain.shares[1:] * np.exp(change["moves"]),
     )
     peer.startprob_, peer.transmat_ = start / start.sum(), moves / moves.sum(axis=1, keepdims=True)
     peer.means_ = chain.means + (chain.factors @ change["means"][..., None])[..., 0]
@@ -109,7 +109,14 @@ def test_training_finds_the_states(rng):
     (centre, factor), (shift, gain) = encoder.scales_.inputs, encoder.scales_.outputs
     means = (encoder.chain_.means / gain + shift) / factor + centre
     np.testing.assert_allclose(np.sort(means.ravel()) * 1e6, [0, 10], atol=0.1)
-    np.testing.assert_allclose(encoder.chain_.transitions.diagonal(), 0.9, atol=0.02)
+    np.testing.assert_allclose(encoder.chain_.shares[1:].diagonal(), 0.9, atol=0.02)
+
+
+def test_one_full_state_has_the_covariance_of_the_rows():
+    encoder = ChainVector(Derived([0, 1, 2], differences=[[1, 1]]), 1, True).fit(ITEMS)
+    rows, (factor,) = np.vstack([rows_of(encoder, item) for item in ITEMS]), encoder.chain_.factors
+    np.testing.assert_allclose(encoder.chain_.means[0], rows.mean(axis=0), atol=1e-5)
+    np.testing.assert_allclose(factor @ factor.T, np.cov(rows.T, bias=True), atol=1e-4)
 
 
 @pytest.mark.parametrize("full", [False, True])

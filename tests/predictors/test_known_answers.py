@@ -25,6 +25,10 @@ def in_a_channel(rng, channel, n_channels):
     return item
 
 
+def wave(rng, frequency):
+    return np.sin(np.arange(40) * frequency + rng.random() * 7)
+
+
 def sentence(rng, label, vocabulary, length=20):
     words = [f"w{n}" for n in rng.integers(vocabulary, size=length)]
     at = rng.integers(length)
@@ -52,7 +56,7 @@ TASKS = {
     "length of DNA": lambda rng, c: text(rng, rng.integers(40, 50) + 12 * c),
     "one level of 300": lambda rng, c: in_a_channel(rng, rng.normal(3 * c, 1, 30), 300),
     "one scale of 300": lambda rng, c: in_a_channel(rng, rng.normal(0, 1 + 2 * c, 30), 300),
-    "one rhythm of 100": lambda rng, c: in_a_channel(rng, np.sin(np.arange(40) * (0.3 + c) + rng.random() * 7), 100),
+    "one rhythm of 100": lambda rng, c: in_a_channel(rng, wave(rng, 0.3 + c), 100),
     "word order": lambda rng, c: sentence(rng, c, 300),
     "word order among 100,000": lambda rng, c: sentence(rng, c, 100_000, 100),
     "word order among 60": lambda rng, c: sentence(rng, c, 60),
@@ -91,9 +95,11 @@ def test_a_signal_is_found_wherever_it_is(name):
 @pytest.mark.parametrize("n_items", [20, 200])
 @pytest.mark.parametrize("name", NOISE)
 def test_noise_gives_no_confidence(name, n_items):
+    # Now and then a draw of noise does follow its labels, so the bound is on the mean of a few.
     y = np.arange(n_items) % 2
-    probabilities = fitted(drawn(NOISE[name], y), y).predict_proba(drawn(NOISE[name], y[:50], 1))
-    assert probabilities.max(axis=1).mean() < (0.6 if n_items > 20 else 0.7)
+    new = drawn(NOISE[name], y[:50], seed=3)
+    found = [fitted(drawn(NOISE[name], y, seed), y).predict_proba(new) for seed in range(3)]
+    assert np.max(found, axis=2).mean() < (0.56 if n_items > 20 else 0.65)
 
 
 def test_past_the_direct_limit_every_member_and_channel_is_kept(monkeypatch):

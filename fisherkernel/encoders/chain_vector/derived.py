@@ -9,11 +9,12 @@ from scipy.special import ndtr, ndtri
 from ..._utils.declared import Declared, declared, require_match, shaped
 from ..._utils.rules import Counts, Finite, Natural
 from ..._utils.types import Array
+from ...recursions.small_chain.quantiles import medians_and_factors, ramps_to
 from ...recursions.small_chain.rows import Derivation, derive_all
 
 _KNOTS, _QUANTILE_POINTS = 24, 2048
-# In standard deviations: values nearer than this are equal, and those further are spikes.
-_TIE, _SPIKE = 1e-5, 10
+# A derived row that varies by less than this, in its channel's deviations, holds only rounding.
+_CONSTANT = 1e-6
 
 
 @declared("Derived")
@@ -82,70 +83,32 @@ def learn_scales(
     derived: Derived, values: Array, firsts: Array, lengths: Array, rng: np.random.Generator
 ) -> tuple[Scales, Array]:
     """The scales from these sequences, and their rows end to end."""
-    count, size = len(derived.channels), len(derived.sources())
-    some = rng.integers(lengths.sum(), size=min(_QUANTILE_POINTS, 4 * lengths.sum()))
-    ends = lengths.cumsum()
+    count, size, ends = len(derived.channels), len(derived.sources()), lengths.cumsum()
+    some = np.sort(rng.integers(ends[-1], size=min(_QUANTILE_POINTS, 4 * ends[-1])))
     places = some + (firsts + lengths - ends)[ends.searchsorted(some, "right")]
-    inputs = _location_and_scale(values[places[:, None], derived.channels].T)
-    no_ramps, unscaled = np.zeros((size, 0, 2), np.float32), np.repeat([[0.0], [1.0]], size, axis=1)
-    scales = Scales(inputs, np.zeros((count, 0, 2), np.float32), no_ramps, unscaled)
+    inputs = medians_and_factors(np.sort(values[places[:, None], derived.channels].T.copy()), 0.0)
+    before, after = (np.zeros((rows, 0, 2), np.float32) for rows in (count, size))
+    plan = Scales(inputs, before, after, np.array([[0.0] * size, [1.0] * size])).compiled(derived)
+
+    def sample(plan: Derivation) -> Array:
+        rows = derive_all(plan, values, firsts, lengths)[: len(plan.outputs)]
+        return np.sort(rows.take(some, axis=1))
+
     if derived.ranked_before:
-        first_stage = Derived(derived.channels, derived.standardised)
-        plain = Scales(inputs, scales.input_ramps, scales.input_ramps, unscaled[:, :count])
-        scales.input_ramps = _ramps(
-            derive_all(plain.compiled(first_stage), values, firsts, lengths)[:, some]
+        unchanged = plan._replace(
+            outputs=np.arange(count),
+            output_scales=np.ascontiguousarray(plan.output_scales[:, :count]),
         )
-    rows = derive_all(scales.compiled(derived), values, firsts, lengths)
+        plan = plan._replace(input_ramps=ramps_to(sample(unchanged), *_gaussian_grid(len(some))))
     if derived.ranked_after:
-        scales.output_ramps = _ramps(rows[:size, some])
-        rows = derive_all(scales.compiled(derived), values, firsts, lengths)
-    scales.outputs = _location_and_scale(rows[:size].take(some, axis=1), least=1e-6).astype(
-        np.float32
-    )
-    rows[:size] = (rows[:size] - scales.outputs[0, :, None]) * scales.outputs[1, :, None]
-    return scales, rows
-
-
-def _sorted(rows: Array) -> tuple[Array, Array]:
-    """Each row in order, with NaN last, and how many of its values are known."""
-    rows = np.sort(rows, axis=1)
-    return rows, np.maximum(rows.shape[1] - np.isnan(rows).sum(axis=1, keepdims=True), 1)
-
-
-def _quantiles(rows: Array, counts: Array, shares: Array) -> Array:
-    chosen = rows[np.arange(len(rows))[:, None], (shares * (counts - 1) + 0.5).astype(int)]
-    return np.where(np.isnan(chosen), 0, chosen)
-
-
-def _location_and_scale(rows: Array, least: float = 0.0) -> Array:
-    """Each row's median, and one over its deviation, which a few huge spikes do not raise."""
-    rows, counts = _sorted(rows)
-    low, median, high = _quantiles(rows, counts, np.array([0.01, 0.5, 0.99])).T.astype(np.float64)
-    offsets = rows - median[:, None]
-    offsets[np.isnan(offsets)] = 0
-    squares = np.einsum("dt,dt->d", offsets, offsets) / counts[:, 0]
-    deviations = np.sqrt(np.maximum(squares - (offsets.sum(axis=1) / counts[:, 0]) ** 2, 0))
-    deviations = np.where(high > low, np.minimum(deviations, _SPIKE * (high - low)), deviations)
-    # A row that was constant in training has no scale of its own.
-    usable = deviations > least
-    return np.array(
-        [median, 1 / np.where(usable, deviations, deviations[usable].mean() if usable.any() else 1)]
-    )
+        plan = plan._replace(output_ramps=ramps_to(sample(plan), *_gaussian_grid(len(some))))
+    outputs = medians_and_factors(sample(plan).astype(np.float64), _CONSTANT).astype(np.float32)
+    rows = derive_all(plan._replace(output_scales=outputs), values, firsts, lengths)
+    return Scales(inputs, plan.input_ramps, plan.output_ramps, outputs), rows
 
 
 @cache
 def _gaussian_grid(count: int) -> tuple[Array, Array]:
     """Knots are even on the Gaussian's axis, so that the tails are followed too."""
     scores = np.linspace(1, -1, _KNOTS) * ndtri(0.5 / count)
-    return scores, ndtr(scores)
-
-
-def _ramps(rows: Array) -> Array:
-    """Each row's piecewise linear map to a Gaussian. Equal quantiles share their mean score."""
-    scores, shares = _gaussian_grid(rows.shape[1])
-    knots = _quantiles(*_sorted(rows), shares)
-    equal = np.abs(knots[:, :, None] - knots[:, None]) <= _TIE
-    rises, runs = np.diff(equal @ scores / equal.sum(axis=2)), np.diff(knots)
-    ramps = np.zeros((*knots.shape, 2), np.float32)
-    ramps[..., 0], ramps[:, :-1, 1] = knots, rises / np.maximum(runs, _TIE)
-    return ramps
+    return ndtr(scores), scores

@@ -14,13 +14,15 @@ from ...data.collection import Items
 from ...data.frames import count_channels, pack_series
 from ...recursions.small_chain import scores as compiled
 from ...recursions.small_chain.rows import WIDTH, Derivation, derive_all
+from ...recursions.small_chain.training import train
 from ...recursions.tables import require_fit
 from ..base import Encoder
 from .derived import Derived, Scales, learn_scales
-from .gaussians import SmallChain, allowed_moves, moment_slots, train
+from .gaussians import SmallChain, allowed_moves, moment_slots
 
 # It trains on about this many steps, from at least so many sequences.
 _TRAINING_STEPS, _FEWEST_SEQUENCES = 4000, 24
+_START_POINTS = 768
 # Shares of the mean information: its floor, and what single precision leaves of nothing.
 _FLOOR, _UNMOVED = 1e-6, 1e-14
 
@@ -66,7 +68,7 @@ class ChainVector(Encoder):
         direction.flat[columns] = gains * self.factors_ / len(batch.values)
         rows, posteriors = self._posteriors(batch)
         firsts, products, down, across = moment_slots(len(rows), self.full)
-        whiteners, moments = self.chain_.whiteners(), direction[2 + count :, :count]
+        whiteners, moments = np.linalg.inv(self.chain_.factors), direction[2 + count :, :count]
         (blocks, states), steps = self.column_layout(), np.zeros(len(batch.values))
         of_chain = np.bincount(states, gains * white * np.isin(blocks, ["start", "transitions"]))
         for k, share in enumerate(posteriors.T):
@@ -138,7 +140,12 @@ class ChainVector(Encoder):
             # A window of a long sequence can stand for it, unless the states follow its course.
             excess = np.maximum(lengths - _windows(lengths), 0)
             firsts, lengths = firsts + rng.integers(excess + 1), lengths - excess
-        self.chain_ = train(rows, firsts, lengths, self.n_states, self.full, self.left_right, rng)
+        allowed, shape = (
+            allowed_moves(self.n_states, self.left_right),
+            (bool(self.full), bool(self.left_right)),
+        )
+        found = train(rows, firsts, lengths, allowed, *shape, rng.random((3, _START_POINTS)))
+        self.chain_ = SmallChain(self.full, *found)
         scores = self._scores(batch)
         information = np.einsum("ij,ij->j", scores, scores, dtype=np.float64) / len(scores)
         floored = np.maximum(information, _FLOOR * information.mean() + 1e-60)

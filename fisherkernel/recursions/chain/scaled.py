@@ -18,13 +18,15 @@ arrays are done in spans, from checkpoints, at the cost of a second forward swee
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from ..._utils.types import Array
-from ..jit import compiled, inlined
+from ..jit import borrowing, compiled, inlined
 from ..simd import (
     LANES,
+    MANY_REGISTERS,
     element,
     exp_above,
     fetch,
@@ -44,7 +46,7 @@ _LOG_EPSILON = math.log(_EPSILON)
 _TOLERATED_SHARE = 1e-18
 _LARGER_EPSILON = 2 * _EPSILON / _TOLERATED_SHARE
 _SAFE_PROBABILITY = 1e-30
-# States are taken four at a time, which keeps eight AVX2 accumulators busy.
+# States are taken four at a time; with many registers, so are two terms of each of their sums.
 _TILE = 4
 _COUNT_STEPS = 64
 _REUSE = 8
@@ -124,7 +126,7 @@ def _point(values: Array, rows: Array, firsts: Array, t: int, where: Array) -> N
         where[lane] = element(rows, min(firsts[lane] + t, len(rows) - 1)) * values.shape[1]
 
 
-@compiled
+@borrowing
 def _emit(
     values: Array, rows: Array, firsts: Array, lengths: Array, begin: int, steps: int,
     emitted: Array, where: Array, shifts: Array,
@@ -154,7 +156,7 @@ def _emit(
     store(shifts, 0, fetch(shifts, 0) + total)
 
 
-@compiled
+@borrowing
 def _look_up(
     values: Array, tops: Array, rows: Array, firsts: Array, lengths: Array, begin: int, steps: int,
     emitted: Array, where: Array, shifts: Array,
@@ -179,7 +181,35 @@ def _look_up(
             store(emitted, at + 3 * LANES, where_greater(ends, begin + t, v3, 1.0))
 
 
-@compiled
+@inlined
+def _add_row(sums: Any, vector: Any, matrix: Array, at: int) -> Any:
+    return (
+        fma(vector, element(matrix, at), sums[0]),
+        fma(vector, element(matrix, at + 1), sums[1]),
+        fma(vector, element(matrix, at + 2), sums[2]),
+        fma(vector, element(matrix, at + 3), sums[3]),
+    )
+
+
+@inlined
+def _tile(
+    vectors: Array, at: int, matrix: Array, column: int, low: int, high: int, start: Any
+) -> Any:
+    """start + Σ_i vectors_i matrix_ij over i from `low` to `high`, for four j from `column`."""
+    size, zero = matrix.shape[1], splat(0.0, vectors)
+    even, odd = (start, start, start, start), (zero, zero, zero, zero)
+    pairs = (high - low) // 2 if MANY_REGISTERS else 0
+    for i in range(low, low + 2 * pairs, 2):
+        even = _add_row(even, fetch(vectors, at + i * LANES), matrix, i * size + column)
+        odd = _add_row(odd, fetch(vectors, at + (i + 1) * LANES), matrix, (i + 1) * size + column)
+    for i in range(low + 2 * pairs, high):
+        even = _add_row(even, fetch(vectors, at + i * LANES), matrix, i * size + column)
+    if MANY_REGISTERS:
+        even = even[0] + odd[0], even[1] + odd[1], even[2] + odd[2], even[3] + odd[3]
+    return even
+
+
+@borrowing
 def _forward(
     matrix: Array, bands: Array, begin: int, steps: int, forward: Array, emitted: Array,
     logs: Array, spare: Array, epsilon: float,
@@ -193,13 +223,7 @@ def _forward(
         before, total = t * stride, zero
         for j in range(0, size, _TILE):
             low, high = (size, size + 1) if begin + t == 0 else (bands[j, 0], bands[j, 1])
-            p0 = p1 = p2 = p3 = zero
-            for i in range(low, high):
-                a = fetch(forward, before + i * LANES)
-                p0 = fma(a, element(matrix, i * size + j), p0)
-                p1 = fma(a, element(matrix, i * size + j + 1), p1)
-                p2 = fma(a, element(matrix, i * size + j + 2), p2)
-                p3 = fma(a, element(matrix, i * size + j + 3), p3)
+            p0, p1, p2, p3 = _tile(forward, before, matrix, j, low, high, zero)
             at = before + j * LANES
             p0 = fma(p0 * inverse, fetch(emitted, at), epsilon)
             p1 = fma(p1 * inverse, fetch(emitted, at + LANES), epsilon)
@@ -221,7 +245,7 @@ def _forward(
             product = splat(1.0, forward)
 
 
-@compiled
+@borrowing
 def _backward(
     transposed: Array, bands: Array, firsts: Array, lengths: Array, begin: int, steps: int,
     forward: Array, emitted: Array, beta: Array, weighted: Array, where: Array,
@@ -261,13 +285,9 @@ def _backward(
             store(weighted, slot, w)
             store(emitted, before + slot, w * counted)
         for i in range(0, size, _TILE):
-            s0 = s1 = s2 = s3 = zero + _EPSILON
-            for j in range(bands[i, 0], bands[i, 1]):
-                w = fetch(weighted, j * LANES)
-                s0 = fma(w, element(transposed, j * size + i), s0)
-                s1 = fma(w, element(transposed, j * size + i + 1), s1)
-                s2 = fma(w, element(transposed, j * size + i + 2), s2)
-                s3 = fma(w, element(transposed, j * size + i + 3), s3)
+            s0, s1, s2, s3 = _tile(
+                weighted, 0, transposed, i, bands[i, 0], bands[i, 1], zero + _EPSILON
+            )
             store(beta, i * LANES, s0)
             store(beta, (i + 1) * LANES, s1)
             store(beta, (i + 2) * LANES, s2)
@@ -275,7 +295,27 @@ def _backward(
     store(leak, 0, total)
 
 
-@compiled
+@inlined
+def _four(array: Array, at: int) -> Any:
+    first, second = fetch(array, at), fetch(array, at + LANES)
+    return first, second, fetch(array, at + 2 * LANES), fetch(array, at + 3 * LANES)
+
+
+@inlined
+def _store_four(array: Array, at: int, four: Any) -> None:
+    store(array, at, four[0])
+    store(array, at + LANES, four[1])
+    store(array, at + 2 * LANES, four[2])
+    store(array, at + 3 * LANES, four[3])
+
+
+@inlined
+def _add_scaled(sums: Any, four: Any, factor: Any) -> Any:
+    first, second = fma(factor, four[0], sums[0]), fma(factor, four[1], sums[1])
+    return first, second, fma(factor, four[2], sums[2]), fma(factor, four[3], sums[3])
+
+
+@borrowing
 def _count(
     bands: Array, first: int, steps: int, forward: Array, emitted: Array, sums: Array
 ) -> None:
@@ -285,20 +325,20 @@ def _count(
     for begin in range(first, steps, _COUNT_STEPS):
         end = min(begin + _COUNT_STEPS, steps)
         for i in range(0, size, _TILE):
-            for j in range(bands[i, 0], bands[i, 1]):
-                at = (j * size + i) * LANES
-                s0, s1 = fetch(sums, at), fetch(sums, at + LANES)
-                s2, s3 = fetch(sums, at + 2 * LANES), fetch(sums, at + 3 * LANES)
-                for t in range(begin, end):
-                    w, a = fetch(emitted, t * stride + j * LANES), t * stride + i * LANES
-                    s0 = fma(w, fetch(forward, a), s0)
-                    s1 = fma(w, fetch(forward, a + LANES), s1)
-                    s2 = fma(w, fetch(forward, a + 2 * LANES), s2)
-                    s3 = fma(w, fetch(forward, a + 3 * LANES), s3)
-                store(sums, at, s0)
-                store(sums, at + LANES, s1)
-                store(sums, at + 2 * LANES, s2)
-                store(sums, at + 3 * LANES, s3)
+            for j in range(bands[i, 0], bands[i, 1], 2 if MANY_REGISTERS else 1):
+                other = min(j + 1, bands[i, 1] - 1)
+                own, next_ = (
+                    _four(sums, (j * size + i) * LANES),
+                    _four(sums, (other * size + i) * LANES),
+                )
+                for t in range(begin * stride, end * stride, stride):
+                    before = _four(forward, t + i * LANES)
+                    own = _add_scaled(own, before, fetch(emitted, t + j * LANES))
+                    if MANY_REGISTERS:
+                        next_ = _add_scaled(next_, before, fetch(emitted, t + other * LANES))
+                if MANY_REGISTERS:
+                    _store_four(sums, (other * size + i) * LANES, next_)
+                _store_four(sums, (j * size + i) * LANES, own)
 
 
 @inlined

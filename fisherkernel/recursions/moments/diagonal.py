@@ -4,11 +4,13 @@ Both work on x − μ itself. Expanding the square for a matrix product takes as
 multiplications, and loses digits wherever a state is narrow and far from the origin.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..._utils.types import Array
-from ..jit import compiled
-from ..simd import add_to, element, fetch, fma, splat, store, width
+from ..jit import compiled, inlined
+from ..simd import LANES, add_to, element, fetch, fma, negated, splat, store, width
 from ..tables import aligned, by_vector, pad, padded, require_fit
 
 _ROWS = 64
@@ -20,9 +22,23 @@ def quadratic_table(values: Array, means: Array, precisions: Array, constants: A
     require_fit(constants.shape == means.shape[:1])
     dtype = values.dtype
     table = aligned((len(values), padded(len(means), dtype)), dtype)
-    means, weights = by_vector(means, dtype), by_vector(-0.5 * precisions, dtype)
-    _quadratic(values, means, weights, pad(constants, -np.inf, dtype), table)
+    # In single precision, rounding μ s costs no more than rounding μ, so the cheap form is free.
+    roots = np.sqrt(0.5 * precisions)
+    forms = (-means * roots, roots) if dtype == np.float32 else (means, -0.5 * precisions)
+    _quadratic(
+        values, *(by_vector(own, dtype) for own in forms), pad(constants, -np.inf, dtype), table
+    )
     return table
+
+
+@inlined
+def _add_square(total: Any, x: Array, at: int, mean: Any, weight: Any) -> Any:
+    """total + w (x − μ)²; or in single precision total − (x s − μ s)², one operation fewer."""
+    if width(x) > LANES:
+        z = fma(weight, element(x, at), mean)
+        return fma(negated(z), z, total)
+    residual = element(x, at) - mean
+    return fma(residual * weight, residual, total)
 
 
 @compiled
@@ -42,14 +58,10 @@ def _quadratic(x: Array, means: Array, weights: Array, constants: Array, table: 
                 for d in range(n_channels):
                     at = k * n_channels + d * lanes
                     mean, weight = fetch(means, at), fetch(weights, at)
-                    r0 = element(x, t0 * n_channels + d) - mean
-                    s0 = fma(r0 * weight, r0, s0)
-                    r1 = element(x, t1 * n_channels + d) - mean
-                    s1 = fma(r1 * weight, r1, s1)
-                    r2 = element(x, t2 * n_channels + d) - mean
-                    s2 = fma(r2 * weight, r2, s2)
-                    r3 = element(x, t3 * n_channels + d) - mean
-                    s3 = fma(r3 * weight, r3, s3)
+                    s0 = _add_square(s0, x, t0 * n_channels + d, mean, weight)
+                    s1 = _add_square(s1, x, t1 * n_channels + d, mean, weight)
+                    s2 = _add_square(s2, x, t2 * n_channels + d, mean, weight)
+                    s3 = _add_square(s3, x, t3 * n_channels + d, mean, weight)
                 store(table, t0 * size + k, s0)
                 store(table, t1 * size + k, s1)
                 store(table, t2 * size + k, s2)

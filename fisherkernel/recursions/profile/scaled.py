@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._utils.types import Array
-from ..jit import compiled
+from ..jit import borrowing, compiled
 from ..simd import (
     LANES,
     add_columns,
@@ -84,7 +84,7 @@ def local_counts(
     return ProfileCounts(log_odds, match_counts[:n_items, :, :n_columns], move_counts)
 
 
-@compiled
+@borrowing
 def _emit(table: Array, codes: Array, firsts: Array, step: int, where: Array, odds: Array) -> None:
     for lane in range(LANES):
         where[lane] = codes[min(firsts[lane] + step, len(codes) - 1)] * table.shape[1]
@@ -96,13 +96,13 @@ def _emit(table: Array, codes: Array, firsts: Array, step: int, where: Array, od
         store(odds, (k + 3) * LANES, e3)
 
 
-@compiled
+@borrowing
 def _rescale(row: Array, factors: Array) -> None:
     for at in range(0, row.size, LANES):
         store(row, at, fetch(row, at) * fetch(factors, 0))
 
 
-@compiled
+@borrowing
 def _forward(
     table: Array, moves: Array, codes: Array, firsts: Array, lengths: Array, begin: int, steps: int,
     match: Array, gaps: Array, special: Array, odds: Array, where: Array, totals: Array,
@@ -151,7 +151,7 @@ def _forward(
     store(totals, 0, fetch(special, (3 * steps + 1) * LANES))
 
 
-@compiled
+@borrowing
 def _backward(
     table: Array, moves: Array, codes: Array, firsts: Array, lengths: Array, items: Array,
     begin: int, steps: int, match: Array, gaps: Array, special: Array, rows: Array, where: Array,
