@@ -319,8 +319,9 @@ class FisherEnsemble(Encoder):
             return features, mean, scale
 
         trained: list[tuple[Array, Array, float]] = []
+        n_features = 0
         for result in self._each(train, members, items, fitting=True):
-            n_features = sum(len(mean) for _, mean, _ in [*trained, result])
+            n_features += len(result[1])
             if trained and n_features > (self.max_features or np.inf):
                 break
             trained.append(result)
