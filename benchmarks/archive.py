@@ -39,6 +39,15 @@ def has_gaps(split):
     return any(np.isnan(item).any() for item in split[0] + split[2])
 
 
+def is_regular(split):
+    return len({len(item) for item in split[0] + split[2]}) == 1 and not has_gaps(split)
+
+
+def channels_first(split):
+    """The training and test items, as aeon takes them."""
+    return [np.ascontiguousarray(np.swapaxes(split[at], 1, 2), float) for at in (0, 2)]
+
+
 def ours(kind, split, seed, threads=1):
     """`allow_nan` is the one setting, for the sets that have gaps."""
     with threadpool_limits(threads):
@@ -50,11 +59,8 @@ def beside_minirocket(split):
     """Our seconds on one thread, on two and for one item; then the same for MiniRocket, on one."""
     from aeon.classification.convolution_based import MiniRocketClassifier
 
-    train, test = (np.ascontiguousarray(np.swapaxes(split[at], 1, 2), float) for at in (0, 2))
-    peer, (classifier, _, one_thread) = (
-        MiniRocketClassifier(random_state=0),
-        ours(FisherClassifier, split, 0),
-    )
+    (train, test), peer = channels_first(split), MiniRocketClassifier(random_state=0)
+    classifier, _, one_thread = ours(FisherClassifier, split, 0)
     two_threads = ours(FisherClassifier, split, 0, threads=2)[2]
     with threadpool_limits(1):
         theirs = timed(peer, train, split[1], test)[1]
@@ -65,9 +71,7 @@ def beside_minirocket(split):
 
 
 def speed(splits):
-    equal = [
-        s for s in splits.values() if len({len(x) for x in s[0] + s[2]}) == 1 and not has_gaps(s)
-    ]
+    equal = list(filter(is_regular, splits.values()))
     for n_channels in (1, 2, 10):
         values = list(np.random.default_rng(0).normal(size=(20, 50, n_channels)))
         beside_minirocket([values, np.arange(20) % 2, values])
