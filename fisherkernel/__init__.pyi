@@ -13,6 +13,7 @@ from .encoders.adapted import AdaptedVector as AdaptedVector
 from .encoders.codebooks import VLAD as VLAD
 from .encoders.codebooks import BagOfWords as BagOfWords
 from .encoders.kernel import FisherKernel as FisherKernel
+from .encoders.library import ProfileLibrary as ProfileLibrary
 from .encoders.ratios import LikelihoodRatios as LikelihoodRatios
 from .encoders.vector import FisherVector as FisherVector
 from .io.saving.archive import load as load
@@ -30,6 +31,7 @@ from .predictors.classifier import FisherClassifier as FisherClassifier
 from .predictors.copies.folds import CopyKFold as CopyKFold
 from .predictors.ensemble import FisherEnsemble as FisherEnsemble
 from .predictors.regressor import FisherRegressor as FisherRegressor
+from .predictors.sequences.motifs import Motif as Motif
 from .views.rows import RowTransformer as RowTransformer
 
 __version__: str

@@ -6,6 +6,8 @@ Each function draws on `ax`, or on a new figure, and returns the axes.
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.special import entr
 from sklearn.decomposition import KernelPCA
 
 from ._utils.extras import require
@@ -13,8 +15,9 @@ from ._utils.types import Array
 from .data.batch import parts_of
 from .data.frames import as_numbers, is_symbolic
 from .predictors.explanation import Explanation
+from .predictors.sequences.motifs import Motif
 
-__all__ = ["plot_contributions", "plot_gram", "plot_kernel_map", "plot_states"]
+__all__ = ["plot_contributions", "plot_gram", "plot_kernel_map", "plot_motif", "plot_states"]
 
 _DIVERGING = "RdBu_r"
 _LETTERS_IN_A_ROW = 60
@@ -110,6 +113,29 @@ def plot_contributions(item: Any, explanation: Explanation, ax: Any = None) -> A
     ax, image = _along(item, steps, np.abs(steps) > 0.6 * reach, colours, ax)
     ax.set(xlabel="step", title=f"{_literal(explanation.target)}: {explanation.decision:.2f}")
     ax.figure.colorbar(image, ax=ax, label="contribution")
+    return ax
+
+
+def plot_motif(motif: Motif, ax: Any = None) -> Any:
+    """Draw a motif's logo, in bits.
+
+    Parameters
+    ----------
+    motif : Motif
+        From `FisherClassifier.motifs`.
+    ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    size, places = len(motif.letters), range(1, len(motif.matrix) + 1)
+    bits = np.log2(size) - entr(motif.matrix).sum(axis=1, keepdims=True) / np.log(2)
+    heights = pd.DataFrame(motif.matrix * np.maximum(bits, 0), places, list(motif.letters))
+    logomaker, ax = require("logomaker", "plot"), _axes(ax, (8, 1.8))
+    logomaker.Logo(heights, ax=ax, color_scheme="classic" if size == 4 else "chemistry")
+    title = f"{_literal(motif.label)}: weight {motif.weight:.2f}, {motif.n_sites} sites"
+    ax.set(ylabel="bits", ylim=(0, np.log2(size)), xticks=places, title=title)
     return ax
 
 

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Exit, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from .. import __version__
 from . import options as o
@@ -32,12 +32,12 @@ def _one_line(kind: str, message: object) -> None:
     tell(f"{kind}: {' '.join(str(message).split())}")
 
 
-def _run(name: str, *arguments: Any) -> None:
-    """Run a function of `commands`, which is imported only now."""
+def _run(name: str, *arguments: Any, module: str = "commands") -> None:
+    """Run a function of a module, which is imported only now."""
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _one_line("warning", message)
-            getattr(import_module(".commands", __package__), name)(*arguments)
+            getattr(import_module(f".{module}", __package__), name)(*arguments)
         # Here, and not as Python exits, where a closed pipe would be reported.
         sys.stdout.flush()
     except BrokenPipeError:
@@ -152,6 +152,39 @@ def explain(
 ) -> None:
     """Write what each block and each step adds to the decision, as TSV."""
     _run("explain", o.Applying(model, data, reading, running), output, ids, plot)
+
+
+@app.command(epilog="Example:\n\nfisherkernel motifs model.fk -o motifs.meme --plot logos.png")
+def motifs(
+    model: o.Saved,
+    output: o.OptionalOutput = None,
+    plot: Annotated[Path | None, Option(help="Draw their logos (the plot extra).")] = None,
+) -> None:
+    """Write the motifs that drive a DNA or protein classifier, in MEME format."""
+    _run("motifs", model, output, plot, module="motifs")
+
+
+@app.command(
+    epilog="Examples:\n\nfisherkernel variants model.fk genome.fa calls.vcf -o effects.tsv\n\n"
+    "fisherkernel variants model.fk reference.fa alternative.fa"
+)
+@o.grouped
+def variants(
+    model: o.Saved,
+    reference: Annotated[Path, Argument(metavar="REFERENCE", help="A FASTA file.")],
+    changes: Annotated[
+        Path, Argument(metavar="VARIANTS", help="A VCF, or a FASTA file of the alternatives.")
+    ],
+    running: o.Running,
+    output: o.OptionalOutput = None,
+    flank: Annotated[
+        int | None,
+        Option(min=1, help="Bases on each side, for a VCF.", show_default="half a training item"),
+    ] = None,
+    encoding: Annotated[str | None, Option(help="Of text that is not UTF-8.")] = None,
+) -> None:
+    """Write how each variant changes the decision, as TSV."""
+    _run("variants", model, reference, changes, output, flank, encoding, running, module="variants")
 
 
 @app.command(epilog="Example:\n\nfisherkernel info model.fk")

@@ -15,10 +15,12 @@ from .. import plotting
 from .._utils.threads import workers
 from .._utils.types import Array
 from ..data.collection import numbered
+from ..data.door import as_items
 from ..data.tables.spelling import as_labels, is_number, listed, plain_number
 from ..io import Dataset, load, save
 from ..io.files import replacing
 from ..io.saving.archive import read_versions
+from ..predictors.recipes import kind_if_clear
 from . import evaluation, inputs, output, report
 from .destinations import require_writable
 from .estimators import build, vectors_of
@@ -97,10 +99,14 @@ def _outcome(
     if testing.test_labels and not tested:
         raise ValueError("--test-labels does not apply, since there is no test set.")
     data, task, targets, estimator = _training_set(source, training, shares_labels=tested)
+    if testing.split_homologues and (
+        tested or kind_if_clear(as_items(data.items), estimator.kind) != "protein"
+    ):
+        raise ValueError("--split-homologues applies only to cross-validation of proteins.")
     if not tested:
         with inputs.by_id(data, source):
-            n_folds = testing.folds or _FOLDS
-            return task, evaluation.cross_validate(estimator, data, targets, n_folds, training.seed)
+            folding = testing.folds or _FOLDS, training.seed, not testing.split_homologues
+            return task, evaluation.cross_validate(estimator, data, targets, *folding)
     test_source, test = inputs.read_test(source, split, testing, data)
     for unused in [other for other in others if other != split]:
         tell(f"The {unused} set of {listed(paths, 3, None)} is not used.")
@@ -245,6 +251,7 @@ def info(path: Path) -> None:
         "estimator": " ".join(repr(estimator).split()),
         "kind": getattr(estimator, "kind_", None),
         "classes": ", ".join(map(str, getattr(estimator, "classes_", []))),
+        "strands": getattr(estimator, "strands_", None),
         **inputs.layout_of(estimator).describe(),
         "members": len(getattr(ensemble, "members_", [])),
         "features": len(ensemble.mean_) if hasattr(ensemble, "members_") else None,

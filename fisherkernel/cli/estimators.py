@@ -9,6 +9,7 @@ from typing import Any
 from .._utils.types import Array
 from ..data.collection import Items
 from ..emissions.families import family_named
+from ..encoders.library import ProfileLibrary
 from ..io import Dataset
 from ..io.files import suffix_of
 from ..io.saving.registry import plugin, plugin_names
@@ -37,9 +38,20 @@ def _settings(pairs: list[str] | None) -> dict[str, Any]:
     return settings
 
 
+def _profiles(path: Path, scores: bool | None = None, **settings: Any) -> Any:
+    """One profile, or a library if the file holds several and none is picked."""
+    if "name" in settings:
+        profiles = [ProfileHMM.from_hmmer(path, **settings)]
+    else:
+        profiles = list(ProfileHMM.iter_hmmer(path, **settings))
+    if len(profiles) == 1 and scores is None:
+        return profiles[0]
+    return ProfileLibrary(profiles, scores=scores or False)
+
+
 def _model(name: str, settings: dict[str, Any]) -> Any:
     if suffix_of(name) == ".hmm":
-        return ProfileHMM.from_hmmer(Path(name), **settings)
+        return _profiles(Path(name), **settings)
     if name not in (known := [*_MODELS, *plugin_names()]):
         raise ValueError(f"--model must be a .hmm file or one of {', '.join(known)}, not {name!r}.")
     nested = {key: value for key, value in settings.items() if key.startswith("emission__")}

@@ -43,9 +43,11 @@ def on_test_set(estimator: Any, test: Dataset, truth: Array) -> Outcome:
     return Outcome(test, truth, *_predict(estimator, test.items), estimator, everything, "test set")
 
 
-def cross_validate(estimator: Any, data: Dataset, truth: Array, n_folds: int, seed: int) -> Outcome:
+def cross_validate(
+    estimator: Any, data: Dataset, truth: Array, n_folds: int, seed: int, homology: bool = True
+) -> Outcome:
     classifies = is_classifier(estimator)
-    splitter = CopyKFold(n_folds, estimator.kind, classifies, seed)
+    splitter = CopyKFold(n_folds, estimator.kind, classifies, seed, homology)
     splits = list(splitter.split(as_items(data.items), truth, data.groups))
     n_given = len(truth if data.groups is None else set(data.groups))
     predicted, second = np.empty_like(truth), np.full(len(truth), np.nan)
@@ -62,7 +64,11 @@ def cross_validate(estimator: Any, data: Dataset, truth: Array, n_folds: int, se
         with numbered(test):
             predicted[test], second[test] = _predict(fitted, as_items(data.items).select(test))
     notes = ["stratified"] * classifies + ["grouped"] * (data.groups is not None)
-    notes += ["copies and overlapping items kept together"] * (len(set(splitter.groups_)) < n_given)
+    if splitter.n_clusters_:
+        notes += [f"homologues kept together in {splitter.n_clusters_:,} clusters"]
+    elif len(set(splitter.groups_)) < n_given:
+        notes += ["copies and overlapping items kept together"]
+    notes += ["some homologues in different folds, as they make up most of a class"] * splitter.parted_
     described = ", ".join([f"{len(splits)}-fold cross-validation", *notes])
     return Outcome(
         data, truth, predicted, None if np.isnan(second).any() else second, fitted, test, described

@@ -150,6 +150,9 @@ class Testing:
     folds: Annotated[
         int | None, Option(min=2, help="Folds of cross-validation.", show_default="5")
     ] = None
+    split_homologues: Annotated[
+        bool, Option("--split-homologues", help="Let related proteins fall in different folds.")
+    ] = False
 
 
 @dataclass(frozen=True)

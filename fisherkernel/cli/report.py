@@ -17,6 +17,7 @@ from .evaluation import Outcome
 
 _MOST_PLOTTED = 400
 _MOST_MISTAKES = 50
+_MOST_LOGOS = 8
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
 table { border-collapse: collapse; display: block; overflow-x: auto }
@@ -36,6 +37,14 @@ def picture_bytes(figure: Any, suffix: str = "png") -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(buffer, format=suffix, dpi=110)
     return buffer.getvalue()
+
+
+def logos(motifs: list[Any]) -> Any:
+    figure = new_figure(8, 1.6 * len(motifs))
+    widest = max(len(motif.matrix) for motif in motifs)
+    for motif, axes in zip(motifs, figure.subplots(len(motifs), squeeze=False)[:, 0], strict=True):
+        plotting.plot_motif(motif, axes).set_xlim(0.5, widest + 0.5)
+    return figure
 
 
 def _image(title: str, figure: Any) -> str:
@@ -68,6 +77,8 @@ def _plots(outcome: Outcome) -> list[str]:
         figure, explanation = new_figure(10, 2.8), outcome.estimator.explain([items[0]])[0]
         plotting.plot_contributions(items[0], explanation, figure.subplots())
         sections.append(_image(f"What decided the item {outcome.data.ids[shown[0]]}", figure))
+    if motifs := getattr(outcome.estimator, "motifs_", None):
+        sections.append(_image("The strongest motifs", logos(motifs[:_MOST_LOGOS])))
     return sections
 
 

@@ -11,18 +11,22 @@ from sklearn.pipeline import make_pipeline
 from .._utils.declared import declared, learned, require_match
 from .._utils.rules import Count, Finite, Positives
 from .._utils.types import Array, Seed, as_generator
+from ..data.alphabet import Alphabet
 from ..data.collection import Items, numbered
 from ..data.door import as_items
 from ..data.estimator import Threaded
 from ..data.frames import require_channels
+from ..encoders.library import ProfileLibrary
 from ..encoders.vector import FisherVector
 from ..models.fitting import refuse_fitted
-from .ensemble import FisherEnsemble, ItemKind
+from .ensemble import FisherEnsemble, ItemKind, Strands
 from .explanation import Explanation, explain
 from .linear.ridge import RidgeFit
-from .recipes import RECIPES, kind_if_clear, kind_of
+from .recipes import RECIPES, kind_if_clear, kind_of, residues_of
 from .recipes.kinds import detect_kind, holds_pictures
 from .recipes.sets import picture_views
+from .sequences.mutations import substitution_effects
+from .sequences.strands import strands_of
 from .solving import solve
 from .training import TrainingSet
 
@@ -37,8 +41,13 @@ class FisherPredictor(Threaded):
     kind: ItemKind = "auto"
     n_members: Count | None = None
     allow_nan: bool = False
+    strands: Strands = "auto"
 
     kind_: ItemKind | None = learned()
+    # For DNA, RNA and proteins: their letters, their median length, and how DNA is read.
+    alphabet_: Alphabet | None = learned(default=None)
+    length_: Count | None = learned(default=None)
+    strands_: Strands | None = learned(default=None)
     ensemble_: FisherEnsemble = learned()
     coef_: Finite = learned("outputs", "P")
     intercept_: Finite = learned("outputs")
@@ -58,7 +67,9 @@ class FisherPredictor(Threaded):
         FisherEnsemble
         """
         items, transformer, kind = as_items(X), self.model, self.kind
-        if self._has_bare_model():
+        if isinstance(transformer, list):
+            transformer = ProfileLibrary(transformer)
+        elif self._has_bare_model():
             pictures = kind == "images" or (
                 kind == "auto" and not self.takes_raw_items and holds_pictures(items)
             )
@@ -66,6 +77,7 @@ class FisherPredictor(Threaded):
             encoder = FisherVector(self.model, length_norm=True, power=0.5)
             transformer = make_pipeline(*views, encoder)
         settings: Any = {"kind": kind, "n_members": self.n_members, "allow_nan": self.allow_nan}
+        settings["strands"] = self.strands
         return FisherEnsemble.around(transformer, as_generator(self.random_state), **settings)
 
     def encode(self, X: Any, *, out: Any = None) -> Array:
@@ -94,7 +106,8 @@ class FisherPredictor(Threaded):
         return tags
 
     def _has_bare_model(self) -> bool:
-        return self.model is not None and not hasattr(self.model, "transform")
+        bare = self.model is not None and not hasattr(self.model, "transform")
+        return bare and not isinstance(self.model, list)
 
     def _check_state(self) -> None:
         require_match(self.coef_.shape[1] == len(self.ensemble_.mean_), "coef_ does not fit it")
@@ -115,12 +128,19 @@ class FisherPredictor(Threaded):
             else:
                 kind, data.items = detect_kind(data.items, self.kind)
                 self.kind_, data.items = kind, RECIPES[kind].pack(data.items, None, self.allow_nan)
-        return data.grouped(groups, self.kind_)
+            self.alphabet_ = residues_of(data.items, self.kind_)
+        data = data.grouped(groups, self.kind_)
+        if self.alphabet_:
+            lengths = data.items.reduce(lambda part: part.lengths, np.concatenate)
+            self.length_ = max(int(np.median(lengths)), 1)
+        if self.model is None and self.alphabet_ and self.alphabet_.name == "dna":
+            self.strands_ = strands_of(data) if self.strands == "auto" else self.strands
+        return data
 
     def _solve(self, data: TrainingSet) -> tuple[FisherEnsemble, RidgeFit]:
         maker = copy.copy(self)
         if self.model is None:
-            maker.kind = str(self.kind_)
+            maker.kind, maker.strands = str(self.kind_), self.strands_ or self.strands
         whole = self.model is not None and not data.items.distributed
         return solve(maker.make_ensemble, data, train_on_all=whole)
 
@@ -133,6 +153,18 @@ class FisherPredictor(Threaded):
             RECIPES["protein"].pack(items, None, False)
         unknown = vars(self).get("prior_", self.intercept_) - self.intercept_
         return self.ensemble_.project(items, self.coef_, unknown) + self.intercept_
+
+    def _mutagenesis(self, X: Any, pick: Callable[[Array, Array], Array]) -> list[Array]:
+        """`pick(decisions, changes)` takes one output from an item's (length, letters, outputs)."""
+        with self._applying(X) as items:
+            if (alphabet := self.alphabet_ or self.ensemble_.alphabet_) is None:
+                raise ValueError("mutagenesis needs a model of DNA, RNA or proteins.")
+            effects = []
+            for index in range(len(items.local("mutagenesis"))):
+                item = items.take(np.array([index]))
+                with numbered([index]):
+                    effects.append(pick(*substitution_effects(self._decisions, item, alphabet)))
+            return effects
 
     def _explain(
         self, X: Any, line: Callable[[Array, Array], tuple[Array, float, Any]]

@@ -9,7 +9,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import assert_all_finite
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from .._utils.declared import declared, learned, require_match
 from .._utils.types import Array
@@ -19,6 +19,7 @@ from .base import FisherPredictor
 from .copies.folds import folds_of
 from .explanation import Explanation
 from .linear.calibration import calibrate
+from .sequences.motifs import Motif, find_motifs
 from .training import TrainingSet, checked_weights
 
 _CALIBRATION_FOLDS = 3
@@ -35,10 +36,13 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
     ----------
     model : model or transformer, optional
         Use this model, or this encoder, Pipeline or `FisherEnsemble`, in place of the default
-        ensemble for the kind of item.
+        ensemble for the kind of item. A list of profiles is a `ProfileLibrary`.
     random_state : int, optional
     kind : {"auto", "series", "symbols", "protein", "images", "descriptors"}
     class_weight : dict or "balanced", optional
+    strands : {"auto", "both", "one"}
+        For DNA. With "both", a sequence and its reverse complement get the same decision. "auto"
+        is "both" unless direction lowers the held-out error; `strands_` says which it was.
     n_members, allow_nan, time_axis, n_jobs, verbose
         As in `FisherEnsemble`.
 
@@ -63,6 +67,7 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
     class_weight: Any = None
 
     classes_: Array = learned("classes")
+    motifs_: list[Motif] | None = learned(default=None)
 
     def fit(
         self,
@@ -109,6 +114,9 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
                 rows, held_out = np.arange(len(data.y)), self._refit_decisions(data)
             self._adopt(ensemble, fit)
             self._calibrate(data, rows, held_out)
+            if self.alphabet_:
+                known = self.classes_.tolist(), self.alphabet_, self.strands_ == "both"
+                self.motifs_ = find_motifs(self._against_the_rest, data, *known)
         return self
 
     def _calibrate(self, data: TrainingSet, rows: Array, held_out: Array) -> None:
@@ -207,6 +215,53 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
             return self.coef_[row], float(baselines[row]), labels[row]
 
         return self._explain(X, line)
+
+    def motifs(self) -> list[Motif]:
+        """Give the motifs that drive a classifier of DNA, RNA or proteins, strongest first.
+
+        Returns
+        -------
+        list of Motif
+            Empty if no class has a word more often than chance allows.
+        """
+        check_is_fitted(self)
+        if self.motifs_ is None:
+            raise ValueError(
+                "This classifier has no motifs. They are found when it is fitted to DNA, RNA or "
+                "proteins; one that was saved in format 1 must be fitted again."
+            )
+        return list(self.motifs_)
+
+    def mutagenesis(self, X: Any, target: Any = None) -> list[Array]:
+        """Give the exact change in the decision for every substitution in each sequence.
+
+        Parameters
+        ----------
+        X : collection of sequences
+        target : label, optional
+            As in `explain`.
+
+        Returns
+        -------
+        list of ndarray of shape (length, letters)
+            The letters are in the order of `alphabet_.symbols`. A sequence's own letter has 0.
+        """
+        check_is_fitted(self)
+        labels = self.classes_.tolist()
+        if target is not None and target not in labels:
+            raise ValueError(f"target must be one of {labels}, not {target!r}.")
+
+        def pick(decisions: Array, changes: Array) -> Array:
+            if len(decisions) < len(labels):
+                return changes[..., 0] * (-1 if target == labels[0] else 1)
+            return changes[..., decisions.argmax() if target is None else labels.index(target)]
+
+        return self._mutagenesis(X, pick)
+
+    def _against_the_rest(self, items: Items) -> Array:
+        """Each class's log-odds against all the others."""
+        chances = np.clip(self._probabilities(items), 1e-15, 1 - 1e-15)
+        return np.log(chances) - np.log1p(-chances)
 
     def _probabilities(self, items: Items) -> Array:
         logits = self._decisions(items)

@@ -29,6 +29,7 @@ from .recipes.kinds import detect_kind
 # The most features, over all members, that are held at once for new items.
 _BLOCK_VALUES = 1 << 24
 ItemKind = Annotated[str, one_of(["auto", *RECIPES])]
+Strands = Literal["auto", "both", "one"]
 
 
 @declared("FisherEnsemble")
@@ -52,6 +53,9 @@ class FisherEnsemble(Encoder):
         Leave out the members that would take the total past this, but keep at least one.
     allow_nan : bool
         Treat NaN in series as missing.
+    strands : {"auto", "both", "one"}
+        For DNA. "both" gives a sequence and its reverse complement the same features, and "one"
+        reads it as written. With "auto", words and motifs read both, and the other members one.
     random_state, time_axis, n_jobs, verbose
         As in `FisherVector`.
 
@@ -70,6 +74,7 @@ class FisherEnsemble(Encoder):
     n_members: Count | None = None
     max_features: Count | None = None
     allow_nan: bool = False
+    strands: Strands = "auto"
     random_state: Seed = None
 
     kind_: ItemKind | None = learned()
@@ -305,6 +310,11 @@ class FisherEnsemble(Encoder):
         n_items = len(items.local("FisherEnsemble"))
         items = items if unlabeled is None else concatenate(items, self._entered(unlabeled))
         items = self._learn_kind(items)
+        if self.strands != "auto" and not (self.alphabet_ and self.alphabet_.name == "dna"):
+            raise ValueError(
+                "strands shapes the default ensemble for DNA. Ahead of an encoder of your own, "
+                "views.BothStrands() does the same."
+            )
         members = self._choose(items, y, as_generator(self.random_state))
         shares = self._known(items)[:n_items]
 
@@ -365,7 +375,8 @@ class FisherEnsemble(Encoder):
         seed = int(rng.integers(2**31))
         if self.kind_ is not None:
             count = self.n_members or RECIPES[self.kind_].n_members
-            return RECIPES[self.kind_].members(Request(items, y, count, self.allow_nan, seed, rng))
+            request = Request(items, y, count, self.allow_nan, seed, rng, self.strands)
+            return RECIPES[self.kind_].members(request)
         if not len(self.members):
             raise ValueError("members is empty.")
         members = [seeded(member, rng) for member in self.members]

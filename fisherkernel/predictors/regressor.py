@@ -22,7 +22,7 @@ class FisherRegressor(MultiOutputMixin, RegressorMixin, FisherPredictor):
 
     Parameters
     ----------
-    model, random_state, kind, n_members, allow_nan, time_axis, n_jobs, verbose
+    model, random_state, kind, n_members, allow_nan, strands, time_axis, n_jobs, verbose
         As in `FisherClassifier`.
     """
 
@@ -82,6 +82,28 @@ class FisherRegressor(MultiOutputMixin, RegressorMixin, FisherPredictor):
             predictions = items.by_part(self._decisions, items.output(len(self.coef_)))
         return predictions[:, 0] if self.flat_ else predictions
 
+    def mutagenesis(self, X: Any, target: int = 0) -> list[Array]:
+        """Give the exact change in the prediction for every substitution in each sequence.
+
+        Parameters
+        ----------
+        X : collection of sequences
+        target : int
+            The index of the target.
+
+        Returns
+        -------
+        list of ndarray of shape (length, letters)
+            As in `FisherClassifier.mutagenesis`.
+        """
+        self._require_target(target)
+        return self._mutagenesis(X, lambda _, changes: changes[..., target])
+
+    def _require_target(self, target: int) -> None:
+        check_is_fitted(self)
+        if target not in range(len(self.coef_)):
+            raise ValueError(f"target must be from 0 to {len(self.coef_) - 1}, not {target!r}.")
+
     def explain(self, X: Any, target: int = 0) -> list[Explanation]:
         """Split each item's prediction over blocks, states and steps.
 
@@ -95,9 +117,7 @@ class FisherRegressor(MultiOutputMixin, RegressorMixin, FisherPredictor):
         -------
         list of Explanation
         """
-        check_is_fitted(self)
-        if target not in range(len(self.coef_)):
-            raise ValueError(f"target must be from 0 to {len(self.coef_) - 1}, not {target!r}.")
+        self._require_target(target)
         return self._explain(
             X, lambda _, baselines: (self.coef_[target], baselines[target], target)
         )

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 
 import numpy as np
@@ -74,28 +74,38 @@ def _are_labels(words: list[str], sequences: list[str]) -> bool:
 
 
 def _records(lines: Iterable[str]) -> tuple[list[str], list[str]]:
-    headers: list[str] = []
-    parts: list[list[str]] = []
+    headers, sequences = zip(*each_record(lines), strict=True)
+    return list(headers), list(sequences)
+
+
+def each_record(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each header with its sequence, so that a genome need not be held whole."""
+    header: str | None = None
+    parts: list[str] = []
     for number, line in enumerate(map(str.strip, lines), 1):
         # Joined files leave a byte-order mark in the middle.
         line = line.lstrip("\ufeff")
         if line.startswith(">"):
-            headers.append(composed(line[1:].strip()))
-            parts.append([])
+            if header is not None:
+                yield _record(header, parts)
+            header, parts = composed(line[1:].strip()), []
         elif line.startswith((";", "#", "```")):
             continue
-        elif headers:
-            parts[-1] += line.split()
+        elif header is not None:
+            parts += line.split()
             if ">" in line:
                 raise ValueError(f"line {number} has a '>' that does not start the line.")
         elif _RESIDUES_ALONE.fullmatch(line):
             raise ValueError(f"line {number} is a sequence with no '>' header before it.")
-    if not headers:
+    if header is None:
         raise ValueError("there is no line that starts with '>', so this is not a FASTA file.")
-    sequences = ["".join(own).upper().rstrip("*") for own in parts]
-    if "" in sequences:
-        raise ValueError(f"the record >{headers[sequences.index('')]} has no sequence.")
-    return headers, sequences
+    yield _record(header, parts)
+
+
+def _record(header: str, parts: list[str]) -> tuple[str, str]:
+    if not (sequence := "".join(parts).upper().rstrip("*")):
+        raise ValueError(f"the record >{header} has no sequence.")
+    return header, sequence
 
 
 def _reads(lines: Iterable[str]) -> tuple[list[str], list[str]]:

@@ -48,6 +48,8 @@ def _from_1(tag: str, state: State) -> State:
         kept["time_axis"] = "auto"
     if "table_" in kept or (tag in ("FisherClassifier", "FisherRegressor") and "coef_" in kept):
         kept["layout_"] = _layout_from_1(dict(kept.pop("table_", {}).get("dict", ())))
+    if tag in ("FisherClassifier", "FisherEnsemble", "FisherRegressor"):
+        kept["strands"] = "auto"
     return kept | _ADDED_IN_2.get(tag, {})
 
 

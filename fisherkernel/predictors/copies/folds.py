@@ -19,11 +19,12 @@ from ..._utils.types import Array
 from ...data.door import as_items
 from ..recipes import fingerprints, kind_if_clear
 from .grouping import find_groups, without_overlap
+from .homology import joined, related_pairs
 
 
 @dataclass(repr=False, eq=False)
 class CopyKFold(BaseCrossValidator):
-    """Shuffled folds in which copies, overlapping items and given groups stay together.
+    """Shuffled folds in which copies, overlaps, related proteins and given groups stay together.
 
     Parameters
     ----------
@@ -34,17 +35,24 @@ class CopyKFold(BaseCrossValidator):
     stratified : bool, optional
         Whether `y` holds classes. By default it does unless it has fractions.
     random_state : int, optional
+    homology : bool
+        Whether proteins that align better than chance allows stay together.
 
     Attributes
     ----------
     groups_ : ndarray
         Each item's group in the last split.
+    n_clusters_ : int or None
+        The number of groups, if homology joined any.
+    parted_ : bool
+        Whether some homologues were parted, since their group would have held over half a class.
     """
 
     n_splits: int = 5
     kind: str = "auto"
     stratified: bool | None = None
     random_state: int | None = 0
+    homology: bool = True
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
         """Give the indices of each fold's training and test items.
@@ -63,8 +71,13 @@ class CopyKFold(BaseCrossValidator):
         if stratified is None:
             stratified = y is not None and type_of_target(y) in ("binary", "multiclass")
         classes = np.unique(y, return_inverse=True)[1] if stratified else np.zeros(len(items), int)
-        prints = fingerprints(items, kind_if_clear(items, self.kind))
+        prints = fingerprints(items, kind := kind_if_clear(items, self.kind))
         self.groups_, cut = find_groups(prints, classes, groups)
+        self.n_clusters_, self.parted_, before = None, False, self.groups_.max()
+        if self.homology and kind == "protein":
+            pairs = items.in_one_place(related_pairs)
+            self.groups_, self.parted_ = joined(self.groups_, pairs, classes)
+            self.n_clusters_ = int(self.groups_.max()) + 1 if self.groups_.max() < before else None
         for train, test in folds_of(classes, self.groups_, self.n_splits, self.random_state):
             yield without_overlap(prints, train, test, classes) if cut else train, test
 

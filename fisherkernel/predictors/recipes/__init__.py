@@ -77,6 +77,16 @@ def kind_if_clear(items: Items, setting: str) -> str | None:
     return None
 
 
+def residues_of(items: Items, kind: str | None) -> Alphabet | None:
+    """The alphabet of DNA, RNA or proteins, if the items are such."""
+    if kind == "protein":
+        return Alphabet.named(kind)
+    with suppress(ValueError, TypeError):
+        if kind == "symbols" and (alphabet := Alphabet.resolve("auto", items)).name:
+            return alphabet
+    return None
+
+
 def fingerprints(items: Items, kind: str | None) -> prints.Fingerprints:
     """Items that the kind cannot read are left for the model to take or refuse."""
     if kind is not None:

@@ -18,6 +18,7 @@ class Request(NamedTuple):
     allow_nan: bool
     seed: int
     rng: np.random.Generator
+    strands: str = "auto"
 
     def levels(self) -> Member:
         """Sizes, which vectors of unit length discard. For float targets they have no bound."""

@@ -26,6 +26,8 @@ STATE_SHAPES = [(2, 3), (4, 2), (8, 1), (16, 0)]
 SMALL, LARGE = 2048, 12_000
 LONGEST_CONTEXT, MOST_POSITIONS, MOST_STRETCHES = 6, 256, 24
 TRAINING_STEPS = 200_000
+# With this many bases, half the words are 6 bases out of 13.
+ENOUGH_FOR_LONG_WORDS, LONG_WORD, LONG_REACH = 400_000, 6, 13
 LENGTH = 0.02
 # Words that are too many to have a parameter each are hashed: by their lags and places, with their
 # shares of the kernel. Past this many tokens, that is all the words.
@@ -49,8 +51,10 @@ def symbol_members(request: Request) -> list[Member]:
 
 
 def _chains(request: Request, alphabet: Alphabet) -> list[Member]:
-    families, lengths = _Families(alphabet, request.rng), request.items.lengths
+    families, lengths = _Families(alphabet, request.rng, request.strands), request.items.lengths
     words = families.words(int(request.n_members * WORDS + 1e-9))
+    if len(alphabet.symbols) == 4 and lengths.sum() >= ENOUGH_FOR_LONG_WORDS:
+        words[len(words) // 2 :] = families.long_words(len(words) - len(words) // 2)
     motifs, states = families.motifs(int(request.n_members * MOTIFS)), families.states()
     if lengths.min() == lengths.max() <= MOST_POSITIONS:
         places = SHARES["positions"], families.in_a_row(int(lengths.max()), "positional")
@@ -63,10 +67,11 @@ def _chains(request: Request, alphabet: Alphabet) -> list[Member]:
 
 @dataclass
 class _Families:
-    """Words and motifs read both strands of DNA; the others one, since direction may matter."""
+    """Unless `strands` settles it, words and motifs read both strands of DNA, and the rest one."""
 
     alphabet: Alphabet
     rng: np.random.Generator
+    strands: str
 
     def words(self, count: int) -> list[Member]:
         """One state with a gapped context counts gapped words."""
@@ -77,6 +82,10 @@ class _Families:
             lags = sorted((1 + self.rng.permutation(reach)[:order]).tolist())
             contexts += [lags] * (lags not in contexts)
         return [self._member(_hmm(1, lags), both_strands=True) for lags in contexts]
+
+    def long_words(self, count: int) -> list[Member]:
+        gapped = (1 + self.rng.permutation(LONG_REACH - 1)[: LONG_WORD - 1] for _ in range(count))
+        return [self._member(_hmm(1, sorted(own.tolist())), both_strands=True) for own in gapped]
 
     def motifs(self, count: int) -> list[Member]:
         members = []
@@ -102,8 +111,10 @@ class _Families:
     def _member(self, model: Any, *, both_strands: bool = False) -> Member:
         seed = int(self.rng.integers(2**31))
         model.set_params(alphabet=self.alphabet.name or "auto", random_state=seed)
+        both_strands = self.strands == "both" or (both_strands and self.strands == "auto")
         views = [BothStrands()] if both_strands and self.alphabet.name == "dna" else []
-        return Member(views, FisherVector(model, length_norm=True, power=0.5, norm="l2"))
+        encoder = FisherVector(model, length_norm=True, power=0.5, norm="l2")
+        return Member(views, encoder, shared=len(views))
 
 
 def _hmm(n_states: int, context: Any, topology: str = "ergodic") -> HMM:

@@ -1,0 +1,91 @@
+"""Proteins that are related, and groups that keep them together."""
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from ..._utils.types import Array
+from ...data.alphabet import Alphabet
+from ...data.batch import Batch, span_of
+from ...data.chunks import runs
+from ...data.collection import Items
+from ...data.hashing import hash_stretches
+from ..._utils.threads import ordered_map
+from ...models.profile.alignment import alignment_scores
+
+# At this β, log Z is about β times the best alignment's score, and chance alignments stay short.
+_BETA = 0.7
+# Karlin and Altschul's λ and K for BLOSUM62 with gaps of 11 and 1: E = K m n exp(−λ score).
+_LAMBDA, _K = 0.267, 0.041
+# Each sequence is joined to an unrelated one about this often.
+_FALSE_LINKS = 0.01
+# Up to this many residues every pair is aligned. Past it, only those that share the most words.
+_ALL_PAIRS, _CANDIDATES, _WORDS, _NEIGHBOURS = 600_000, 16, [(0, 1, 2, 3, 4), (0, 1, 3, 5, 6, 8)], 4
+_BLOCK = 128
+# A group with more of a class than this would leave too little of it to learn from.
+_MOST_OF_A_CLASS = 0.5
+
+
+def related_pairs(items: Items) -> Array:
+    """The pairs that align better than chance allows, the closest first."""
+    batch = Alphabet.named("protein").pack(items)
+    lengths = np.diff(batch.bounds)
+    order = np.random.default_rng(0).random(len(batch.values)) + span_of(batch.bounds, np.arange(len(batch.values)))
+    shuffled = batch.with_values(batch.values[np.argsort(order)])
+
+    def links(task: tuple[Array, Array]) -> Array:
+        rows, columns = task
+        scores = alignment_scores(batch.select(rows), batch.select(columns), _BETA) / _BETA
+        chance = np.log(_K * np.outer(lengths[rows], lengths[columns]) * len(lengths) / _FALSE_LINKS)
+        margins = _LAMBDA * scores - chance
+        row, column = np.nonzero((margins > 0) & (rows[:, None] != columns))
+        if not len(row):
+            return np.zeros((0, 3))
+        # A biased composition aligns as well when it is shuffled, and that part does not count.
+        found, places = np.unique(row, return_inverse=True)
+        control = alignment_scores(shuffled.select(rows[found]), batch.select(columns), _BETA) / _BETA
+        bias = _LAMBDA * control[places, column] - chance[row, column] + np.log(len(lengths) / _FALSE_LINKS)
+        margin = margins[row, column] - np.maximum(bias - 2, 0)
+        return np.c_[rows[row], columns[column], margin][margin > 0]
+
+    tasks = _every_pair(lengths) if len(batch.values) <= _ALL_PAIRS else _likely_pairs(batch)
+    found = np.concatenate([np.zeros((0, 3)), *ordered_map(links, tasks, "homologues")])
+    return found[np.argsort(-found[:, 2], kind="stable"), :2].astype(np.intp)
+
+
+def _every_pair(lengths: Array) -> list[tuple[Array, Array]]:
+    order = np.argsort(lengths, kind="stable")
+    return [(order[: block[-1] + 1], order[block]) for block in runs(len(order), _BLOCK)]
+
+
+def _likely_pairs(batch: Batch) -> list[tuple[Array, Array]]:
+    """Each owner of a word is paired with the next few, so the work stays linear."""
+    keys, count, places = [], batch.n_items, batch.positions()
+    for lags in _WORDS:
+        rows = np.flatnonzero(places >= lags[-1])
+        words = hash_stretches(batch.values.astype(np.uint64), lags)[rows]
+        order = np.argsort(words, kind="stable")
+        words, owners = words[order], span_of(batch.bounds, rows[order])
+        for step in range(1, _NEIGHBOURS + 1):
+            same = np.flatnonzero((words[step:] == words[:-step]) & (owners[step:] != owners[:-step]))
+            keys.append(owners[same + step] * count + owners[same])
+    pairs, shared = np.unique(np.concatenate(keys), return_counts=True)
+    own, other = np.divmod(pairs[np.lexsort((-shared, pairs // count))], count)
+    owners, firsts = np.unique(own, return_index=True)
+    candidates = np.split(other, firsts[1:])
+    return [(owners[[n]], candidates[n][:_CANDIDATES]) for n in range(len(owners))]
+
+
+def joined(groups: Array, pairs: Array, classes: Array) -> tuple[Array, bool]:
+    """The groups with the pairs joined in order; and whether any would have swallowed a class."""
+    held = np.zeros((groups.max() + 1, classes.max() + 1), np.int32)
+    np.add.at(held, (groups, classes), 1)
+    most, sets, parted = _MOST_OF_A_CLASS * held.sum(axis=0), DisjointSet(range(len(held))), False
+    for first, second in groups[pairs].tolist():
+        if (first := sets[first]) != (second := sets[second]):
+            total = held[first] + held[second]
+            if ((total > most) & (total > np.maximum(held[first], held[second]))).any():
+                parted = True
+            else:
+                sets.merge(first, second)
+                held[sets[first]] = total
+    return np.unique([sets[group] for group in groups.tolist()], return_inverse=True)[1], parted
