@@ -138,9 +138,19 @@ class Categorical(BatchEmission):
         self, theta: Theta, values: Array, posteriors: Array, bounds: Array
     ) -> Theta:
         n_states, size = len(theta["emissions"]), len(self.alphabet_.symbols)
-        n_codes = self.alphabet_.n_codes
-        counts = outcome_counts(values, bounds, widened(posteriors, 0.0), self.n_contexts * n_codes)
-        counts = counts[..., :n_states].mT.reshape(len(counts), n_states, -1, n_codes)
+        n_codes, n_items = self.alphabet_.n_codes, len(bounds) - 1
+        contexts = values // n_codes
+        # DNA has three times as many ambiguous codes as bases, and most batches hold none.
+        if (values - contexts * n_codes).max(initial=0) < size:
+            values, n_codes = values - contexts * (n_codes - size), size
+        n_outcomes = self.n_contexts * n_codes
+        if n_states == 1:
+            cells = np.repeat(np.arange(n_items) * n_outcomes, np.diff(bounds)) + values
+            counts = np.bincount(cells, posteriors[:, 0], n_items * n_outcomes)
+        else:
+            counts = outcome_counts(values, bounds, widened(posteriors, 0.0), n_outcomes)
+            counts = counts[..., :n_states].mT
+        counts = counts.reshape(n_items, n_states, -1, n_codes)
         symbols, ambiguous = counts[..., :size], counts[..., size:]
         if ambiguous.size:
             share_ambiguous(

@@ -1,5 +1,6 @@
 """Encoders of a whole protein, which stand beside the profiles' Fisher vectors."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,15 @@ import numpy as np
 from .._utils.declared import declared, learned, require_match
 from .._utils.rules import Finite, Positive, Positives
 from .._utils.types import Array
+from ..data.alphabet import Alphabet
 from ..data.chunks import ChunkSize
-from ..data.collection import Items
+from ..data.collection import Items, Listed
 from ..data.symbols import Symbols
 from ..models.base import GenerativeModel
+from ..models.profile.alignment import alignment_scores, self_scores
 from ..models.scorer import Scorer
 from ..recursions.simd import LANES
-from .base import Encoder
+from .base import Encoder, unit_rows
 
 
 @declared("ProfileOdds")
@@ -55,6 +58,46 @@ class ProfileOdds(Encoder):
         odds = (odds - self.mean_) / self.scale_
         odds -= odds.mean(axis=1, keepdims=True)
         return odds / np.maximum(odds.std(axis=1, keepdims=True), 1e-6)
+
+
+@declared("AlignmentScores")
+class AlignmentScores(Encoder):
+    """How well a protein aligns to each anchor: log Z(x, a) / √(log Z(x, x) log Z(a, a)).
+
+    Z sums exp(β · score) over all local alignments. Rows are centred on the training items and
+    scaled to unit length.
+    """
+
+    anchors: list[str]
+    beta: Positive = 0.35
+
+    mean_: Finite = learned("anchors")
+
+    def _check_state(self) -> None:
+        require_match(len(self.mean_) == len(self.anchors), "it lacks an anchor or a mean")
+
+    def _learn_features(self, items: Items, y: Any, out: Any) -> Array:
+        scores = self._map(lambda scores: scores, items, None)
+        self.mean_ = scores.mean(axis=0)
+        return unit_rows(scores - self.mean_)
+
+    def _vectors(self, items: Items, out: Any) -> Array:
+        return self._map(lambda scores: unit_rows(scores - self.mean_), items, out)
+
+    def _names(self) -> list[str]:
+        return [f"alignment[{index}]" for index in range(len(self.anchors))]
+
+    def _map(self, shape: Callable[[Array], Array], items: Items, out: Any) -> Array:
+        alphabet = Alphabet.named("protein")
+        anchors = alphabet.pack(Listed(self.anchors))
+
+        def rows(chunk: Items) -> Array:
+            batch = alphabet.pack(chunk)
+            own = np.outer(self_scores(batch, self.beta), self_scores(anchors, self.beta))
+            return shape(alignment_scores(batch, anchors, self.beta) / np.sqrt(own))
+
+        output = items.output(len(self.anchors), out=out)
+        return items.rows(rows, ChunkSize(1 << 16), "alignments", output)
 
 
 @declared("LengthBins")

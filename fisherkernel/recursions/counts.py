@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._utils.types import Array
-from .jit import compiled
+from .jit import compiled, inlined
 from .simd import LANES, add_to, element, fetch
 from .tables import require_fit
 
@@ -64,16 +64,24 @@ def logit_gradient(counts: Array, logits: Array) -> Array:
     require_fit(counts.shape[1:] == logits.shape)
     gradient = np.empty(counts.shape)
     probabilities = softmax(logits).reshape(-1, size)
-    rows = counts.reshape(len(counts), -1, size)
+    rows = np.ascontiguousarray(counts).reshape(len(counts), -1, size)
     _subtract_expected(rows, probabilities, gradient.reshape(rows.shape))
     return gradient
 
 
 @compiled
 def _subtract_expected(counts: Array, probabilities: Array, gradient: Array) -> None:
-    n_items, n_rows, size = counts.shape
-    for item in range(n_items):
-        for row in range(n_rows):
+    # With the number of bases as a constant, the short loops are unrolled.
+    if counts.shape[2] == 4:
+        _subtract_in_rows(counts, probabilities, gradient, 4)
+    else:
+        _subtract_in_rows(counts, probabilities, gradient, counts.shape[2])
+
+
+@inlined
+def _subtract_in_rows(counts: Array, probabilities: Array, gradient: Array, size: int) -> None:
+    for item in range(len(counts)):
+        for row in range(counts.shape[1]):
             total = 0.0
             for v in range(size):
                 total += counts[item, row, v]

@@ -10,8 +10,6 @@ Every value is a sum of positive terms above a fixed floor, so float32 fails onl
 That takes a close homologue, and such pairs are done again in float64 with rescaled rows.
 """
 
-import math
-
 import numpy as np
 
 from ..._utils.types import Array
@@ -20,7 +18,7 @@ from ..jit import compiled
 from ..simd import fetch, fma, greater_bits, lanes_of, splat, store, where_greater, width
 from ..tables import aligned, require_fit
 
-# The odds past a subject's end. With 0, gaps would decay into slow denormal numbers.
+# The odds past a sequence's end. With 0, gaps would decay into slow denormal numbers.
 _PADDING = 1e-20
 _LARGE, _SHRINK = 1e280, 1e-100
 
@@ -54,15 +52,14 @@ def _against(
     codes = np.full(((stops - starts).max(), lanes), len(odds))
     for lane, (start, stop) in enumerate(zip(starts, stops, strict=True)):
         codes[: stop - start, lane] = subjects.values[start:stop]
-    table = aligned((len(odds), *codes.shape), dtype)
-    np.c_[odds, np.full(len(odds), _PADDING)].astype(dtype).take(codes, axis=1, out=table)
+    table = aligned((len(odds) + 1, *codes.shape), dtype)
+    np.pad(odds, (0, 1), constant_values=_PADDING).astype(dtype).take(codes, 1, table, "clip")
     totals, shrunk = np.empty((2, len(rows), lanes), dtype)
-    _sum_alignments(
-        table, *gaps, _LARGE if dtype is np.float64 else np.inf, queries.values.astype(np.intp, copy=False),
-        queries.bounds[rows], queries.bounds[rows + 1], aligned((len(codes), 2, lanes), dtype),
-        totals, shrunk,
-    )  # fmt: skip
-    return (np.log(totals, dtype=np.float64) - shrunk * np.float64(math.log(_SHRINK)))[:, : len(group)]
+    large, row = _LARGE if dtype is np.float64 else np.inf, aligned((len(codes), 2, lanes), dtype)
+    ends = queries.bounds[rows], queries.bounds[rows + 1]
+    _sum_alignments(table, *gaps, large, queries.values, *ends, row, totals, shrunk)
+    logs = np.log(totals, dtype=np.float64) - shrunk * np.log(_SHRINK)
+    return logs[:, : len(group)]
 
 
 @compiled
@@ -79,16 +76,22 @@ def _sum_alignments(
         for j in range(size):
             store(row, 2 * j * lanes, one)
             store(row, (2 * j + 1) * lanes, zero)
-        for i in range(starts[query], stops[query]):
-            first, diagonal, y, ending = codes[i] * size * lanes, one, zero, zero
+        # Two rows a sweep, since one alone would wait for its own Y.
+        for i in range(starts[query], stops[query], 2):
+            upper = codes[i] * size * lanes
+            lower = (codes[i + 1] if i + 1 < stops[query] else len(table) - 1) * size * lanes
+            diagonal = next_diagonal = one
+            y = next_y = ending = zero
             for j in range(size):
                 at = 2 * j * lanes
-                m, x = fetch(table, first + j * lanes) * diagonal, fetch(row, at + lanes)
-                diagonal, both = fetch(row, at), m + x
-                store(row, at, both + (y + one))
-                store(row, at + lanes, fma(x, extends, m * opens))
-                y = fma(y, extends, both * opens)
-                ending += m
+                m, x = fetch(table, upper + j * lanes) * diagonal, fetch(row, at + lanes)
+                next_m, next_x = fetch(table, lower + j * lanes) * next_diagonal, fma(x, extends, m * opens)
+                both, next_both = m + x, next_m + next_x
+                diagonal, next_diagonal = fetch(row, at), both + (y + one)
+                store(row, at, next_both + (next_y + one))
+                store(row, at + lanes, fma(next_x, extends, next_m * opens))
+                y, next_y = fma(y, extends, both * opens), fma(next_y, extends, next_both * opens)
+                ending += m + next_m
             total += ending
             if greater_bits(total, large):
                 factor = where_greater(total, large, _SHRINK, 1.0)
