@@ -13,6 +13,7 @@ from .linear.iterative import fit_iteratively
 from .linear.ridge import RidgeFit, fit_ridge
 from .linear.store import FeatureStore
 from .linear.weighing import column_gains
+from .recipes import RECIPES
 from .training import TrainingSet
 
 # Up to this many items ridge is solved directly. Iterating costs more with every target, so with
@@ -43,11 +44,12 @@ def solve(make: Any, data: TrainingSet, *, train_on_all: bool) -> tuple[FisherEn
 def _train(make: Any, data: TrainingSet, direct: bool, items: Items) -> tuple[Any, RidgeFit | None]:
     ensemble = make(items)
     features: Array = ensemble.fit_features(items, data.y, unlabeled=data.unlabeled, dtype="f")
-    # Regression targets in different units should count alike.
-    balanced = data.targets / (1 if data.classifies else data.targets.std(axis=0) + 1e-300)
-    sparse = np.repeat([member.sparse for member in ensemble.members_], np.diff(ensemble.bounds_))
-    gains = column_gains(features, ensemble.columns, sparse, balanced, data.cells)
-    features *= ensemble.reweigh(gains).astype(np.float32)
+    if ensemble.kind_ is None or not RECIPES[ensemble.kind_].fixed_weights:
+        # Regression targets in different units should count alike.
+        balanced = data.targets / (1 if data.classifies else data.targets.std(axis=0) + 1e-300)
+        sparse = np.repeat([own.sparse for own in ensemble.members_], np.diff(ensemble.bounds_))
+        gains = column_gains(features, ensemble.columns, sparse, balanced, data.cells)
+        features *= ensemble.reweigh(gains).astype(np.float32)
     if not direct:
         return ensemble, None
     return ensemble, fit_ridge(

@@ -1,4 +1,4 @@
-"""The default ensemble for proteins: profiles built from the training sequences."""
+"""The default ensemble for proteins: profiles of the training sequences, and alignments to them."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from ...data.alphabet import Alphabet
 from ...data.batch import parts_of
 from ...data.collection import Items
 from ...emissions import Categorical
-from ...encoders.proteins import LengthBins, ProfileOdds
+from ...encoders.proteins import AlignmentScores, LengthBins
 from ...encoders.vector import FisherVector
 from ...models.hmm import HMM
 from ...models.profile import hmmer
@@ -19,12 +19,12 @@ from ..members import Member, in_turns, weighed
 from .request import Request
 
 # Each family's share of the kernel, and the share of the members that are pairs.
-SHARES = {"profiles": 4.0, "odds": 0.5, "pairs": 1.0, "length": 0.3}
+SHARES = {"profiles": 4.0, "alignments": 5.3, "pairs": 1.0, "length": 0.3}
 PAIRS = 3 / 8
 _SHARPNESS = 0.8
 _LONGEST_SEED = 400
 _MOST_COMPARED = 200
-_ANCHORS_PER_MEMBER = 2
+_ANCHORS_PER_MEMBER, _LONGEST_ANCHOR, _ANCHOR_RESIDUES = 48, 1000, 300_000
 # In nats: about what the best of a few thousand unrelated sequences reaches.
 _RELATED = 5.0
 
@@ -45,7 +45,8 @@ def protein_members(request: Request) -> list[Member]:
     profiles = [FisherVector(profile, power=0.5) for profile in in_turns(built)]
 
     seeds = in_turns(classes)[: _ANCHORS_PER_MEMBER * n_members]
-    anchors = [_tilted(hmmer.from_sequence(_window(seed, rng), "protein")) for seed in seeds]
+    anchors = [_window(seed, rng, _LONGEST_ANCHOR) for seed in seeds]
+    anchors = anchors[: np.searchsorted(np.cumsum([*map(len, anchors)]), _ANCHOR_RESIDUES)]
     pairs = [
         FisherVector(
             HMM(1, Categorical([lag]), alphabet="protein", max_iter=1, random_state=0),
@@ -53,7 +54,7 @@ def protein_members(request: Request) -> list[Member]:
         )
         for lag in range(1, n_pairs + 1)
     ]  # fmt: skip
-    encoders: list[list[Any]] = [profiles, [ProfileOdds(anchors)], pairs, [LengthBins()]]
+    encoders: list[list[Any]] = [profiles, [AlignmentScores(anchors)], pairs, [LengthBins()]]
     families = [[Member([], encoder) for encoder in own] for own in encoders]
     return weighed(list(zip(SHARES.values(), families, strict=True)))
 
@@ -70,9 +71,9 @@ def _by_class(items: Items, y: Any, rng: np.random.Generator) -> list[list[str]]
     return [[own[index] for index in rng.permutation(len(own))] for own in ordered]
 
 
-def _window(sequence: str, rng: np.random.Generator) -> str:
-    start = rng.integers(max(len(sequence) - _LONGEST_SEED, 0) + 1)
-    return sequence[start : start + _LONGEST_SEED]
+def _window(sequence: str, rng: np.random.Generator, longest: int = _LONGEST_SEED) -> str:
+    start = rng.integers(max(len(sequence) - longest, 0) + 1)
+    return sequence[start : start + longest]
 
 
 def _tilted(profile: hmmer.Profile) -> TiltedProfile:
