@@ -68,7 +68,9 @@ def cross_validate(
         notes += [f"homologues kept together in {splitter.n_clusters_:,} clusters"]
     elif len(set(splitter.groups_)) < n_given:
         notes += ["copies and overlapping items kept together"]
-    notes += ["some homologues in different folds, as they make up most of a class"] * splitter.parted_
+    notes += [
+        "some homologues in different folds, as they make up most of a class"
+    ] * splitter.parted_
     described = ", ".join([f"{len(splits)}-fold cross-validation", *notes])
     return Outcome(
         data, truth, predicted, None if np.isnan(second).any() else second, fitted, test, described

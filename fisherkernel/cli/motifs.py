@@ -14,7 +14,9 @@ from .destinations import require_writable
 def motifs(model: Path, destination: Path | None, plot: Path | None) -> None:
     require_writable([destination, plot], [model])
     if not hasattr(estimator := load(model), "motifs"):
-        raise ValueError(f"The model is a {type(estimator).__name__}; only classifiers have motifs.")
+        raise ValueError(
+            f"The model is a {type(estimator).__name__}; only classifiers have motifs."
+        )
     if not (found := estimator.motifs()):
         raise ValueError("There is no motif: no class has a word more often than chance allows.")
     if plot:

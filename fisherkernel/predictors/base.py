@@ -142,7 +142,8 @@ class FisherPredictor(Threaded):
         if self.model is None:
             maker.kind, maker.strands = str(self.kind_), self.strands_ or self.strands
         whole = self.model is not None and not data.items.distributed
-        return solve(maker.make_ensemble, data, train_on_all=whole)
+        seeded = self.model is None and RECIPES[maker.kind].seeded
+        return solve(maker.make_ensemble, data, train_on_all=whole, seeded=seeded)
 
     def _adopt(self, ensemble: FisherEnsemble, fit: RidgeFit) -> None:
         self.ensemble_, self.kind_ = ensemble, ensemble.kind_ or self.kind_

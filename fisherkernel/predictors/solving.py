@@ -10,48 +10,64 @@ from .._utils.types import Array
 from ..data.collection import Items, numbered
 from .ensemble import FisherEnsemble
 from .linear.iterative import fit_iteratively
-from .linear.ridge import RidgeFit, fit_ridge
+from .linear.ridge import PENALTIES, RidgeFit, fit_ridge
 from .linear.store import FeatureStore
 from .linear.weighing import column_gains
-from .recipes import RECIPES
 from .training import TrainingSet
 
 # Up to this many items ridge is solved directly. Iterating costs more with every target, so with
 # hundreds of them the limit rises.
 _DIRECT, _DIRECT_FOR_A_TARGET, _MOST_DIRECT = 3000, 20, 8000
+# Seeded members flatter held-out errors and the evidence. So they keep their weights, and classes
+# get at least this penalty. They are also slow, and iterating would apply them a second time.
+_LEAST_SEEDED_PENALTY, _DIRECT_IF_SEEDED = 0.4, 4000
 
 
-def solve(make: Any, data: TrainingSet, *, train_on_all: bool) -> tuple[FisherEnsemble, RidgeFit]:
+def solve(
+    make: Any, data: TrainingSet, *, train_on_all: bool, seeded: bool
+) -> tuple[FisherEnsemble, RidgeFit]:
     """`make(items)` gives the unfitted ensemble.
 
     Past the limit its members learn from a sample, unless `train_on_all`; the line learns from all.
     """
-    limit = int(np.clip(_DIRECT_FOR_A_TARGET * data.targets.shape[1], _DIRECT, _MOST_DIRECT))
+    least = _DIRECT_IF_SEEDED if seeded else _DIRECT
+    limit = int(np.clip(_DIRECT_FOR_A_TARGET * data.targets.shape[1], least, _MOST_DIRECT))
+    penalties = PENALTIES[PENALTIES >= _LEAST_SEEDED_PENALTY * (seeded and data.classifies)]
     direct = len(data.items) <= limit
     sample = data if direct or train_on_all else data.sample(limit)
     # On Dask this runs on one worker, which is sent the sample's items but not the whole bag.
-    train = partial(_train, make, replace(sample, items=None), direct)
+    train = partial(
+        _train, make, replace(sample, items=None), seeded, penalties if direct else None
+    )
     with numbered(sample.numbers):
         ensemble, fit = sample.items.in_one_place(train)
     if fit is None:
         with numbered(data.positions):
             store = FeatureStore(data.items, ensemble.encode, len(ensemble.mean_))
         given = data.targets, data.weights, data.groups, data.classes
-        fit = fit_iteratively(store, *given, shared=data.classifies)
+        fit = fit_iteratively(store, *given, shared=data.classifies, penalties=penalties)
     return ensemble, fit
 
 
-def _train(make: Any, data: TrainingSet, direct: bool, items: Items) -> tuple[Any, RidgeFit | None]:
+def _train(
+    make: Any, data: TrainingSet, seeded: bool, penalties: Array | None, items: Items
+) -> tuple[Any, RidgeFit | None]:
+    """Without `penalties`, the line is left for later."""
     ensemble = make(items)
     features: Array = ensemble.fit_features(items, data.y, unlabeled=data.unlabeled, dtype="f")
-    if ensemble.kind_ is None or not RECIPES[ensemble.kind_].fixed_weights:
+    if not seeded:
         # Regression targets in different units should count alike.
         balanced = data.targets / (1 if data.classifies else data.targets.std(axis=0) + 1e-300)
         sparse = np.repeat([own.sparse for own in ensemble.members_], np.diff(ensemble.bounds_))
         gains = column_gains(features, ensemble.columns, sparse, balanced, data.cells)
         features *= ensemble.reweigh(gains).astype(np.float32)
-    if not direct:
+    if penalties is None:
         return ensemble, None
     return ensemble, fit_ridge(
-        features, data.targets, data.weights, data.groups, shared=data.classifies
+        features,
+        data.targets,
+        data.weights,
+        data.groups,
+        shared=data.classifies,
+        penalties=penalties,
     )

@@ -29,21 +29,31 @@ def related_pairs(items: Items) -> Array:
     """The pairs that align better than chance allows, the closest first."""
     batch = Alphabet.named("protein").pack(items)
     lengths = np.diff(batch.bounds)
-    order = np.random.default_rng(0).random(len(batch.values)) + span_of(batch.bounds, np.arange(len(batch.values)))
+    order = np.random.default_rng(0).random(len(batch.values)) + span_of(
+        batch.bounds, np.arange(len(batch.values))
+    )
     shuffled = batch.with_values(batch.values[np.argsort(order)])
 
     def links(task: tuple[Array, Array]) -> Array:
         rows, columns = task
         scores = alignment_scores(batch.select(rows), batch.select(columns), _BETA) / _BETA
-        chance = np.log(_K * np.outer(lengths[rows], lengths[columns]) * len(lengths) / _FALSE_LINKS)
+        chance = np.log(
+            _K * np.outer(lengths[rows], lengths[columns]) * len(lengths) / _FALSE_LINKS
+        )
         margins = _LAMBDA * scores - chance
         row, column = np.nonzero((margins > 0) & (rows[:, None] != columns))
         if not len(row):
             return np.zeros((0, 3))
         # A biased composition aligns as well when it is shuffled, and that part does not count.
         found, places = np.unique(row, return_inverse=True)
-        control = alignment_scores(shuffled.select(rows[found]), batch.select(columns), _BETA) / _BETA
-        bias = _LAMBDA * control[places, column] - chance[row, column] + np.log(len(lengths) / _FALSE_LINKS)
+        control = (
+            alignment_scores(shuffled.select(rows[found]), batch.select(columns), _BETA) / _BETA
+        )
+        bias = (
+            _LAMBDA * control[places, column]
+            - chance[row, column]
+            + np.log(len(lengths) / _FALSE_LINKS)
+        )
         margin = margins[row, column] - np.maximum(bias - 2, 0)
         return np.c_[rows[row], columns[column], margin][margin > 0]
 
@@ -66,7 +76,9 @@ def _likely_pairs(batch: Batch) -> list[tuple[Array, Array]]:
         order = np.argsort(words, kind="stable")
         words, owners = words[order], span_of(batch.bounds, rows[order])
         for step in range(1, _NEIGHBOURS + 1):
-            same = np.flatnonzero((words[step:] == words[:-step]) & (owners[step:] != owners[:-step]))
+            same = np.flatnonzero(
+                (words[step:] == words[:-step]) & (owners[step:] != owners[:-step])
+            )
             keys.append(owners[same + step] * count + owners[same])
     pairs, shared = np.unique(np.concatenate(keys), return_counts=True)
     own, other = np.divmod(pairs[np.lexsort((-shared, pairs // count))], count)

@@ -31,10 +31,13 @@ def fit_iteratively(
     classes: Array,
     *,
     shared: bool,
+    penalties: Array = PENALTIES,
 ) -> RidgeFit:
     """As `fit_ridge`, with held-out folds in the place of leave-one-out."""
     if shared and targets.shape[1] == 2 and (targets.sum(axis=1) == 1).all():
-        one = fit_iteratively(store, targets[:, 1:], weights, groups, classes, shared=True)
+        one = fit_iteratively(
+            store, targets[:, 1:], weights, groups, classes, shared=True, penalties=penalties
+        )
         both = np.c_[1 - one.held_out, one.held_out]
         intercept = np.r_[1 - one.intercept, one.intercept]
         return RidgeFit(np.r_[-one.coef, one.coef], intercept, one.alpha.repeat(2), one.rows, both)
@@ -47,9 +50,9 @@ def fit_iteratively(
     for step in progress(range(1, most + 1), most, "ridge"):
         lanczos.step()
         if step % _STEPS_BETWEEN_CHECKS == 0 or step == most:
-            errors = [weights[rows] @ (targets[rows] - lanczos.held_out(a)) ** 2 for a in PENALTIES]
+            errors = [weights[rows] @ (targets[rows] - lanczos.held_out(a)) ** 2 for a in penalties]
             best = np.argmin(np.sum(errors, axis=1, keepdims=True) if shared else errors, axis=0)
-            alphas = np.broadcast_to(PENALTIES[best], count).copy()
+            alphas = np.broadcast_to(penalties[best], count).copy()
             if lanczos.residual(alphas) < _TOLERANCE:
                 break
     return RidgeFit(*lanczos.line(alphas), alphas, rows, lanczos.held_out(alphas))

@@ -29,7 +29,13 @@ class RidgeFit:
 
 
 def fit_ridge(
-    features: Array, targets: Array, weights: Array, groups: Array, *, shared: bool
+    features: Array,
+    targets: Array,
+    weights: Array,
+    groups: Array,
+    *,
+    shared: bool,
+    penalties: Array = PENALTIES,
 ) -> RidgeFit:
     """Fit (n, T) targets, with one penalty for all if `shared`. `features` is overwritten."""
     weights = weights / weights.mean()
@@ -47,7 +53,7 @@ def fit_ridge(
     values = np.maximum(values, 0)
     basis = vectors * np.sqrt(values) if dual else features @ vectors
     # The floor is where float32 features would let rounding in.
-    alphas = np.maximum(PENALTIES * (values.sum() / len(features) or 1), 1e-6 * values[-1])
+    alphas = np.maximum(penalties * (values.sum() / len(features) or 1), 1e-6 * values[-1])
     best, residuals = _search(basis, values, alphas, centred, root, groups, shared)
     if dual:
         coef = _product(features.T, vectors @ (vectors.T @ centred / (values[:, None] + best)))

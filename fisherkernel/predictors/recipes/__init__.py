@@ -29,8 +29,8 @@ class Recipe(NamedTuple):
     pack: Callable[[Items, Any, bool], Items] = lambda items, *_: items
     alphabet: Callable[[Items], Alphabet | None] = lambda items: None
     numeric: bool = False
-    # Members that are built from single training items fit those too well to be weighed by them.
-    fixed_weights: bool = False
+    # Whether members are built from single training items, which they then fit too well.
+    seeded: bool = False
 
 
 def _series(items: Items, n_channels: int | None, allow_nan: bool) -> Items:
@@ -57,8 +57,12 @@ RECIPES = {
     "series": Recipe(series_members, 100, prints.of_series, _series, numeric=True),
     "symbols": Recipe(symbol_members, 38, prints.of_symbols, _symbols, _small_alphabet),
     "protein": Recipe(
-        protein_members, 32, prints.of_symbols, _proteins, lambda _: Alphabet.named("protein"),
-        fixed_weights=True,
+        protein_members,
+        32,
+        prints.of_symbols,
+        _proteins,
+        lambda _: Alphabet.named("protein"),
+        seeded=True,
     ),
     "images": Recipe(picture_members, 2, prints.of_pictures),
     "descriptors": Recipe(descriptor_members, 4, prints.of_descriptors),

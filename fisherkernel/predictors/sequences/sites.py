@@ -101,7 +101,9 @@ class SiteFinder:
         return [self.codes[lag : lag + len(self.owners)] for lag in range(width)]
 
     def _grown(self, label: int, word: Array) -> Sites:
-        seeded = np.logical_and.reduce([c == s for c, s in zip(self._columns(len(word)), word, strict=True)])
+        seeded = np.logical_and.reduce(
+            [c == s for c, s in zip(self._columns(len(word)), word, strict=True)]
+        )
         starts, width = self._best_of_each(seeded * 1.0), len(word)
         starts = starts[seeded[starts] & self.members[:, label]]
         for _ in range(_ROUNDS):

@@ -28,7 +28,9 @@ def strands_of(data: TrainingSet) -> str:
     """The setting of `strands` that suits these items."""
     sample = data.sample(_MOST_ITEMS)
     with numbered(sample.positions):
-        matters = sample.items.in_one_place(partial(_direction_matters, replace(sample, items=None)))
+        matters = sample.items.in_one_place(
+            partial(_direction_matters, replace(sample, items=None))
+        )
     return "one" if matters else "both"
 
 

@@ -23,7 +23,9 @@ _PADDING = 1e-20
 _LARGE, _SHRINK = 1e280, 1e-100
 
 
-def log_partitions(odds: Array, gaps: tuple[float, float], queries: Batch, subjects: Batch) -> Array:
+def log_partitions(
+    odds: Array, gaps: tuple[float, float], queries: Batch, subjects: Batch
+) -> Array:
     """log Z, (queries, subjects). `odds` is (codes, codes), and `gaps` is (open, extend)."""
     require_fit(max(queries.values.max(), subjects.values.max()) < len(odds))
     logs = np.empty((queries.n_items, subjects.n_items))
@@ -85,7 +87,10 @@ def _sum_alignments(
             for j in range(size):
                 at = 2 * j * lanes
                 m, x = fetch(table, upper + j * lanes) * diagonal, fetch(row, at + lanes)
-                next_m, next_x = fetch(table, lower + j * lanes) * next_diagonal, fma(x, extends, m * opens)
+                next_m, next_x = (
+                    fetch(table, lower + j * lanes) * next_diagonal,
+                    fma(x, extends, m * opens),
+                )
                 both, next_both = m + x, next_m + next_x
                 diagonal, next_diagonal = fetch(row, at), both + (y + one)
                 store(row, at, next_both + (next_y + one))
