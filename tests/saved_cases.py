@@ -15,6 +15,7 @@ from sklearn.svm import SVC, LinearSVC
 
 import fisherkernel as fk
 from fisherkernel import emissions, views
+from fisherkernel.encoders.proteins import ProfileOdds
 from fisherkernel.image import DenseSIFT, LocalColours, SpatialPyramid
 
 LABELS = np.array(["NA", "01", "é"] * 4)
@@ -117,6 +118,19 @@ def newer_cases():
     }
 
 
+def residue_cases():
+    """Motifs, a library, and the log-odds that protein classifiers of version 1 hold."""
+    profiles = [fk.ProfileHMM.from_sequence(seed) for seed in ("MKVLAW", "GHPYTN")]
+    members = [fk.ProfileLibrary(profiles, scores=True), ProfileOdds(profiles)]
+    bound = [own[:10] + "TGACCTCA" + own[10:] for own in DNA]
+    reads = [own[cut:] + own[:cut] for own in [*bound, *DNA] for cut in (0, 3)]
+    motifs = fk.FisherClassifier(fk.HMM(1, emissions.Categorical(1)), 0)
+    return {
+        "library": (fk.FisherEnsemble(members), PROTEINS, None),
+        "motifs": (motifs, reads, np.arange(48) < 24),
+    }
+
+
 def mixed_cases():
     """With scikit-learn's and hmmlearn's estimators."""
     trained = FrozenEstimator(GaussianHMM(2, random_state=0).fit(np.vstack(SERIES)))
@@ -147,4 +161,4 @@ def write_fixture(cases, path):
 
 
 if __name__ == "__main__":
-    write_fixture(own_cases() | family_cases() | newer_cases(), sys.argv[1])
+    write_fixture(own_cases() | family_cases() | newer_cases() | residue_cases(), sys.argv[1])

@@ -84,12 +84,12 @@ class Categorical(BatchEmission):
         if not self.lags:
             return batch
         codes, size = batch.values, len(self.alphabet_.symbols)
-        contexts = np.zeros_like(codes)
-        incomplete = batch.positions() < self.lags[0]
+        contexts, short = np.zeros(len(codes), np.int32), codes.astype(np.int32)
+        incomplete, ambiguous = batch.positions() < self.lags[0], codes >= size
         for lag in self.lags:
-            earlier = np.roll(codes, lag)
-            contexts = contexts * size + earlier
-            incomplete |= earlier >= size
+            contexts *= size
+            contexts[lag:] += short[:-lag]
+            incomplete[lag:] |= ambiguous[:-lag]
         contexts[incomplete] = self.n_contexts - 1
         return batch.with_values(contexts * self.alphabet_.n_codes + codes)
 

@@ -151,10 +151,21 @@ class ChainModel(LatentModel):
         )
 
     def _infer(self, theta: Theta, batch: Batch, *, log_space: bool = False) -> ChainPosterior:
+        if len(theta["start"]) == 1 and not log_space:
+            return self._infer_one_state(theta, batch)
         chain = forward_backward(
             *self._chain(theta, batch), batch.offsets, batch.bounds, log_space=log_space
         )
         return chain._replace(states=chain.states[:, : len(theta["start"])])
+
+    def _infer_one_state(self, theta: Theta, batch: Batch) -> ChainPosterior:
+        """There is only one path, so there is nothing to sum over."""
+        table, rows = self.emission_.log_table(self._emitted(theta), batch.values)
+        logs = table[:, 0] if rows is None else table[:, 0].take(rows)
+        starts = np.diff(batch.offsets.searchsorted(batch.bounds)).astype(np.float64)
+        moves = (np.diff(batch.bounds) - starts)[:, None, None]
+        totals = np.add.reduceat(logs, batch.offsets[:-1], dtype=np.float64)
+        return ChainPosterior(totals, np.ones((len(logs), 1)), starts[:, None], moves)
 
     def _log_likelihood_batch(self, items: Batch) -> Array:
         return _by_owner(items, forward(*self._chain(self.theta_, items), items.offsets))

@@ -32,7 +32,7 @@ def solve(
     """
     least = _DIRECT_IF_SEEDED if seeded else _DIRECT
     limit = int(np.clip(_DIRECT_FOR_A_TARGET * data.targets.shape[1], least, _MOST_DIRECT))
-    penalties = PENALTIES[PENALTIES >= _LEAST_SEEDED_PENALTY * (seeded and data.classifies)]
+    penalties = PENALTIES[_LEAST_SEEDED_PENALTY * (seeded and data.classifies) <= PENALTIES]
     direct = len(data.items) <= limit
     sample = data if direct or train_on_all else data.sample(limit)
     # On Dask this runs on one worker, which is sent the sample's items but not the whole bag.

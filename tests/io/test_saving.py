@@ -16,6 +16,7 @@ from saved_cases import (
     family_cases,
     mixed_cases,
     newer_cases,
+    residue_cases,
     output_of,
     own_cases,
 )
@@ -30,7 +31,7 @@ from fisherkernel.encoders import proteins
 from fisherkernel.io.saving import registry
 from fisherkernel.models.profile import tilted
 
-CASES = own_cases() | family_cases() | newer_cases() | mixed_cases()
+CASES = own_cases() | family_cases() | newer_cases() | residue_cases() | mixed_cases()
 FIXTURES = ROOT / "tests" / "fixtures"
 
 

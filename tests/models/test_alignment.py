@@ -120,6 +120,10 @@ def test_a_library_gives_each_profiles_log_odds_and_scores():
 
 def test_a_library_refuses_what_it_cannot_use():
     protein, dna = map(fk.ProfileHMM.from_sequence, ["MKVLAWHECDF", "ACGTTGCAAC"])
-    for profiles, message in [([], "must be"), ([fk.HMM()], "must be"), ([protein, dna], "one alph")]:
+    for profiles, message in [
+        ([], "must be"),
+        ([fk.HMM()], "must be"),
+        ([protein, dna], "one alph"),
+    ]:
         with pytest.raises(ValueError, match=message):
             fk.ProfileLibrary(profiles).fit(["MKVLAW"])

@@ -65,7 +65,9 @@ def test_direction_is_kept_where_it_matters_unless_a_setting_says_otherwise():
 )
 def test_strands_is_refused_where_it_would_do_nothing(model, letters):
     with pytest.raises(ValueError, match="strands shapes the default ensemble for DNA"):
-        fk.FisherClassifier(model, strands="both").fit(*planted(["AC", ""], 6, 0, letters, 50, False))
+        fk.FisherClassifier(model, strands="both").fit(
+            *planted(["AC", ""], 6, 0, letters, 50, False)
+        )
 
 
 def test_a_planted_motif_is_recovered(binding):
@@ -131,7 +133,7 @@ def test_mutagenesis_of_a_regression_on_proteins():
 
 
 def test_series_have_no_motifs_and_no_mutants():
-    series = np.random.default_rng(0).normal(size=(8, 30))
+    series = np.random.default_rng(0).normal(size=(8, 30, 2))
     classifier = fk.FisherClassifier(fk.GMM(1), 0).fit(series, np.arange(8) % 2)
     with pytest.raises(ValueError, match="no motifs"):
         classifier.motifs()

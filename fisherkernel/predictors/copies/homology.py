@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+from ..._utils.threads import ordered_map
 from ..._utils.types import Array
 from ...data.alphabet import Alphabet
 from ...data.batch import Batch, span_of
 from ...data.chunks import runs
 from ...data.collection import Items
 from ...data.hashing import hash_stretches
-from ..._utils.threads import ordered_map
 from ...models.profile.alignment import alignment_scores
 
 # At this β, log Z is about β times the best alignment's score, and chance alignments stay short.

@@ -56,7 +56,8 @@ def _chains(request: Request, alphabet: Alphabet) -> list[Member]:
     if len(alphabet.symbols) == 4 and lengths.sum() >= ENOUGH_FOR_LONG_WORDS:
         words[len(words) // 2 :] = families.long_words(len(words) - len(words) // 2)
     motifs, states = families.motifs(int(request.n_members * MOTIFS)), families.states()
-    if lengths.min() == lengths.max() <= MOST_POSITIONS:
+    # Where either strand may be given, exact positions say little for their cost.
+    if lengths.min() == lengths.max() <= MOST_POSITIONS and request.strands != "both":
         places = SHARES["positions"], families.in_a_row(int(lengths.max()), "positional")
     else:
         n_states = int(np.clip(np.median(lengths) // 3, 2, MOST_STRETCHES))

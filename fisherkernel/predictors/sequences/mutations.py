@@ -26,9 +26,10 @@ def substitution_effects(
     reference, length = decide(packed)[0], len(codes)
     places, letters = np.nonzero(codes[:, None] != np.arange(size))
     effects = np.zeros((length, size, len(reference)))
-    symbols = [*alphabet.symbols, *packed.symbols]
+    used, own = packed.used()
+    symbols = [*alphabet.symbols, *used]
     for rows in runs(len(places), max(_BLOCK_RESIDUES // length, 1)):
-        values = np.tile(packed.batch.values + size, (len(rows), 1))
+        values = np.tile(own + size, (len(rows), 1))
         values[np.arange(len(rows)), places[rows]] = letters[rows]
         bounds = np.arange(len(rows) + 1) * length
         mutants = Symbols(Batch(values.ravel(), bounds, bounds), symbols=symbols, text=packed.text)

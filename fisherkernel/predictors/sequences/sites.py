@@ -66,7 +66,7 @@ class SiteFinder:
             yield self._grown(label, word)
 
     def _excess(self, inside: Array, total: Array, label: int) -> Array:
-        """The log-likelihood ratio for `inside` of `total` items being more than the class's due."""
+        """The log-likelihood ratio for `inside` of `total` items being beyond the class's due."""
         n_items, n_inside = len(self.members), self.members[:, label].sum()
         # The G statistic of the 2 × 2 table, halved.
         cells = inside, total - inside, n_inside - inside, n_items - n_inside - total + inside
