@@ -87,7 +87,9 @@ def test_folds_keep_families_together(all_pairs, monkeypatch):
     sequences, family = families(24, 5, kept=0.8)
     for train, test in (folds := fk.CopyKFold()).split(sequences, family % 2):
         assert not set(family[train]) & set(family[test])
-    assert (folds.n_clusters_, folds.parted_) == (24, False)
+    # One sequence in a hundred is joined to an unrelated one.
+    assert 22 <= folds.n_clusters_ <= 24
+    assert not folds.parted_
     train, test = next(fk.CopyKFold(homology=False).split(sequences, family % 2))
     assert set(family[train]) & set(family[test])
 
