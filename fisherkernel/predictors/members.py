@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from .._utils.declared import Declared, declared, is_fitted
-from .._utils.rules import Natural, Positive
+from .._utils.rules import Natural, NonNegative, Positive
 from .._utils.types import Array
 from ..data.collection import Items, Listed, item_length
 from ..data.estimator import Estimator
@@ -85,6 +85,8 @@ class Member(Declared):
     shared : int
         This many of the first views depend on their settings alone, so that members with equal
         ones can share the result.
+    least_gain, most_gain : float, optional
+        Bounds on the factor by which a predictor changes its weight.
     """
 
     views: list[Any]
@@ -92,6 +94,8 @@ class Member(Declared):
     weight: Positive = 1.0
     sparse: bool = False
     shared: Natural = 0
+    least_gain: NonNegative = 0.0
+    most_gain: Positive | None = None
 
     @classmethod
     def of(cls, transformer: Any) -> "Member":

@@ -60,7 +60,7 @@ def _train(
         balanced = data.targets / (1 if data.classifies else data.targets.std(axis=0) + 1e-300)
         sparse = np.repeat([own.sparse for own in ensemble.members_], np.diff(ensemble.bounds_))
         gains = column_gains(features, ensemble.columns, sparse, balanced, data.cells)
-        features *= ensemble.reweigh(gains).astype(np.float32)
+        features *= ensemble.reweigh(_bounded(gains, ensemble, features)).astype(np.float32)
     if penalties is None:
         return ensemble, None
     return ensemble, fit_ridge(
@@ -71,3 +71,13 @@ def _train(
         shared=data.classifies,
         penalties=penalties,
     )
+
+
+def _bounded(gains: Array, ensemble: FisherEnsemble, features: Array) -> Array:
+    """The gains within each member's own bounds, for a kernel of the same size."""
+    bounds = [(own.least_gain, own.most_gain or np.inf) for own in ensemble.members_]
+    bounded = np.clip(gains, *np.repeat(bounds, np.diff(ensemble.bounds_), axis=0).T)
+    if (bounded == gains).all():
+        return gains
+    sizes = np.einsum("ij,ij->j", features, features)
+    return bounded * (gains @ sizes) / (bounded @ sizes or 1)

@@ -26,7 +26,7 @@ def _rewritten(node: Any, change: Callable[[str, State], State]) -> Any:
 _ADDED_IN_2: dict[str, State] = {
     "Autoregressive": {"allow_nan": False},
     "GMM": {"emission": "gaussian"},
-    "Member": {"sparse": False, "shared": 0},
+    "Member": {"sparse": False, "shared": 0, "least_gain": 0.0, "most_gain": None},
     "HMM": {"allow_nan": False},
     "LengthBins": {"width": 0.2, "n_jobs": None, "verbose": False},
     "ProfileOdds": {"n_jobs": None, "verbose": False},

@@ -28,7 +28,7 @@ LONGEST_CONTEXT, MOST_POSITIONS, MOST_STRETCHES = 6, 256, 24
 TRAINING_STEPS = 200_000
 # With this many bases, half the words are 6 bases out of 13.
 ENOUGH_FOR_LONG_WORDS, LONG_WORD, LONG_REACH = 400_000, 6, 13
-LENGTH = 0.02
+LENGTH, MOST_MOTIF_GAIN = 0.02, 2.0
 # Words that are too many to have a parameter each are hashed: by their lags and places, with their
 # shares of the kernel. Past this many tokens, that is all the words.
 HASHED = [((0,), 1, 1.0), ((0, 1), 1, 1.0), ((0, 1, 2), 1, 0.3), ((0, 2), 1, 0.3), ((0,), 6, 0.2)]
@@ -56,6 +56,10 @@ def _chains(request: Request, alphabet: Alphabet) -> list[Member]:
     if len(alphabet.symbols) == 4 and lengths.sum() >= ENOUGH_FOR_LONG_WORDS:
         words[len(words) // 2 :] = families.long_words(len(words) - len(words) // 2)
     motifs, states = families.motifs(int(request.n_members * MOTIFS)), families.states()
+    if request.strands == "both":
+        # Left free, the best motif takes nearly all, and starves the words that decide the rest.
+        words = [replace(own, least_gain=1.0) for own in words]
+        motifs = [replace(own, most_gain=MOST_MOTIF_GAIN) for own in motifs]
     # Where either strand may be given, exact positions say little for their cost.
     if lengths.min() == lengths.max() <= MOST_POSITIONS and request.strands != "both":
         places = SHARES["positions"], families.in_a_row(int(lengths.max()), "positional")
