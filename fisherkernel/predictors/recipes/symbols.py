@@ -26,8 +26,9 @@ STATE_SHAPES = [(2, 3), (4, 2), (8, 1), (16, 0)]
 SMALL, LARGE = 2048, 12_000
 LONGEST_CONTEXT, MOST_POSITIONS, MOST_STRETCHES = 6, 256, 24
 TRAINING_STEPS = 200_000
-# With this many bases, half the words are 6 bases out of 13.
+# With this many bases, half the words are 6 bases out of 13, in a family of their own.
 ENOUGH_FOR_LONG_WORDS, LONG_WORD, LONG_REACH = 400_000, 6, 13
+LONG_WORDS_SHARE = 4.0
 LENGTH, MOST_MOTIF_GAIN = 0.02, 2.0
 # Words that are too many to have a parameter each are hashed: by their lags and places, with their
 # shares of the kernel. Past this many tokens, that is all the words.
@@ -53,12 +54,13 @@ def symbol_members(request: Request) -> list[Member]:
 def _chains(request: Request, alphabet: Alphabet) -> list[Member]:
     families, lengths = _Families(alphabet, request.rng, request.strands), request.items.lengths
     words = families.words(int(request.n_members * WORDS + 1e-9))
-    if len(alphabet.symbols) == 4 and lengths.sum() >= ENOUGH_FOR_LONG_WORDS:
-        words[len(words) // 2 :] = families.long_words(len(words) - len(words) // 2)
+    enough = alphabet.name in ("dna", "rna") and lengths.sum() >= ENOUGH_FOR_LONG_WORDS
+    long = families.long_words(len(words) // 2 * enough)
+    words = words[: len(words) - len(long)]
     motifs, states = families.motifs(int(request.n_members * MOTIFS)), families.states()
     if request.strands == "both":
         # Left free, the best motif takes nearly all, and starves the words that decide the rest.
-        words = [replace(own, least_gain=1.0) for own in words]
+        words, long = ([replace(own, least_gain=1.0) for own in part] for part in (words, long))
         motifs = [replace(own, most_gain=MOST_MOTIF_GAIN) for own in motifs]
     # Where either strand may be given, exact positions say little for their cost.
     if lengths.min() == lengths.max() <= MOST_POSITIONS and request.strands != "both":
@@ -67,7 +69,7 @@ def _chains(request: Request, alphabet: Alphabet) -> list[Member]:
         n_states = int(np.clip(np.median(lengths) // 3, 2, MOST_STRETCHES))
         places = SHARES["stretches"], families.in_a_row(n_states, "left-right")
     chosen = [(SHARES["words"], words), (SHARES["motifs"], motifs), places]
-    return weighed([*chosen, (SHARES["states"], states)])
+    return weighed([*chosen, (SHARES["states"], states), (LONG_WORDS_SHARE, long)])
 
 
 @dataclass
