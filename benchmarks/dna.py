@@ -33,7 +33,9 @@ def binding(data, name):
     n_variants = sum(3 * len(own) for own in classifier.mutagenesis(test[:5]))
     rate = n_variants / (time.process_time() - start)
     print(f"{name:8}AUC {roc_auc_score(truth, decisions):.4f}", end="  ")
-    print(f"strands differ by {np.abs(decisions - other).max():.0e}  {rate:.0f} variants/s", end="  ")
+    print(
+        f"strands differ by {np.abs(decisions - other).max():.0e}  {rate:.0f} variants/s", end="  "
+    )
     return classifier, took
 
 

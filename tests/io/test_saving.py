@@ -16,9 +16,9 @@ from saved_cases import (
     family_cases,
     mixed_cases,
     newer_cases,
-    residue_cases,
     output_of,
     own_cases,
+    residue_cases,
 )
 from sklearn import config_context
 from sklearn.base import clone

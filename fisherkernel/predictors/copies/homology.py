@@ -18,8 +18,11 @@ _BETA = 0.7
 _LAMBDA, _K = 0.267, 0.041
 # Each sequence is joined to an unrelated one about this often.
 _FALSE_LINKS = 0.01
+# A shuffled sequence of ordinary composition seldom has a larger −log E.
+_UNBIASED = 2.0
 # Up to this many residues every pair is aligned. Past it, only those that share the most words.
-_ALL_PAIRS, _CANDIDATES, _WORDS, _NEIGHBOURS = 600_000, 16, [(0, 1, 2, 3, 4), (0, 1, 3, 5, 6, 8)], 4
+_ALL_PAIRS, _CANDIDATES = 600_000, 16
+_WORDS, _NEIGHBOURS = [(0, 1, 2, 3, 4), (0, 1, 3, 5, 6, 8)], 4
 _BLOCK = 128
 # A group with more of a class than this would leave too little of it to learn from.
 _MOST_OF_A_CLASS = 0.5
@@ -28,34 +31,24 @@ _MOST_OF_A_CLASS = 0.5
 def related_pairs(items: Items) -> Array:
     """The pairs that align better than chance allows, the closest first."""
     batch = Alphabet.named("protein").pack(items)
-    lengths = np.diff(batch.bounds)
-    order = np.random.default_rng(0).random(len(batch.values)) + span_of(
-        batch.bounds, np.arange(len(batch.values))
-    )
-    shuffled = batch.with_values(batch.values[np.argsort(order)])
+    lengths, needed = np.diff(batch.bounds), np.log(batch.n_items / _FALSE_LINKS)
+    keys = np.random.default_rng(0).random(lengths.sum()) + np.arange(len(lengths)).repeat(lengths)
+    shuffled = batch.with_values(batch.values[np.argsort(keys)])
+
+    def surprise(queries: Batch, rows: Array, columns: Array) -> Array:
+        """−log E of each pair."""
+        scores = alignment_scores(queries.select(rows), batch.select(columns), _BETA) / _BETA
+        return _LAMBDA * scores - np.log(_K * np.outer(lengths[rows], lengths[columns]))
 
     def links(task: tuple[Array, Array]) -> Array:
         rows, columns = task
-        scores = alignment_scores(batch.select(rows), batch.select(columns), _BETA) / _BETA
-        chance = np.log(
-            _K * np.outer(lengths[rows], lengths[columns]) * len(lengths) / _FALSE_LINKS
-        )
-        margins = _LAMBDA * scores - chance
-        row, column = np.nonzero((margins > 0) & (rows[:, None] != columns))
-        if not len(row):
+        margins = (surprise(batch, rows, columns) - needed) * (rows[:, None] != columns)
+        if not (hit := margins.max(axis=1) > 0).any():
             return np.zeros((0, 3))
         # A biased composition aligns as well when it is shuffled, and that part does not count.
-        found, places = np.unique(row, return_inverse=True)
-        control = (
-            alignment_scores(shuffled.select(rows[found]), batch.select(columns), _BETA) / _BETA
-        )
-        bias = (
-            _LAMBDA * control[places, column]
-            - chance[row, column]
-            + np.log(len(lengths) / _FALSE_LINKS)
-        )
-        margin = margins[row, column] - np.maximum(bias - 2, 0)
-        return np.c_[rows[row], columns[column], margin][margin > 0]
+        margins[hit] -= np.maximum(surprise(shuffled, rows[hit], columns) - _UNBIASED, 0)
+        row, column = np.nonzero(margins > 0)
+        return np.c_[rows[row], columns[column], margins[row, column]]
 
     tasks = _every_pair(lengths) if len(batch.values) <= _ALL_PAIRS else _likely_pairs(batch)
     found = np.concatenate([np.zeros((0, 3)), *ordered_map(links, tasks, "homologues")])

@@ -32,8 +32,6 @@ class Motif(Declared):
 
     Parameters
     ----------
-    matrix : ndarray of shape (width, letters)
-        The probability of each letter in each column.
     letters : str
     label : label
         The class that it speaks for.
@@ -42,15 +40,17 @@ class Motif(Declared):
         replaced by random letters. An item without a site counts as 0.
     n_sites : int
         The number of sites that the matrix was counted from.
+    matrix : ndarray of shape (width, letters)
+        The probability of each letter in each column.
     background : ndarray of shape (letters,)
         The letters' frequencies in the training items.
     """
 
-    matrix: NonNegatives = shaped("width", "size")
     letters: str
     label: Any
     weight: Positive
     n_sites: Count
+    matrix: NonNegatives = shaped("width", "size")
     background: NonNegatives = shaped("size")
 
     @property
@@ -104,5 +104,5 @@ def _find(
         count, label = len(sites.owners), labels[sites.label]
         weight = loss(sites) * count / int(members[:, sites.label].sum())
         if weight > _LEAST_WEIGHT:
-            motifs.append(Motif(sites.matrix, letters, label, weight, count, finder.background))
+            motifs.append(Motif(letters, label, weight, count, sites.matrix, finder.background))
     return motifs

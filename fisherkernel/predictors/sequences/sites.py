@@ -81,7 +81,8 @@ class SiteFinder:
         """The word that is furthest beyond chance, in a class that has had the fewest motifs."""
         found = []
         for length in _SEEDS[self.size]:
-            words, whole, n_words = np.zeros(len(self.owners), np.int64), True, self.size**length
+            words, n_words = np.zeros(len(self.owners), np.int64), self.size**length
+            whole = np.ones(len(words), bool)
             for column in self._columns(length):
                 words, whole = words * self.size + column, whole & (column < self.size)
             pairs = np.sort((self.owners * n_words + words)[whole])

@@ -14,6 +14,7 @@ from ...data.alphabet import Alphabet
 from ...data.batch import Batch, span_of
 from ...data.collection import Items, numbered
 from ...encoders.base import unit_rows
+from ..ensemble import Strands
 from ..linear.ridge import fit_ridge
 from ..training import TrainingSet
 
@@ -24,7 +25,7 @@ _WORDS = [(3, 1), (5, 1), (6, 1), (1, 256), (2, 64), (3, 8)]
 _BEYOND_CHANCE, _LEAST_GAIN = 3.0, 0.02
 
 
-def strands_of(data: TrainingSet) -> str:
+def strands_of(data: TrainingSet) -> Strands:
     """The setting of `strands` that suits these items."""
     sample = data.sample(_MOST_ITEMS)
     with numbered(sample.positions):

@@ -56,7 +56,7 @@ def _against(
         codes[: stop - start, lane] = subjects.values[start:stop]
     table = aligned((len(odds) + 1, *codes.shape), dtype)
     np.pad(odds, (0, 1), constant_values=_PADDING).astype(dtype).take(codes, 1, table, "clip")
-    totals, shrunk = np.empty((2, len(rows), lanes), dtype)
+    totals, shrunk = aligned((2, len(rows), lanes), dtype)
     large, row = _LARGE if dtype is np.float64 else np.inf, aligned((len(codes), 2, lanes), dtype)
     ends = queries.bounds[rows], queries.bounds[rows + 1]
     _sum_alignments(table, *gaps, large, queries.values, *ends, row, totals, shrunk)
