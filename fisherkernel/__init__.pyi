@@ -1,3 +1,4 @@
+from . import audio as audio
 from . import autodiff as autodiff
 from . import emissions as emissions
 from . import image as image
@@ -29,6 +30,8 @@ from .models.profile.model import ProfileHMM as ProfileHMM
 from .predictors.classifier import FisherClassifier as FisherClassifier
 from .predictors.copies.folds import CopyKFold as CopyKFold
 from .predictors.ensemble import FisherEnsemble as FisherEnsemble
+from .predictors.neighbors import FisherNeighbors as FisherNeighbors
+from .predictors.novelty import FisherNoveltyDetector as FisherNoveltyDetector
 from .predictors.regressor import FisherRegressor as FisherRegressor
 from .views.rows import RowTransformer as RowTransformer
 

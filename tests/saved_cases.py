@@ -1,6 +1,7 @@
 """An estimator of every savable class, with items to apply it to."""
 
 import sys
+from pathlib import Path
 
 import numpy as np
 from hmmlearn.hmm import GaussianHMM
@@ -15,6 +16,7 @@ from sklearn.svm import SVC, LinearSVC
 
 import fisherkernel as fk
 from fisherkernel import emissions, views
+from fisherkernel.audio import MFCC
 from fisherkernel.image import DenseSIFT, LocalColours, SpatialPyramid
 
 LABELS = np.array(["NA", "01", "é"] * 4)
@@ -26,6 +28,7 @@ PROTEINS = [
     "".join("ACDEFGHIKLMNPQRSTVWY"[int(v * 50) % 20] for v in item.ravel()) for item in SERIES
 ]
 PICTURES = [np.sin(np.add.outer(np.arange(20) ** 1.5, np.arange(24) * n / 7)) for n in range(12)]
+SOUNDS = sorted(Path(__file__).with_name("fixtures").glob("chirp-*.flac"))
 
 
 def own_cases():
@@ -117,6 +120,20 @@ def newer_cases():
     }
 
 
+def job_cases():
+    """Novelty, search, several labels, feature maps and sound, which came with version 2."""
+    small = {"n_members": 3, "random_state": 0}
+    maps = [picture.reshape(10, 12, 4) for picture in PICTURES]
+    marks = np.c_[np.arange(12) % 2, np.arange(12) % 3 == 0]
+    detector = fk.FisherNoveltyDetector(false_alarm_rate=0.2, **small)
+    return {
+        "novelty": (detector, SERIES, None),
+        "search": (fk.FisherNeighbors(n_bytes=4, kind="descriptors", **small), maps, None),
+        "labels": (fk.FisherClassifier(**small), SERIES, marks),
+        "sound": (make_pipeline(MFCC(4), fk.FisherVector(fk.HMM(2), random_state=0)), SOUNDS, None),
+    }
+
+
 def mixed_cases():
     """With scikit-learn's and hmmlearn's estimators."""
     trained = FrozenEstimator(GaussianHMM(2, random_state=0).fit(np.vstack(SERIES)))
@@ -137,7 +154,7 @@ def mixed_cases():
 
 
 def output_of(estimator, items):
-    methods = ("predict_proba", "decision_function", "predict", "transform")
+    methods = ("predict_proba", "decision_function", "predict", "transform", "embed")
     return getattr(estimator, next(name for name in methods if hasattr(estimator, name)))(items)
 
 
@@ -147,4 +164,4 @@ def write_fixture(cases, path):
 
 
 if __name__ == "__main__":
-    write_fixture(own_cases() | family_cases() | newer_cases(), sys.argv[1])
+    write_fixture(own_cases() | family_cases() | newer_cases() | job_cases(), sys.argv[1])

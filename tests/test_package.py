@@ -13,7 +13,17 @@ from fisherkernel.encoders.base import Encoder
 from fisherkernel.predictors.explanation import Explanation
 
 SOURCES = {path: ast.parse(path.read_text("utf-8")) for path in ROOT.glob("fisherkernel/**/*.py")}
-MODULES = [fk, fk.emissions, fk.image, fk.information, fk.io, fk.plotting, fk.testing, fk.views]
+MODULES = [
+    fk,
+    fk.audio,
+    fk.emissions,
+    fk.image,
+    fk.information,
+    fk.io,
+    fk.plotting,
+    fk.testing,
+    fk.views,
+]
 PUBLIC = [getattr(module, name) for module in MODULES for name in module.__all__] + [Explanation]
 
 

@@ -8,14 +8,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Exit, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from .. import __version__
 from . import options as o
 from .messages import tell
 
 app = Typer(
-    help="Classify and encode sequences and pictures with Fisher kernels.",
+    help="Classify, screen and search sequences, sounds and pictures with Fisher kernels.",
     epilog=(
         "Examples:\n\nfisherkernel evaluate datasets/JapaneseVowels\n\n"
         "fisherkernel fit reads.fasta --labels labels.csv -o model.fk\n\n"
@@ -104,9 +104,31 @@ def predict(
     reading: o.Reading,
     running: o.Running,
     output: o.OptionalOutput = None,
+    scores: Annotated[
+        bool, Option("--scores", help="Add each class's probability, and the decision values.")
+    ] = False,
 ) -> None:
-    """Write each item's id, label and confidence as TSV."""
-    _run("predict", o.Applying(model, data, reading, running), output)
+    """Write each item's id, label and confidence as TSV; for windows, with their times."""
+    _run("predict", o.Applying(model, data, reading, running), output, scores)
+
+
+@app.command(
+    epilog="Example:\n\nfisherkernel fit photos/ --task search --bytes 256 -o index.fk\n\n"
+    "fisherkernel search index.fk query.jpg"
+)
+@o.grouped
+def search(
+    model: o.Saved,
+    query: Annotated[list[Path], Argument(metavar="QUERY...", help="Data, as for predict.")],
+    reading: o.Reading,
+    running: o.Running,
+    output: o.OptionalOutput = None,
+    neighbors: Annotated[
+        int | None, Option("--neighbors", "-k", min=1, help="For each query.", show_default="10")
+    ] = None,
+) -> None:
+    """Write the ids and similarities of each query's nearest items as TSV."""
+    _run("search", o.Applying(model, query, reading, running), output, neighbors)
 
 
 @app.command(epilog="Example:\n\nfisherkernel encode model.fk photos/ -o vectors.npy")
@@ -150,7 +172,7 @@ def explain(
     ids: Annotated[list[str] | None, Option("--id", help="Only this item; repeatable.")] = None,
     plot: Annotated[Path | None, Option(help="Draw the first items (the plot extra).")] = None,
 ) -> None:
-    """Write what each block and each step adds to the decision, as TSV."""
+    """Write what each block, channel and step adds to the decision, as TSV."""
     _run("explain", o.Applying(model, data, reading, running), output, ids, plot)
 
 

@@ -19,7 +19,7 @@ from ..data.tables.spelling import as_labels, is_number, listed, plain_number
 from ..io import Dataset, load, save
 from ..io.files import replacing
 from ..io.saving.archive import read_versions
-from . import evaluation, inputs, output, report
+from . import evaluation, inputs, jobs, output, report
 from .destinations import require_writable
 from .estimators import build, vectors_of
 from .inputs import Source
@@ -36,26 +36,22 @@ def _training_set(
 ) -> tuple[Dataset, Task, Any, Any]:
     data = inputs.read_training(source, training.kind, shares_labels)
     task = inputs.task_of(data, training.task, source)
-    targets = None if task is Task.encoding else inputs.targets_of(data, task, source)
+    targets = jobs.targets_of(data, task, source, training)
     if task is Task.classification:
         inputs.require_learnable(np.asarray(targets), source)
     return data, task, targets, build(training, task, data)
-
-
-def _train(estimator: Any, data: Dataset, targets: Array | None) -> None:
-    grouped = targets is not None and data.groups is not None and len(set(data.groups)) > 1
-    estimator.fit(data.items, targets, **{"groups": data.groups} if grouped else {})
-    estimator.layout_ = data.layout.as_dict()
 
 
 def fit(paths: list[Path], destination: Path, reading: LabelledReading, training: Training) -> None:
     require_writable([destination], [*paths, reading.labels, training.model_file])
     source, _ = inputs.training_source(paths, reading)
     data, task, targets, estimator = _training_set(source, training)
+    jobs.require_normal_labels([data], training.normal)
     with workers(training.jobs, training.shows_progress), inputs.by_id(data, source):
-        _train(estimator, data, targets)
+        jobs.train(estimator, task, data, targets)
     save(estimator, destination)
-    tell(f"Saved {destination}: {task} from {len(data.ids)} items of {source}.")
+    count = np.sum(targets == jobs.NORMAL) if task is Task.novelty else len(data.ids)
+    tell(f"Saved {destination}: {task} from {count} items of {source}.")
 
 
 def evaluate(
@@ -63,15 +59,17 @@ def evaluate(
     reading: LabelledReading, training: Training,
 ) -> None:  # fmt: skip
     given = [*paths, *(testing.test or ()), reading.labels, testing.test_labels]
-    require_writable([report_path], [*given, training.model_file])
+    require_writable([report_path, testing.predictions], [*given, training.model_file])
     if report_path:
         report.new_figure(1, 1)
     if training.task is Task.encoding:
-        raise ValueError("evaluate needs classification or regression.")
+        raise ValueError("evaluate needs a task other than encoding.")
     with workers(training.jobs, training.shows_progress):
         task, outcome = _outcome(paths, testing, reading, training)
         summary = evaluation.summarise(outcome)
         tables = evaluation.tables_of(summary)
+        if testing.predictions:
+            output.write_answers(testing.predictions, outcome.data, outcome.table())
         try:
             if as_json:
                 print(json.dumps({"task": task.value} | summary, ensure_ascii=False))
@@ -97,20 +95,27 @@ def _outcome(
     if testing.test_labels and not tested:
         raise ValueError("--test-labels does not apply, since there is no test set.")
     data, task, targets, estimator = _training_set(source, training, shares_labels=tested)
+    if targets is None:
+        raise ValueError(f"{source} has no labels, by which a search is evaluated.")
+    trial = evaluation.Trial(estimator, task, data, targets, bool(testing.predictions))
     if not tested:
+        jobs.require_normal_labels([data], training.normal)
         with inputs.by_id(data, source):
-            n_folds = testing.folds or _FOLDS
-            return task, evaluation.cross_validate(estimator, data, targets, n_folds, training.seed)
+            return task, evaluation.cross_validate(trial, testing.folds or _FOLDS, training.seed)
     test_source, test = inputs.read_test(source, split, testing, data)
     for unused in [other for other in others if other != split]:
         tell(f"The {unused} set of {listed(paths, 3, None)} is not used.")
-    truth = inputs.targets_of(test, task, test_source)
-    if task is Task.classification:
+    jobs.require_normal_labels([data, test], training.normal)
+    if task is Task.novelty and data.labels is not None and training.normal is None:
+        training = replace(training, normal=data.labels[:1].tolist())
+    if (truth := jobs.targets_of(test, task, test_source, training)) is None:
+        raise ValueError(f"{test_source} has no labels, by which a search is evaluated.")
+    if task in (Task.classification, Task.search):
         inputs.require_known_classes(truth, targets, test_source)
     with inputs.by_id(data, source):
-        _train(estimator, data, targets)
+        jobs.train(estimator, task, data, targets)
     with inputs.by_id(test, test_source):
-        return task, evaluation.on_test_set(estimator, test, truth)
+        return task, evaluation.on_test_set(trial, test, truth)
 
 
 @contextmanager
@@ -130,19 +135,28 @@ def _require_method(estimator: Any, name: str) -> None:
         raise ValueError(f"The model is a {type(estimator).__name__}, which cannot {name}.")
 
 
-def predict(applying: Applying, destination: Path | None) -> None:
+def predict(applying: Applying, destination: Path | None, scores: bool) -> None:
     with _applied(applying, destination) as (estimator, data):
         _require_method(estimator, "predict")
-        if is_classifier(estimator) and hasattr(estimator, "predict_proba"):
-            probabilities = estimator.predict_proba(data.items)
-            labels = estimator.classes_[probabilities.argmax(axis=1)]
-            confidence = [f"{value:.4f}" for value in probabilities.max(axis=1)]
-        else:
-            labels, confidence = estimator.predict(data.items), [""] * len(data.ids)
-    table = labels.reshape(len(labels), -1).tolist()
-    names = ["label"] if len(table[0]) == 1 else [f"label{n + 1}" for n in range(len(table[0]))]
-    rows = ([name, *row, sure] for name, row, sure in zip(data.ids, table, confidence, strict=True))
-    output.write_tsv(destination, chain([["id", *names, "confidence"]], rows))
+        answers = jobs.answers_of(estimator, data.items, scores)
+    asked = [name for name in answers if name.startswith(("p(", "decision"))]
+    if scores and not asked:
+        raise ValueError("--scores does not apply, since the model has none but its predictions.")
+    shown = {name: own for name, own in answers.items() if scores or name not in asked}
+    output.write_answers(destination, data, shown)
+
+
+def search(applying: Applying, destination: Path | None, n_neighbors: int | None) -> None:
+    with _applied(applying, destination) as (estimator, data):
+        if not hasattr(estimator, "embed"):
+            raise ValueError(f"{applying.model} stores no items; fit one with --task search.")
+        similarities, _, ids = estimator.kneighbors(data.items, n_neighbors)
+    rows = (
+        [query, rank, name, f"{similarity:.6f}"]
+        for query, *found in zip(data.ids, ids.tolist(), similarities.tolist(), strict=True)
+        for rank, (name, similarity) in enumerate(zip(*found, strict=True), 1)
+    )
+    output.write_tsv(destination, chain([["query", "rank", "id", "similarity"]], rows))
 
 
 def _encoded_blocks(estimator: Any, data: Dataset) -> Iterator[Array]:
@@ -212,7 +226,7 @@ def explain(
         for name in set(ids or []) - set(data.ids):
             raise ValueError(f"{listed(applying.data, 3, None)} has no item {name!r}.")
         if plot and (data.kind != "auto" or estimator.kind_ in ("images", "descriptors")):
-            raise ValueError("--plot draws sequences, not pictures or descriptor sets.")
+            raise ValueError("--plot draws sequences, not pictures, sounds or descriptor sets.")
         chosen = np.array([i for i, name in enumerate(data.ids) if not ids or name in ids])
         figure = plot and report.new_figure(10, 2.6 * min(len(chosen), _MOST_PLOTS))
         with numbered(chosen):
@@ -230,6 +244,7 @@ def explain(
         for index, one in zip(chosen, found, strict=True):
             parts = [("decision", "", one.decision), ("baseline", "", one.baseline)]
             parts += [("block", name, value) for name, value in one.blocks.items()]
+            parts += [("channel", name, value) for name, value in one.channels.items()]
             parts += [("step", str(step), value) for step, value in enumerate(one.steps, 1)]
             label = one.target if is_classifier(estimator) else ""
             yield from ([data.ids[index], label, *part[:2], f"{part[2]:.6g}"] for part in parts)
@@ -245,7 +260,9 @@ def info(path: Path) -> None:
         "estimator": " ".join(repr(estimator).split()),
         "kind": getattr(estimator, "kind_", None),
         "classes": ", ".join(map(str, getattr(estimator, "classes_", []))),
-        **inputs.layout_of(estimator).describe(),
+        **(layout := inputs.layout_of(estimator)).describe(),
+        "windows": layout.window and f"{layout.window} steps every {layout.stride}",
+        "stored": len(getattr(estimator, "stored_", [])),
         "members": len(getattr(ensemble, "members_", [])),
         "features": len(ensemble.mean_) if hasattr(ensemble, "members_") else None,
     }

@@ -18,10 +18,22 @@ from ..models.motif import MotifHMM
 from ..models.profile.model import ProfileHMM
 from ..predictors.classifier import FisherClassifier
 from ..predictors.members import steps_of
+from ..predictors.neighbors import FisherNeighbors
+from ..predictors.novelty import FisherNoveltyDetector
 from ..predictors.regressor import FisherRegressor
 from .options import Task, Training
 
 _MODELS = {"hmm": HMM, "gmm": GMM, "motif": MotifHMM, "profile": ProfileHMM}
+_ESTIMATORS: dict[Task, Any] = {
+    Task.regression: FisherRegressor,
+    Task.novelty: FisherNoveltyDetector,
+    Task.search: FisherNeighbors,
+}
+_TASK_OPTIONS = [
+    ("--normal", "normal", Task.novelty),
+    ("--false-alarm-rate", "false_alarm_rate", Task.novelty),
+    ("--bytes", "n_bytes", Task.search),
+]
 
 
 def _settings(pairs: list[str] | None) -> dict[str, Any]:
@@ -56,7 +68,12 @@ def build(training: Training, task: Task, data: Dataset) -> Any:
         raise ValueError("The time axis is an option of the reader: give --time-axis.")
     model = training.model and _model(training.model, settings)
     common: Any = {"kind": kind, "allow_nan": training.allow_nan, "random_state": training.seed}
-    predictor = (FisherRegressor if task is Task.regression else FisherClassifier)(model, **common)
+    for option, name, owner in _TASK_OPTIONS:
+        if (value := getattr(training, name)) is not None:
+            if task is not owner:
+                raise ValueError(f"{option} applies only to --task {owner}.")
+            common |= {} if name == "normal" else {name: value}
+    predictor = _ESTIMATORS.get(task, FisherClassifier)(model, **common)
     predictor.set_params(**{} if model else settings)
     return predictor.make_ensemble(data.items) if task is Task.encoding else predictor
 

@@ -1,102 +1,194 @@
 """Held-out predictions, and the figures made from them."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn import metrics
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
+from sklearn.preprocessing import MultiLabelBinarizer
 
 from .._utils.threads import progress
 from .._utils.types import Array
 from ..data.collection import numbered
 from ..data.door import as_items
-from ..data.tables.spelling import natural_order
+from ..data.tables.spelling import listed, natural_order
 from ..io import Dataset
+from ..io.readers.windows import apart_from
 from ..predictors.copies.folds import CopyKFold
+from . import jobs
+from .jobs import Answers
+from .options import Task
+
+
+@dataclass
+class Trial:
+    """An estimator with its training data. `decisions` asks for decision values as well."""
+
+    estimator: Any
+    task: Task
+    data: Dataset
+    targets: Array
+    decisions: bool
+
+    def answers(self, fitted: Any, trained: Any, items: Any, truth: Array) -> Answers:
+        if self.task is Task.search:
+            return jobs.found_for(fitted, items, self.targets[trained], truth)
+        return jobs.answers_of(fitted, items, self.decisions)
 
 
 @dataclass
 class Outcome:
-    """Predictions for `data`, and the last estimator with the items that it had not seen."""
+    """Answers for `data`, and the last estimator with the items that it had not seen."""
 
+    task: Task
     data: Dataset
     truth: Array
-    predicted: Array
-    probabilities: Array | None
+    answers: Answers
     estimator: Any
     unseen: Array
     method: str
+    folds: Array | None = None
+
+    @property
+    def predicted(self) -> Array:
+        return self.answers["label"]
+
+    def table(self) -> Answers:
+        known = {"fold": self.folds, "group": self.data.groups, "true": self.truth}
+        return {name: own for name, own in known.items() if own is not None} | self.answers
 
 
-def _predict(estimator: Any, items: Any) -> tuple[Array, Array | None]:
-    """Labels or targets and, for two classes, the probability of the second."""
-    if not is_classifier(estimator):
-        return estimator.predict(items), None
-    probabilities = estimator.predict_proba(items)
-    second = probabilities[:, 1] if probabilities.shape[1] == 2 else None
-    return estimator.classes_[probabilities.argmax(axis=1)], second
-
-
-def on_test_set(estimator: Any, test: Dataset, truth: Array) -> Outcome:
+def on_test_set(trial: Trial, test: Dataset, truth: Array) -> Outcome:
+    answers = trial.answers(trial.estimator, slice(None), test.items, truth)
     everything = np.arange(len(truth))
-    return Outcome(test, truth, *_predict(estimator, test.items), estimator, everything, "test set")
+    return Outcome(trial.task, test, truth, answers, trial.estimator, everything, "test set")
 
 
-def cross_validate(estimator: Any, data: Dataset, truth: Array, n_folds: int, seed: int) -> Outcome:
-    classifies = is_classifier(estimator)
-    splitter = CopyKFold(n_folds, estimator.kind, classifies, seed)
-    splits = list(splitter.split(as_items(data.items), truth, data.groups))
+def cross_validate(trial: Trial, n_folds: int, seed: int) -> Outcome:
+    data, truth, items = trial.data, trial.targets, as_items(trial.data.items)
+    stratified = trial.task not in (Task.regression, Task.multilabel) and len(set(truth)) > 1
+    splitter = CopyKFold(n_folds, trial.estimator.kind, stratified, seed)
+    splits = list(splitter.split(items, truth, data.groups))
     n_given = len(truth if data.groups is None else set(data.groups))
-    predicted, second = np.empty_like(truth), np.full(len(truth), np.nan)
-    for train, test in progress(splits, len(splits), "folds"):
-        with numbered(train):
-            inner = (
-                None
-                if data.groups is None or len(set(data.groups[train])) < 2
-                else data.groups[train]
-            )
-            fitted = clone(estimator).fit(
-                as_items(data.items).select(train), truth[train], groups=inner
-            )
+    if trial.task is Task.classification:
+        _warn_of_untrained_classes(truth, splits)
+    folds, parts = np.zeros(len(truth), int), []
+    for number, (train, test) in enumerate(progress(splits, len(splits), "folds"), 1):
+        train, folds[test] = apart_from(data, train, test), number
+        fitted = jobs.train(clone(trial.estimator), trial.task, data, truth, train)
         with numbered(test):
-            predicted[test], second[test] = _predict(fitted, as_items(data.items).select(test))
-    notes = ["stratified"] * classifies + ["grouped"] * (data.groups is not None)
+            parts.append(trial.answers(fitted, train, items.select(test), truth[test]))
+    answers = _gathered(parts, [test for _, test in splits])
+    notes = ["stratified"] * stratified + ["grouped"] * (data.groups is not None)
     notes += ["copies and overlapping items kept together"] * (len(set(splitter.groups_)) < n_given)
     described = ", ".join([f"{len(splits)}-fold cross-validation", *notes])
-    return Outcome(
-        data, truth, predicted, None if np.isnan(second).any() else second, fitted, test, described
-    )
+    return Outcome(trial.task, data, truth, answers, fitted, test, described, folds)
 
 
-def summarise(outcome: Outcome) -> dict[str, Any]:
-    truth, predicted = outcome.truth, outcome.predicted
-    summary: dict[str, Any] = {
-        "method": outcome.method,
-        "n_items": len(truth),
-        "kind": outcome.estimator.kind_,
+def _warn_of_untrained_classes(truth: Array, splits: list[tuple[Array, Array]]) -> None:
+    if lone := sorted({own for train, _ in splits for own in np.setdiff1d(truth, truth[train])}):
+        warnings.warn(
+            f"all the items of {listed(lone)} are in one fold, and so can never be right; each "
+            "class needs several groups.",
+            stacklevel=2,
+        )
+
+
+def _gathered(parts: list[Answers], tests: list[Array]) -> Answers:
+    """The folds' answers in the items' order. A class that a fold lacks has no scores there."""
+    order, pairs = np.argsort(np.concatenate(tests)), list(zip(parts, tests, strict=True))
+    return {
+        name: np.concatenate([own.get(name, np.nan * test) for own, test in pairs])[order]
+        for name in dict.fromkeys(name for own in parts for name in own)
     }
-    if not is_classifier(outcome.estimator):
-        return summary | {
+
+
+def _figures(outcome: Outcome, rows: Any) -> dict[str, Any]:
+    """The main figures, for all the items or for one fold's."""
+    truth, predicted = outcome.truth[rows], outcome.predicted[rows]
+    if outcome.task is Task.regression:
+        return {
             "r2": float(metrics.r2_score(truth, predicted)) if len(truth) > 1 else None,
             "mae": float(metrics.mean_absolute_error(truth, predicted)),
             "rmse": float(metrics.root_mean_squared_error(truth, predicted)),
         }
+    if outcome.task is Task.novelty:
+        novel, flagged = truth == jobs.NOVEL, predicted == jobs.NOVEL
+        return {
+            "auc": _auc(novel, outcome.answers["oddness"][rows]),
+            "false_alarms": None if novel.all() else float(flagged[~novel].mean()),
+            "detected": float(flagged[novel].mean()) if novel.any() else None,
+        }
+    right = float(np.mean(truth == predicted))
+    if outcome.task is Task.search:
+        precision = float(outcome.answers["precision"][rows].mean())
+        return {
+            "precision_at_1": right,
+            f"precision_at_{outcome.estimator.n_neighbors}": precision,
+        }
+    return {"accuracy": right}
+
+
+def _auc(positive: Array, scores: Array) -> float | None:
+    defined = positive.any() and not positive.all() and not np.isnan(scores).any()
+    return float(metrics.roc_auc_score(positive, scores)) if defined else None
+
+
+def summarise(outcome: Outcome) -> dict[str, Any]:
+    summary: dict[str, Any] = {
+        "method": outcome.method,
+        "n_items": len(outcome.truth),
+        "kind": outcome.estimator.kind_,
+        **_figures(outcome, slice(None)),
+    }
+    if outcome.task is Task.novelty:
+        summary["stated_false_alarms"] = float(outcome.estimator.false_alarm_rate)
+    if outcome.task is Task.multilabel:
+        summary |= _by_label(outcome)
+    if outcome.task is Task.classification:
+        summary |= _by_class(outcome)
+    if (folds := outcome.folds) is not None:
+        summary["folds"] = [
+            {"fold": fold, "items": int(np.sum(folds == fold)), **_figures(outcome, folds == fold)}
+            for fold in np.unique(folds).tolist()
+        ]
+    return summary
+
+
+def _rows(labels: list[str], columns: Any) -> list[dict[str, Any]]:
+    rows = zip(labels, *(column.tolist() for column in columns), strict=True)
+    names = ("label", "precision", "recall", "f1", "items")
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def _by_label(outcome: Outcome) -> dict[str, Any]:
+    sets = [list(map(jobs.labels_in, own.tolist())) for own in (outcome.truth, outcome.predicted)]
+    marks = MultiLabelBinarizer().fit([*sets[0], outcome.estimator.classes_.tolist()])
+    truth, predicted = map(marks.transform, sets)
+    columns = metrics.precision_recall_fscore_support(truth, predicted, zero_division=0)
+    return {
+        "micro_f1": float(metrics.f1_score(truth, predicted, average="micro", zero_division=0)),
+        "macro_f1": float(columns[2].mean()),
+        "classes": _rows(marks.classes_.tolist(), columns),
+    }
+
+
+def _by_class(outcome: Outcome) -> dict[str, Any]:
+    truth, predicted = outcome.truth, outcome.predicted
     labels = sorted({*truth.tolist(), *outcome.estimator.classes_.tolist()}, key=natural_order)
     columns = metrics.precision_recall_fscore_support(
         truth, predicted, labels=labels, average=None, zero_division=0
     )
-    rows = zip(labels, *(column.tolist() for column in columns), strict=True)
-    classes = [
-        dict(zip(("label", "precision", "recall", "f1", "items"), row, strict=True)) for row in rows
-    ]
-    summary["accuracy"] = float(np.mean(truth == predicted))
-    summary["balanced_accuracy"] = float(columns[1][columns[3] > 0].mean())
-    if outcome.probabilities is not None and len(labels) == len(set(truth)) == 2:
-        positive = truth == outcome.estimator.classes_[1]
-        summary["auc"] = float(metrics.roc_auc_score(positive, outcome.probabilities))
+    summary = {"balanced_accuracy": float(columns[1][columns[3] > 0].mean())}
+    if (
+        len(labels) == 2
+        and (auc := _auc(truth == labels[1], outcome.answers[f"p({labels[1]})"])) is not None
+    ):
+        summary["auc"] = auc
     confusion = metrics.confusion_matrix(truth, predicted, labels=labels)
-    return summary | {"classes": classes, "confusion": confusion.tolist()}
+    return summary | {"classes": _rows(labels, columns), "confusion": confusion.tolist()}
 
 
 def tables_of(summary: dict[str, Any]) -> dict[str, list[list[str]]]:
@@ -107,14 +199,17 @@ def tables_of(summary: dict[str, Any]) -> dict[str, list[list[str]]]:
         if isinstance(value, float)
     ]
     tables = {f"{summary['n_items']} items, {summary['method']}": [["measure", "value"], *figures]}
-    if classes := summary.get("classes"):
-        labels = [row["label"] for row in classes]
-        rows = [
-            [f"{v:.3f}" if isinstance(v, float) else str(v) for v in row.values()]
-            for row in classes
-        ]
-        tables["By class"] = [list(classes[0]), *rows]
+    for key, title in (("folds", "By fold"), ("classes", "By class")):
+        if rows := summary.get(key):
+            header = [name.replace("_", " ") for name in rows[0]]
+            tables[title] = [header, *(list(map(_cell, row.values())) for row in rows)]
+    if "confusion" in summary:
+        labels = [row["label"] for row in summary["classes"]]
         counts = zip(labels, summary["confusion"], strict=True)
         confusion = [[label, *map(str, row)] for label, row in counts]
         tables["Confusion matrix (rows: true; columns: predicted)"] = [["", *labels], *confusion]
     return tables
+
+
+def _cell(value: Any) -> str:
+    return f"{value:.3f}" if isinstance(value, float) else "" if value is None else str(value)

@@ -1,9 +1,10 @@
 """Data and targets as the commands need them."""
 
+import re
 import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -35,9 +36,9 @@ class Source:
         split = f" ({self.reading.split})" if self.reading.split else ""
         return listed(self.paths, 3, None) + split
 
-    def read(self, layout: Layout | None = None) -> Dataset:
+    def read(self, layout: Layout | None = None, timeline: bool = False) -> Dataset:
         """Read, and say how. The items have time first, and so go straight through the door."""
-        data = read(self.paths, **asdict(self.reading), layout=layout)
+        data = read(self.paths, **asdict(self.reading), layout=layout, timeline=timeline)
         data.items = as_items(data.items)
         summary.show(str(self), data)
         return data
@@ -135,8 +136,9 @@ def _n_channels(estimator: Any) -> int | None:
 
 
 def read_for(estimator: Any, source: Source) -> Dataset:
-    """Read data as the estimator's training data was read."""
-    return source.read(layout_of(estimator))
+    """Read data as the estimator's training data was read. Windows then heed no labels."""
+    layout, labelled = layout_of(estimator), isinstance(source.reading, LabelledReading)
+    return source.read(layout, bool(layout.window or source.reading.window) and not labelled)
 
 
 @contextmanager
@@ -149,14 +151,14 @@ def by_id(data: Dataset, path: Source) -> Iterator[None]:
 
 
 def task_of(data: Dataset, task: Task, path: Source) -> Task:
-    if task is Task.encoding:
+    if task in (Task.encoding, Task.novelty, Task.search):
         return task
     if data.labels is None:
         skipped = [name for name in data.layout.skipped if role_of(name) is None]
         hint = f" (is it one of {listed(skipped, 5)}?)" * bool(skipped)
         raise ValueError(
             f"{path} has no labels{hint}. Give --labels, --label-column or --label-pattern, or a "
-            "file or folder for each class; fit also takes --task encoding."
+            "file or folder for each class; or choose --task novelty, search or encoding."
         )
     if task is not Task.auto:
         return task
@@ -187,16 +189,26 @@ def _loosely(label: str) -> str:
     return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
 
 
+def _has_lists(labels: Collection[str]) -> bool:
+    """Whether a label such as a;b has parts that are labels too."""
+    lists = (own for label in labels if len(own := re.split(" *[;|,] *", label)) > 1)
+    return any(part in labels for own in lists for part in own)
+
+
 def require_learnable(labels: Array, path: Source) -> None:
     counts = Counter(labels.tolist())
     if len(counts) == 1:
         raise ValueError(f"{path} has only one class, {next(iter(counts))!r}; two are needed.")
+    if _has_lists(counts):
+        message = f"{path}: each combination of labels is one class; see --task multilabel."
+        warnings.warn(message, stacklevel=2)
     spellings: dict[str, str] = {}
     for label in counts:
         if (other := spellings.setdefault(_loosely(label), label)) != label:
             warnings.warn(f"{path}: {other!r} and {label!r} are two classes.", stacklevel=2)
     if lone := [label for label, count in counts.items() if count == 1]:
         advice = " For a numeric target, pass --task regression." * all(map(is_number, counts))
+        advice += " For several labels in a cell, pass --task multilabel." * _has_lists(counts)
         raise ValueError(
             f"{path}: the class {lone[0]!r} has only one item; each needs two.{advice}"
         )

@@ -16,6 +16,9 @@ class Task(StrEnum):
     auto = "auto"
     classification = "classification"
     regression = "regression"
+    multilabel = "multilabel"
+    novelty = "novelty"
+    search = "search"
     encoding = "encoding"
 
 
@@ -74,6 +77,12 @@ class Reading:
     split: Annotated[
         Name, _reading("--split", "Read only this set: train, validation or test.", "NAME")
     ] = None
+    window: Annotated[
+        int | None, _reading("--window", "Cut recordings into windows this long.", "STEPS")
+    ] = None
+    stride: Annotated[
+        int | None, _reading("--stride", "From one window to the next; default --window.", "STEPS")
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -127,11 +136,22 @@ class Training(Running):
         Task, _training("--task", text="auto is regression if a label has a fractional part.")
     ] = Task.auto
     kind: Annotated[
-        str, _training("--kind", text="auto, series, symbols, protein, images or descriptors.")
+        str,
+        _training("--kind", text="auto, series, symbols, protein, images, descriptors or sound."),
     ] = "auto"
     allow_nan: Annotated[
         bool, _training("--allow-nan", text="Marginalise missing values in series.")
     ] = False
+    normal: Annotated[
+        Names, _training("--normal", text="Novelty: a normal label; repeatable.", metavar="LABEL")
+    ] = None
+    false_alarm_rate: Annotated[
+        float | None,
+        _training("--false-alarm-rate", text="Novelty: 0.05 by default.", metavar="SHARE"),
+    ] = None
+    n_bytes: Annotated[
+        int | None, _training("--bytes", text="Search: compress each vector to this.", metavar="N")
+    ] = None
     seed: Annotated[int, _training("--seed", text="Seeds the model and the folds.")] = 0
 
     @property
@@ -149,6 +169,9 @@ class Testing:
     ] = None
     folds: Annotated[
         int | None, Option(min=2, help="Folds of cross-validation.", show_default="5")
+    ] = None
+    predictions: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the held-out predictions as TSV.")
     ] = None
 
 

@@ -5,6 +5,7 @@ import io
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from rich.text import Text
 
 from .._utils.types import Array
 from ..data.tables.spelling import is_number
+from ..io import Dataset
 from ..io.files import replacing
 from .messages import printable
 
@@ -44,6 +46,17 @@ def write_tsv(path: Path | None, rows: Iterable[Sequence[Any]]) -> None:
     with nullcontext(sys.stdout) if path is None else replacing(path, "w") as stream:
         writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
         writer.writerows(map(inert, row) for row in rows)
+
+
+def write_answers(path: Path | None, data: Dataset, answers: dict[str, Any]) -> None:
+    """A row for each item. Only the confidence is rounded, and NaN is an empty cell."""
+    columns = {"id": data.ids, **(data.timeline or {})}
+    for name, values in answers.items():
+        cells = ["" if value != value else value for value in values.tolist()]
+        columns[name] = (
+            [c if c == "" else f"{c:.4f}" for c in cells] if name == "confidence" else cells
+        )
+    write_tsv(path, chain([list(columns)], zip(*columns.values(), strict=True)))
 
 
 def write_npy(path: Path, n_rows: int, blocks: Iterator[Array]) -> None:

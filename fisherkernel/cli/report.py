@@ -10,13 +10,17 @@ import numpy as np
 
 from .. import plotting
 from .._utils.extras import require
+from .._utils.types import Array
+from ..audio import MFCC
 from ..data.collection import numbered
 from ..data.door import as_items
 from .estimators import vectors_of
 from .evaluation import Outcome
+from .options import Task
 
 _MOST_PLOTTED = 400
 _MOST_MISTAKES = 50
+_MOST_CHANNELS = 20
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
 table { border-collapse: collapse; display: block; overflow-x: auto }
@@ -64,11 +68,63 @@ def _plots(outcome: Outcome) -> list[str]:
         plotting.plot_gram(gram, truth, left)
         plotting.plot_kernel_map(gram, truth, right)
         sections.append(_image(f"The kernel on {len(shown)} held-out items", figure))
-    if outcome.data.kind == "auto" and outcome.estimator.kind_ not in ("images", "descriptors"):
-        figure, explanation = new_figure(10, 2.8), outcome.estimator.explain([items[0]])[0]
-        plotting.plot_contributions(items[0], explanation, figure.subplots())
-        sections.append(_image(f"What decided the item {outcome.data.ids[shown[0]]}", figure))
+    return sections + _timeline(outcome) + _oddness(outcome) + _explained(outcome, shown)
+
+
+def _explained(outcome: Outcome, shown: Array) -> list[str]:
+    """One held-out item: for novelty the oddest, and for a search with its neighbours."""
+    if outcome.task is Task.novelty:
+        shown = outcome.unseen[np.argsort(-outcome.answers["oddness"][outcome.unseen])]
+    item, name = as_items(outcome.data.items).select(shown[:1]), outcome.data.ids[shown[0]]
+    if outcome.task is Task.search:
+        similarities, _, ids = outcome.estimator.kneighbors(item)
+        rows = [[str(own), f"{s:.3f}"] for own, s in zip(ids[0], similarities[0], strict=True)]
+        return [_table(f"The nearest to the item {name}", [["id", "similarity"], *rows])]
+    if outcome.estimator.kind_ in ("images", "descriptors"):
+        return []
+    figure, (explanation,) = new_figure(10, 2.8), outcome.estimator.explain(item)
+    drawn = MFCC().fit_transform(item)[0][:, 0] if outcome.data.kind == "sound" else item[0]
+    plotting.plot_contributions(drawn, explanation, figure.subplots())
+    sections = [_image(f"What decided the item {name}", figure)]
+    largest = sorted(explanation.channels.items(), key=lambda own: -abs(own[1]))[:_MOST_CHANNELS]
+    if len(largest) > 2:
+        rows = [[channel, f"{value:.3g}"] for channel, value in largest]
+        sections.append(_table("The same by channel", [["channel", "contribution"], *rows]))
     return sections
+
+
+def _oddness(outcome: Outcome) -> list[str]:
+    if outcome.task is not Task.novelty:
+        return []
+    figure, logs = new_figure(10, 2.8), np.log10(np.maximum(outcome.answers["oddness"], 1e-3))
+    axes, edges = figure.subplots(), np.histogram_bin_edges(np.r_[logs, 0], 40)
+    for label in np.unique(outcome.truth):
+        axes.hist(logs[outcome.truth == label], edges, alpha=0.6, label=label)
+    axes.axvline(0, color="black", label="threshold")
+    axes.set(xlabel="log₁₀ of the oddness over the threshold", ylabel="items")
+    axes.legend()
+    return [_image("How odd the held-out items are", figure)]
+
+
+def _timeline(outcome: Outcome) -> list[str]:
+    """The windows of one recording, in order."""
+    if (timeline := outcome.data.timeline) is None:
+        return []
+    name = timeline["recording"][outcome.unseen[0]]
+    rows, figure = np.flatnonzero(np.array(timeline["recording"]) == name), new_figure(10, 2.8)
+    axes = figure.subplots()
+    for values, style, label in (
+        (outcome.truth, "o", "true"),
+        (outcome.predicted, ".", "predicted"),
+    ):
+        own = values[rows]
+        axes.plot(
+            np.char.replace(own, "$", r"\$") if own.dtype.kind == "U" else own, style, label=label
+        )
+    ticks = np.unique(np.linspace(0, len(rows) - 1, 5).astype(int))
+    axes.set_xticks(ticks, [timeline["start"][row] for row in rows[ticks]], parse_math=False)
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    return [_image(f"The timeline of the recording {name}", figure)]
 
 
 def _mistakes(outcome: Outcome) -> list[list[str]]:

@@ -13,6 +13,7 @@ from .messages import tell
 def show(name: str, data: Dataset) -> None:
     facts = data.layout.describe()
     skipped = [facts.pop("skipped", None), data.notes.get("files")]
+    facts["windows"] = data.notes.get("windows", "")
     if data.labels is not None:
         facts["labels"] = f"{_classes(data.labels)}, from {data.notes['labels']}"
     if data.groups is not None:
@@ -26,8 +27,8 @@ def show(name: str, data: Dataset) -> None:
 
 def _items(data: Dataset) -> str:
     items, count = data.items, _some(len(data.ids), "item")
-    if data.kind == "images":
-        return _some(len(data.ids), "picture")
+    if data.kind in ("images", "sound"):
+        return _some(len(data.ids), "picture" if data.kind == "images" else "sound")
     # Of files that are read on demand, only the first is looked at.
     shape = () if isinstance(items[0], str | list) else np.shape(items[0])
     if len(shape) > 2:

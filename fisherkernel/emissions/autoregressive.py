@@ -67,6 +67,11 @@ class Autoregressive(BatchEmission):
         past = self.order * self.n_channels_
         return {"means": size, "coefficients": (*size, past), "scales": self.structure.shape(*size)}
 
+    def channels(self, theta: Theta) -> dict[str, tuple[Array, Array]]:
+        each, scales = np.arange(self.n_channels_), self.structure.channels(self.n_channels_)
+        coefficients = each[:, None], np.tile(each, self.order)
+        return {"means": (each, each), "coefficients": coefficients, "scales": scales}
+
     def pack(self, items: Items, dtype: Any = np.float64) -> Batch:
         # Each row is the past, with NaN for steps before the sequence, and then x_t.
         batch = super().pack(items)

@@ -176,6 +176,22 @@ class Emission(Declared, BaseEstimator, ABC):
         """Give words to use in place of indices in feature names, by block and axis."""
         return {}
 
+    def channels(self, theta: Theta) -> dict[str, tuple[Array, Array]]:
+        """Say which two channels each parameter describes, for explanations.
+
+        Parameters
+        ----------
+        theta : dict of ndarray
+
+        Returns
+        -------
+        dict
+            For a block, two arrays that broadcast to it; they differ for a covariance. By default
+            a block of shape (K, D) has a column for each channel, and the others belong to none.
+        """
+        each = np.arange(self.n_channels_ or 0)
+        return {n: (each, each) for n, block in theta.items() if block.shape[1:] == each.shape}
+
     def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
         """Give the shape of each block.
 

@@ -81,6 +81,10 @@ class Covariance(ABC):
     def information(self, scales: Array, shape: tuple[int, ...]) -> tuple[Any, Any]:
         """Of one observation, for the means and the scales, where `shape` is (K, D)."""
 
+    def channels(self, n_channels: int) -> tuple[Array, Array]:
+        """The two channels of each entry along the last axis of the scales."""
+        return np.arange(n_channels), np.arange(n_channels)
+
 
 class DiagonalCovariance(Covariance):
     """Scales are log σ, (K, D)."""
@@ -136,6 +140,9 @@ class DiagonalCovariance(Covariance):
 class Spherical(DiagonalCovariance):
     """Scales are log σ, (K,)."""
 
+    def channels(self, n_channels: int) -> tuple[Array, Array]:
+        return np.array(-1), np.array(-1)
+
     def log_deviations(self, scales: Array) -> Array:
         return scales[:, None]
 
@@ -180,6 +187,9 @@ def whiteners(factors: Array) -> tuple[Array, Array]:
 
 class Full(Covariance):
     """Scales are the lower triangle of L, row by row, with a log diagonal: Σ = L Lᵀ."""
+
+    def channels(self, n_channels: int) -> tuple[Array, Array]:
+        return np.tril_indices(n_channels)
 
     def to_scales(self, covariances: Array) -> Array:
         rows, columns = np.tril_indices(covariances.shape[-1])

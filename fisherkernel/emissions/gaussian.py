@@ -129,6 +129,10 @@ class Gaussian(BatchEmission):
     def shared_blocks(self) -> tuple[str, ...]:
         return ("scales",) if self.structure.shared else ()
 
+    def channels(self, theta: Theta) -> dict[str, tuple[Array, Array]]:
+        each = np.arange(self.n_channels_)
+        return {"means": (each, each), "scales": self.structure.channels(self.n_channels_)}
+
     def axis_labels(self) -> dict[str, dict[int, list[str]]]:
         if isinstance(self.structure, DiagonalCovariance):
             return {}

@@ -198,6 +198,17 @@ class Product(BatchEmission):
     def shared_blocks(self) -> tuple[str, ...]:
         return tuple(self._merged(lambda part: dict.fromkeys(part.shared_blocks())))
 
+    def channels(self, theta: Theta) -> dict[str, tuple[Array, Array]]:
+        found = {}
+        for name, _, channels in self.parts:
+            own, blocks = np.ravel(channels), _share(name, theta)
+            # All of a part with one channel is that channel's.
+            pairs: Any = dict.fromkeys(blocks, (0, 0))
+            pairs = pairs if len(own) == 1 else self.parts_[name].channels(blocks)
+            whole = np.r_[own, -1]
+            found |= {f"{name}/{key}": (whole[a], whole[b]) for key, (a, b) in pairs.items()}
+        return found
+
     def axis_labels(self) -> dict[str, dict[int, list[str]]]:
         return self._merged(lambda part: part.axis_labels())
 

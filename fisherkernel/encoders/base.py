@@ -132,6 +132,16 @@ class Encoder(TransformerMixin, Threaded):
         count = len(self._names())
         return np.full(count, type(self).__name__, object), np.zeros(count, int)
 
+    def column_channels(self) -> Array:
+        """Say which channels each feature describes.
+
+        Returns
+        -------
+        ndarray of int, which broadcasts to (2, features)
+            Two channels for a covariance, one twice for a mean, and −1 for none.
+        """
+        return np.array(-1)
+
     def step_contributions(self, item: Items, weights: Array) -> Array | None:
         """Split the part of weights · features that is a sum over an item's steps.
 

@@ -71,6 +71,9 @@ class Levels(_Summary):
 
     deviations_: Positives = learned()
 
+    def column_channels(self) -> Array:
+        return np.r_[-1, -1, np.tile(np.arange(self.n_channels_), 3)]
+
     def _learn_features(self, items: Items, y: Any, out: Any) -> Array:
         self.n_channels_ = 0 if items.peek(is_symbolic) else count_channels(items)
         self.deviations_ = np.ones(self.n_channels_)
@@ -112,6 +115,9 @@ class Shapes(_Summary):
 
     lags: Counts = (1, 2, 4, 8, 16)
     n_spans: Count = 4
+
+    def column_channels(self) -> Array:
+        return np.arange(len(self.mean_)) % self.n_channels_
 
     def _learn_features(self, items: Items, y: Any, out: Any) -> Array:
         self.n_channels_ = count_channels(items)

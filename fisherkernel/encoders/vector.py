@@ -40,6 +40,9 @@ class WhitenedEncoder(ModelEncoder):
         blocks = np.repeat(np.array(names, object), self.columns_.sizes)
         return blocks, np.where(groups < 0, groups.max() + 1, groups)
 
+    def column_channels(self) -> Array:
+        return self._scorer().channels()
+
     def _scorer(self) -> Scorer:
         raise NotImplementedError
 

@@ -15,6 +15,7 @@ from ..data.chunks import ChunkSize
 from ..data.collection import ItemError, Items, LazyItems, Listed
 from ..data.frames import count_channels, pack_frames
 from ..encoders.base import Encoder
+from ..views.base import View
 
 
 def relative_coordinates(ys: Array, xs: Array, shape: tuple[int, ...]) -> Array:
@@ -49,6 +50,33 @@ def grid_descriptors(feature_map: Any, *, coordinates: bool = False) -> Array:
         return rows
     places = relative_coordinates(np.arange(grid.shape[0]), np.arange(grid.shape[1]), grid.shape)
     return np.concatenate([rows, places], axis=1, dtype=Listed([rows]).result_dtype)
+
+
+@declared("GridCells")
+class GridCells(View):
+    """Turn each (H, W, C) feature map into its H·W descriptors, row by row.
+
+    `transform` returns a lazy collection. An item that is a set of descriptors already passes.
+    """
+
+    def fold_channels(self, channels: Array) -> Array:
+        return channels
+
+    def _view(self, items: Items) -> LazyItems:
+        return LazyItems(_cells, items.local("A model of feature maps"))
+
+
+def _cells(item: Any) -> Any:
+    if len(shape := np.shape(item)) != 3:
+        return item
+    # PyTorch puts the channels first, and a network has many more of them than rows.
+    if shape[0] > (1 if shape[1] == shape[2] else 4) * max(*shape[1:], 8):
+        raise ItemError(
+            0,
+            f"has shape {shape}, which looks like (C, H, W). Move the channels last; if they are, "
+            "pass image.grid_descriptors(item).",
+        )
+    return grid_descriptors(item)
 
 
 @declared("SpatialPyramid")

@@ -355,6 +355,10 @@ class GenerativeModel(Threaded):
     def _axis_labels(self) -> dict[str, dict[int, list[str]]]:
         return {}
 
+    def _channels(self) -> dict[str, tuple[Array, Array]]:
+        """As `Emission.channels`; by default no parameter belongs to a channel."""
+        return {}
+
     def _analytic_information(self) -> dict[str, Information] | None:
         """The closed-form information of one observation, as an operator for each block."""
         return None

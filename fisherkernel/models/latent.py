@@ -317,5 +317,9 @@ class LatentModel(GenerativeModel):
             n: np.array(-1) if n in shared else by_first_axis(b) for n, b in self.theta_.items()
         }
 
+    def _channels(self) -> dict[str, tuple[Array, Array]]:
+        names = self.emission_.shapes(1)
+        return self.emission_.channels({name: self.theta_[name] for name in names})
+
     def _axis_labels(self) -> dict[str, dict[int, list[str]]]:
         return self.emission_.axis_labels()

@@ -153,6 +153,9 @@ class PerClass(HoldsModel, GenerativeModel):
 
         return self._merged(interleaved)
 
+    def _channels(self) -> dict[str, tuple[Array, Array]]:
+        return self._merged(lambda model: model._channels())
+
     def _axis_labels(self) -> dict[str, dict[int, list[str]]]:
         return self._merged(lambda model: model._axis_labels())
 

@@ -51,6 +51,13 @@ class Scorer:
         """Each column's state or component; negative where all share it."""
         return self.columns.flatten(self.model._groups())
 
+    def channels(self) -> Array:
+        """(2, P): the two channels that each column describes, or −1."""
+        none = dict.fromkeys(self.model.theta_, (np.array(-1), np.array(-1)))
+        pairs = none | self.model._channels()
+        sides = ({name: pair[side] for name, pair in pairs.items()} for side in (0, 1))
+        return np.array(list(map(self.columns.flatten, sides)))
+
     def units(self) -> Array:
         """What makes each column free of units. A block that does not say has a negative mark."""
         unknown = {name: np.array(-1.0 - index) for index, name in enumerate(self.model.theta_)}

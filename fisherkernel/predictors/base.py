@@ -1,100 +1,33 @@
 """What the classifier and the regressor share: an ensemble's features, and ridge on top."""
 
-import copy
 from collections.abc import Callable
-from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import make_pipeline
 
 from .._utils.declared import declared, learned, require_match
-from .._utils.rules import Count, Finite, Positives
-from .._utils.types import Array, Seed, as_generator
+from .._utils.rules import Finite, Positives
+from .._utils.types import Array
 from ..data.collection import Items, numbered
-from ..data.door import as_items
-from ..data.estimator import Threaded
 from ..data.frames import require_channels
-from ..encoders.vector import FisherVector
-from ..models.fitting import refuse_fitted
-from .ensemble import FisherEnsemble, ItemKind
+from .ensemble import FisherEnsemble
 from .explanation import Explanation, explain
 from .linear.ridge import RidgeFit
-from .recipes import RECIPES, kind_if_clear, kind_of
-from .recipes.kinds import detect_kind, holds_pictures
-from .recipes.sets import picture_views
+from .on_ensemble import OnEnsemble
+from .recipes import RECIPES
 from .solving import solve
 from .training import TrainingSet
 
 
 @declared()
-class FisherPredictor(Threaded):
+class FisherPredictor(OnEnsemble):
     """A linear function of an ensemble's features."""
 
-    model: Any = None
-    random_state: Seed = None
-    _: KW_ONLY
-    kind: ItemKind = "auto"
-    n_members: Count | None = None
-    allow_nan: bool = False
-
-    kind_: ItemKind | None = learned()
-    ensemble_: FisherEnsemble = learned()
     coef_: Finite = learned("outputs", "P")
     intercept_: Finite = learned("outputs")
     alpha_: Positives = learned()
     # The decisions for an item of which nothing is known, if they are not the intercepts.
     prior_: Finite = learned("outputs", optional=True)
-
-    def make_ensemble(self, X: Any) -> FisherEnsemble:
-        """Make the unfitted ensemble that `fit` would train.
-
-        Parameters
-        ----------
-        X : collection of items
-
-        Returns
-        -------
-        FisherEnsemble
-        """
-        items, transformer, kind = as_items(X), self.model, self.kind
-        if self._has_bare_model():
-            pictures = kind == "images" or (
-                kind == "auto" and not self.takes_raw_items and holds_pictures(items)
-            )
-            views = picture_views(items, None)[0] if pictures else []
-            encoder = FisherVector(self.model, length_norm=True, power=0.5)
-            transformer = make_pipeline(*views, encoder)
-        settings: Any = {"kind": kind, "n_members": self.n_members, "allow_nan": self.allow_nan}
-        return FisherEnsemble.around(transformer, as_generator(self.random_state), **settings)
-
-    def encode(self, X: Any, *, out: Any = None) -> Array:
-        """Give the features that the predictions are a linear function of.
-
-        Parameters
-        ----------
-        X, out
-            As in `FisherVector.transform`.
-
-        Returns
-        -------
-        ndarray of shape (n, P)
-        """
-        with self._applying(X) as items:
-            return self.ensemble_.encode(items, out=out)
-
-    def __sklearn_clone__(self) -> Any:
-        if self._has_bare_model():
-            refuse_fitted(self.model)
-        return super().__sklearn_clone__()
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = self.allow_nan
-        return tags
-
-    def _has_bare_model(self) -> bool:
-        return self.model is not None and not hasattr(self.model, "transform")
 
     def _check_state(self) -> None:
         require_match(self.coef_.shape[1] == len(self.ensemble_.mean_), "coef_ does not fit it")
@@ -106,23 +39,12 @@ class FisherPredictor(Threaded):
         unlabeled = None if unlabeled is None else self._entered(unlabeled).local("unlabeled")
         data = TrainingSet.of(items, y, classes, weights, unlabeled)
         with numbered(data.positions):
-            if self.takes_raw_items and self.kind == "auto":
-                self.kind_ = None
-            elif self.model is not None:
-                self.kind_ = kind_if_clear(data.items, self.kind)
-            elif items.lazy or items.distributed:
-                self.kind_ = kind_of(data.items) if self.kind == "auto" else self.kind
-            else:
-                kind, data.items = detect_kind(data.items, self.kind)
-                self.kind_, data.items = kind, RECIPES[kind].pack(data.items, None, self.allow_nan)
+            data.items = self._settle_kind(data.items)
         return data.grouped(groups, self.kind_)
 
     def _solve(self, data: TrainingSet) -> tuple[FisherEnsemble, RidgeFit]:
-        maker = copy.copy(self)
-        if self.model is None:
-            maker.kind = str(self.kind_)
         whole = self.model is not None and not data.items.distributed
-        return solve(maker.make_ensemble, data, train_on_all=whole)
+        return solve(self._settled_ensemble(), data, train_on_all=whole)
 
     def _adopt(self, ensemble: FisherEnsemble, fit: RidgeFit) -> None:
         self.ensemble_, self.kind_ = ensemble, ensemble.kind_ or self.kind_
@@ -140,12 +62,12 @@ class FisherPredictor(Threaded):
         """`line(decisions, baselines)` gives the coefficients, baseline and target to explain."""
         with self._applying(X) as items:
             require_channels(items, self.ensemble_.n_channels_)
-            explanations = []
+            explanations, layout = [], vars(self).get("layout_", {})
             for index in range(len(items)):
                 item = items.take(np.array([index]))
                 with numbered([index]):
                     features = self.ensemble_.encode(item, out=np.empty(self.coef_[:1].shape))[0]
                     decisions = self._decisions(item)[0]
                     chosen = line(decisions, decisions - self.coef_ @ features)
-                    explanations.append(explain(self.ensemble_, item, features, *chosen))
+                    explanations.append(explain(self.ensemble_, item, features, *chosen, layout))
             return explanations

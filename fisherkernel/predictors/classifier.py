@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import expit
 from sklearn.base import ClassifierMixin
 from sklearn.utils import assert_all_finite
 from sklearn.utils.class_weight import compute_sample_weight
@@ -19,6 +20,7 @@ from .base import FisherPredictor
 from .copies.folds import folds_of
 from .explanation import Explanation
 from .linear.calibration import calibrate
+from .multilabel import calibrate_each, checked_marks
 from .training import TrainingSet, checked_weights
 
 _CALIBRATION_FOLDS = 3
@@ -26,7 +28,7 @@ _CALIBRATION_FOLDS = 3
 
 @declared("FisherClassifier")
 class FisherClassifier(ClassifierMixin, FisherPredictor):
-    """Classify series, symbol sequences, proteins or pictures.
+    """Classify series, symbol sequences, proteins, pictures or sounds.
 
     It fits an ensemble of Fisher kernels and ridge regression on top. The penalty and the
     calibration of probabilities come from leave-one-out predictions on the training set.
@@ -37,7 +39,7 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         Use this model, or this encoder, Pipeline or `FisherEnsemble`, in place of the default
         ensemble for the kind of item.
     random_state : int, optional
-    kind : {"auto", "series", "symbols", "protein", "images", "descriptors"}
+    kind : {"auto", "series", "symbols", "protein", "images", "descriptors", "sound"}
     class_weight : dict or "balanced", optional
     n_members, allow_nan, time_axis, n_jobs, verbose
         As in `FisherEnsemble`.
@@ -63,6 +65,7 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
     class_weight: Any = None
 
     classes_: Array = learned("classes")
+    multilabel_: bool = learned(default=False)
 
     def fit(
         self,
@@ -78,7 +81,8 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         Parameters
         ----------
         X : collection of items
-        y : array of shape (n,)
+        y : array of shape (n,), or (n, labels)
+            A matrix of 0 and 1 gives each item any number of labels. A DataFrame names them.
         sample_weight : array of shape (n,), optional
             Weighs each item's error in the linear model. The generative models take no weights,
             so this does not equal repeating items. An item of weight 0 takes no part at all.
@@ -92,6 +96,9 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         self
         """
         with self._fitting(X, y) as items:
+            if len(shape := np.shape(y)) == 2 and shape[1] > 1:
+                self._fit_labels(items, y, sample_weight, groups, unlabeled)
+                return self
             y = column_or_1d(y, warn=True)
             assert_all_finite(y, input_name="y")
             check_classification_targets(y)
@@ -110,6 +117,24 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
             self._adopt(ensemble, fit)
             self._calibrate(data, rows, held_out)
         return self
+
+    def _fit_labels(
+        self, items: Items, y: Any, sample_weight: Any, groups: Any, unlabeled: Any
+    ) -> None:
+        """Several labels for an item: one ridge has a target, and a calibration, for each."""
+        if self.class_weight is not None:
+            raise ValueError("class_weight does not apply to several labels for an item.")
+        weights = checked_weights(sample_weight, len(items))
+        self.classes_, marks = checked_marks(y, weights)
+        data = self._training_set(items, marks, None, weights, groups, unlabeled)
+        ensemble, fit = self._solve(data)
+        rows, held_out = fit.rows, fit.held_out
+        if ensemble.uses_labels:
+            rows, held_out = np.arange(len(data.y)), self._refit_decisions(data)
+        self._adopt(ensemble, fit)
+        slopes, offsets, self.prior_ = calibrate_each(data, rows, held_out)
+        self.coef_, self.intercept_ = slopes[:, None] * fit.coef, slopes * fit.intercept + offsets
+        self.multilabel_ = True
 
     def _calibrate(self, data: TrainingSet, rows: Array, held_out: Array) -> None:
         """Turn the decisions into log-odds, by those that were held out for `rows`."""
@@ -134,8 +159,17 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
 
     def _check_state(self) -> None:
         super()._check_state()
-        count = len(self.classes_)
-        require_match(len(self.coef_) == count - (count == 2), "coef_ does not fit its classes")
+        count = len(self.classes_) - self._is_binary
+        require_match(len(self.coef_) == count, "coef_ does not fit its classes")
+
+    @property
+    def _is_binary(self) -> bool:
+        return len(self.classes_) == 2 and not self.multilabel_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
 
     def decision_function(self, X: Any) -> Array:
         """Give the log-odds of each class.
@@ -152,7 +186,7 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         with self._applying(X) as items:
             output = items.output(len(self.coef_))
             decisions = items.by_part(self._decisions, output)
-        return decisions[:, 0] if len(self.classes_) == 2 else decisions
+        return decisions[:, 0] if self._is_binary else decisions
 
     def predict_proba(self, X: Any) -> Array:
         """Give the probability of each class.
@@ -178,12 +212,15 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         Returns
         -------
         ndarray of shape (n,)
+            With several labels for an item, (n, labels) of 0 and 1.
         """
         with self._applying(X) as items:
+            if self.multilabel_:
+                return (self.decision_function(items) > 0).astype(np.int64)
             return items.by_part(self._labels, items.output(dtype=self.classes_.dtype))
 
     def explain(self, X: Any, target: Any = None) -> list[Explanation]:
-        """Split each item's decision over blocks, states and steps.
+        """Split each item's decision over blocks, states, steps and channels.
 
         Parameters
         ----------
@@ -200,7 +237,7 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
             labels = self.classes_.tolist()
             if target is not None and target not in labels:
                 raise ValueError(f"target must be one of {labels}, not {target!r}.")
-            if len(labels) == 2:
+            if self._is_binary:
                 sign = -1 if target == labels[0] else 1
                 return sign * self.coef_[0], sign * float(baselines[0]), labels[sign > 0]
             row = int(decisions.argmax()) if target is None else labels.index(target)
@@ -210,6 +247,8 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
 
     def _probabilities(self, items: Items) -> Array:
         logits = self._decisions(items)
+        if self.multilabel_:
+            return expit(logits)
         return softmax(np.pad(logits, [(0, 0), (1, 0)]) if len(self.classes_) == 2 else logits)
 
     def _labels(self, items: Items) -> Array:

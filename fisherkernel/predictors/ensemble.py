@@ -45,7 +45,7 @@ class FisherEnsemble(Encoder):
         for the kind of item.
     output : {"features", "gram"}
         "gram" is the kernel against the training items, for `SVC(kernel="precomputed")`.
-    kind : {"auto", "series", "symbols", "protein", "images", "descriptors"}
+    kind : {"auto", "series", "symbols", "protein", "images", "descriptors", "sound"}
     n_members : int, optional
         The most members that a default ensemble has.
     max_features : int, optional
@@ -218,6 +218,9 @@ class FisherEnsemble(Encoder):
         layouts = map(Member.column_layout, self.members_, np.diff(self.bounds_))
         blocks, states = zip(*layouts, strict=True)
         return np.concatenate(blocks, dtype=object), np.concatenate(states)
+
+    def column_channels(self) -> Array:
+        return np.hstack(list(map(Member.column_channels, self.members_, np.diff(self.bounds_))))
 
     def step_contributions(self, item: Items, weights: Array) -> Array:
         parts = weights * self._vectors(item, np.empty((1, len(weights))))[0]

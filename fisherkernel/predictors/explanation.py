@@ -1,18 +1,19 @@
-"""A decision split over parameter blocks, states and steps."""
+"""A decision split over parameter blocks, states, steps and channels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from .._utils.types import Array
 from ..data.collection import Items
+from ..data.tables.layout import Layout
 from .ensemble import FisherEnsemble
 
 
 @dataclass
 class Explanation:
-    """Three ways to split `decision − baseline`; each adds up to it.
+    """Four ways to split `decision − baseline`; each adds up to it.
 
     Parameters
     ----------
@@ -29,6 +30,10 @@ class Explanation:
         that all states share come last.
     steps : ndarray
         The contribution of each time step, residue or descriptor.
+    channels : dict
+        The contribution of each channel, under its name in the table or else as x0, x1 and so on.
+        A covariance is shared between its two. What belongs to none, such as transitions and the
+        length, is under "(no channel)". Empty for symbols, pictures and sounds.
     """
 
     target: Any
@@ -37,6 +42,7 @@ class Explanation:
     blocks: dict[str, float]
     states: list[Array]
     steps: Array
+    channels: dict[str, float] = field(default_factory=dict)
 
 
 def explain(
@@ -46,10 +52,23 @@ def explain(
     coef: Array,
     baseline: float,
     target: Any,
+    layout: dict[str, Any],
 ) -> Explanation:
-    """`features` are those of the one item in `item`."""
+    """`features` are those of the one item in `item`, and `layout` names its channels."""
     parts, (names, groups) = coef * features, ensemble.column_layout()
     blocks = {name: float(parts[names == name].sum()) for name in dict.fromkeys(names)}
     states = [np.bincount(groups[own], parts[own]) for own in ensemble.columns]
     steps = ensemble.step_contributions(item, coef)
-    return Explanation(target, baseline + sum(blocks.values()), baseline, blocks, states, steps)
+    channels = _by_channel(ensemble, parts, Layout(**layout).channels)
+    decision = baseline + sum(blocks.values())
+    return Explanation(target, decision, baseline, blocks, states, steps, channels)
+
+
+def _by_channel(ensemble: FisherEnsemble, parts: Array, names: list[str]) -> dict[str, float]:
+    pairs = ensemble.column_channels()
+    if pairs.max() < 0:
+        return {}
+    count = ensemble.n_channels_ or max(pairs.max() + 1, len(names))
+    none, *each = np.bincount(pairs.ravel() + 1, np.tile(parts / 2, 2), count + 1).tolist()
+    names = names if len(names) == count else [f"x{index}" for index in range(count)]
+    return dict(zip(names, each, strict=True)) | {"(no channel)": none}

@@ -62,6 +62,12 @@ class _Outsider:
     def fold_steps(self, values: Array, length: int) -> Array:
         return values
 
+    def column_channels(self) -> int:
+        return -1
+
+    def fold_channels(self, channels: Array) -> Array:
+        return np.full_like(channels, -1)
+
 
 def contract_of(step: Any) -> Any:
     """What answers for a step, whether it is ours, an outsider's or frozen."""
@@ -131,6 +137,13 @@ class Member(Declared):
     def column_layout(self, width: int) -> list[Array]:
         """Each column's block and state."""
         return [np.broadcast_to(own, width) for own in contract_of(self.encoder).column_layout()]
+
+    def column_channels(self, width: int) -> Array:
+        """(2, width): the item's own channels that each column describes, or −1."""
+        pairs = np.broadcast_to(contract_of(self.encoder).column_channels(), (2, width)).copy()
+        for view in self.views[::-1]:
+            pairs[pairs >= 0] = contract_of(view).fold_channels(pairs[pairs >= 0])
+        return np.where(pairs < 0, pairs[::-1], pairs)
 
     def steps(self, item: Items, weights: Array, total: float) -> Array:
         """`total`, of which the part that is a sum over steps goes to them, and the rest evenly."""

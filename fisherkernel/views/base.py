@@ -113,6 +113,21 @@ class View(Estimator):
         """
         return values
 
+    def fold_channels(self, channels: Array) -> Array:
+        """Carry channels of a view back to the channels of the item.
+
+        Parameters
+        ----------
+        channels : ndarray of int
+            Each from 0.
+
+        Returns
+        -------
+        ndarray of int
+            The channel from which each comes, or −1 if there is no single one.
+        """
+        return np.full_like(channels, -1)
+
     def _learn(self, items: Items) -> None:
         pass
 

@@ -33,6 +33,9 @@ class SeriesView(View):
     time_axis: TimeAxis = "auto"
     n_channels_: Count = learned("D")
 
+    def fold_channels(self, channels: Array) -> Array:
+        return channels % self.n_channels_
+
     def _apply(self, batch: Batch) -> Array:
         raise NotImplementedError
 
@@ -169,6 +172,9 @@ class TimeChannel(SeriesView):
         As in `FisherVector`.
     """
 
+    def fold_channels(self, channels: Array) -> Array:
+        return np.where(channels < self.n_channels_, channels, -1)
+
     def _names(self, names: list[str]) -> list[str]:
         return [*names, "time"]
 
@@ -190,6 +196,9 @@ class ChannelSubset(SeriesView):
     """
 
     channels: Any
+
+    def fold_channels(self, channels: Array) -> Array:
+        return np.take(self.channels, channels)
 
     def _names(self, names: list[str]) -> list[str]:
         return [names[channel] for channel in self.channels]

@@ -127,10 +127,13 @@ def test_paths_are_never_classified_by_their_letters(tmp_path):
     odd = [tmp_path / f"{n}.xyz" for n in range(12)]
     for path in odd:
         path.touch()
-    for paths in (sounds, np.array(sounds), list(map(str, odd))):
+    films = [name.replace("wav", "mp4") for name in sounds]
+    for paths in (films, np.array(films), list(map(str, odd))):
         with pytest.raises(ValueError, match="item 0 is the path of a file"):
             FisherClassifier().fit(paths, LABELS)
     with pytest.raises(ValueError, match="is the path of a file"):
         encoder().fit([name.replace("wav", "png") for name in sounds])
+    with pytest.raises(ValueError, match="cannot be read as a sound"):
+        FisherClassifier().fit(np.array(sounds), LABELS)
     with pytest.raises(ValueError, match="cannot be read as a picture"):
         FisherClassifier().fit(odd, LABELS)

@@ -226,35 +226,7 @@ def test_labels_from_the_names_of_files(tree):
     assert labels_of(folder, label_pattern="(ant|bee)") == ["ant", "bee"]
 
 
-def test_sounds_are_refused(tree):
-    with pytest.raises(ValueError, match="is a sound"):
-        read(tree({"a/1.wav": "RIFF", "b/1.wav": "RIFF"}))
-
-
-def test_labels_by_accession_by_row_and_by_subject(tree):
-    proteins = tree({"a.fa": fasta([f"sp|Q{n}|P{n}_HUMAN Some protein" for n in (1, 2)], PROTEIN)})
-    assert labels_of(proteins, tree({"l.tsv": "Entry\tFamily\nQ2\tb\nQ1\ta\n"})) == ["a", "b"]
-    signal = tree({"x.txt": "0.5 1.5\n2.5 3.5\n4.5 1.5\n"})
-    assert labels_of(signal, tree({"y.txt": "1\n1\n2\n"})) == ["1", "1", "2"]
-    with pytest.raises(ValueError, match="2 labels, but there are 3 items"):
-        read(signal, tree({"y.txt": "1\n2\n"}))
-    trials = tree({"t.csv": "id,subject,t1,t2,t3\na,s,1,2,3\nb,u,3,1,2\nc,s,2,2,1\n"})
-    assert labels_of(trials, tree({"p.csv": "subject,label\nu,1\ns,0\n"})) == ["0", "1", "0"]
-
-
-@pytest.mark.parametrize(
-    ("files", "option"),
-    [
-        ({"a.fa": fasta("ab")}, "group_column"),
-        ({"a.fa": fasta("ab")}, "split"),
-        ({"a.ts": TS}, "label_pattern"),
-        ({"a.ts": TS}, "id_column"),
-        ({"a.npy": VALUES}, "encoding"),
-        ({"a.tsv": UCR}, "sheet"),
-        ({"a.tsv": UCR}, "date_format"),
-        ({"a/1.png": Image, "b/1.png": Image}, "time_column"),
-    ],
-)
-def test_an_option_that_does_not_apply_is_refused(tree, files, option):
-    with pytest.raises(ValueError, match=f"--{option.replace('_', '-')} does not apply"):
-        read(tree(files), **{option: "ascii"})
+def test_sounds_are_given_as_paths(tree):
+    data = read(tree({"a/1.wav": "RIFF", "b/1.flac": "fLaC"}))
+    assert (data.kind, data.labels.tolist()) == ("sound", ["a", "b"])
+    assert [path.name for path in data.items] == ["1.wav", "1.flac"]

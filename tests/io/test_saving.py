@@ -14,6 +14,7 @@ from saved_cases import (
     SERIES,
     default_cases,
     family_cases,
+    job_cases,
     mixed_cases,
     newer_cases,
     output_of,
@@ -30,7 +31,7 @@ from fisherkernel.encoders import proteins
 from fisherkernel.io.saving import registry
 from fisherkernel.models.profile import tilted
 
-CASES = own_cases() | family_cases() | newer_cases() | mixed_cases()
+CASES = own_cases() | family_cases() | newer_cases() | job_cases() | mixed_cases()
 FIXTURES = ROOT / "tests" / "fixtures"
 
 

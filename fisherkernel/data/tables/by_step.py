@@ -21,16 +21,19 @@ def long_layout(draft: Draft, named_ids: list[str]) -> Layout:
     times = _times(draft, time) if time else None
     stacked_by = stacking_column(draft, list(chosen.ids or named_ids[:1]), times)
     stacking = [stacked_by] if stacked_by else []
-    ids = list(chosen.ids or item_columns(draft, named_ids, stacking, times))
+    if chosen.window and not chosen.ids and (chosen.ids == () or not named_ids):
+        ids = []
+    else:
+        ids = list(chosen.ids or item_columns(draft, named_ids, stacking, times))
     draft.choose(ids=tuple(ids))
     draft.free = [name for name in draft.free if name != stacked_by]
     items = Rows.in_file_order(table.key(ids))
     rows = Rows.in_file_order(table.key(ids + stacking)) if stacking else items
-    draft.settle_label(items)
+    draft.settle_label(None if chosen.window else items)
     _settle_group(draft)
     if chosen.time is None:
         _settle_time(draft, time, rows)
-    if draft.choices.time and times is None and chosen.ids is None:
+    if draft.choices.time and times is None and chosen.ids is None and ids:
         refuse_hidden_id(draft, ids + stacking, _times(draft, draft.choices.time))
     values = list(chosen.values or _value_columns(draft, items, rows))
     symbolic = len(values) == 1 and table.kind(values[0]) == "text"
@@ -135,8 +138,8 @@ def _value_columns(draft: Draft, items: Rows, rows: Rows) -> list[str]:
         if hints_at(name, "label") and comes_in_runs(table.coded(name)[0]):
             options = " ".join(f"--id-column {n}" for n in [*(draft.choices.ids or ()), name])
             raise ValueError(
-                f"the label {name!r} changes within an id. For an item of each, give {options}; "
-                "or name the channels with --column."
+                f"the label {name!r} changes within an id. To cut windows, give --window; "
+                f"for an item of each, give {options}; or name the channels with --column."
             )
     if text:
         raise ValueError(

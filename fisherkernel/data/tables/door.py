@@ -35,6 +35,11 @@ def frame_items(X: Any, y: Any, trained: Layout | None) -> tuple[Any, Layout]:
     frame = X.to_frame("value") if X.ndim == 1 else X
     if not frame.size:
         raise ValueError(f"X holds no items: its shape is {frame.shape}.")
+    if trained is not None and trained.window:
+        raise ValueError(
+            "The model was trained on windows. Cut X in the same way, with "
+            "fisherkernel.io.read(X, layout=Layout(**model.layout_)), and pass its items."
+        )
     with _advising(STACKED_HINT * (trained is None)):
         table, choices = table_of(frame, Choices())
         layout = layout_for(table, choices, trained)

@@ -9,7 +9,7 @@ from .layout import NONE, REST, SOURCE, Choices, Layout
 from .names import Numbered, find_numbered, hints_at, role_of, with_role
 from .rows import Rows
 from .spelling import listed
-from .structure import is_constant_within, n_ties, n_values, repeats
+from .structure import is_constant_within, n_runs, n_ties, n_values, repeats
 from .table import Table
 
 
@@ -108,6 +108,7 @@ class Draft:
             names = [*self.hinted("label"), *(self.choices.ids or ())]
             found = [name for name in names if hints_at(name, "label") and name not in steps]
             found = [n for n in found if rows is None or is_constant_within(self.table, n, rows)]
+            found = [n for n in found if not self.choices.window or self._is_in_stretches(n)]
             found = found if self._agree(found) else []
         if rows is not None:
             found = [n for n in found if is_constant_within(self.table, n, rows)] or found
@@ -116,6 +117,14 @@ class Draft:
                 f"each of {listed(found)} could be the label; say which with --label-column."
             )
         self.choose(label=tuple(found[:1]))
+
+    def _is_in_stretches(self, name: str) -> bool:
+        """Whether a column such as `y` could label the steps, and is no measurement."""
+        if self.table.kind(name) != "number":
+            return True
+        return repeats(self.table, name) and 10 * n_runs(self.table.coded(name)[0]) < len(
+            self.table
+        )
 
     def _agree(self, names: list[str]) -> bool:
         """Whether the columns divide the rows alike, as a class's name and number do."""
@@ -145,6 +154,7 @@ class Draft:
             group=next(iter(chosen.group or ()), None),
             skipped=self.skipped | rest | empty,
             date_format=chosen.date_format,
+            window=chosen.window,
             n_columns=None if self.table.header else len(self.table.names),
             **fields,
         )

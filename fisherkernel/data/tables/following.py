@@ -72,6 +72,7 @@ def _by_name(table: Table, chosen: Choices, trained: Layout) -> Layout:
         patterns=[] if chosen.values else trained.patterns,
         stacked_by=trained.stacked_by and table.find(trained.stacked_by, f"{_TRAINED}."),
         date_format=chosen.date_format or trained.date_format,
+        window=chosen.window,
     )
 
 
@@ -86,6 +87,9 @@ def _ids(table: Table, chosen: Choices, trained: Layout) -> list[str]:
         spare = [name for name in with_role(table.names, "id") if name not in trained.values]
         unique = [name for name in spare if table.n_distinct(name) == len(table)]
         return own if own and len(own) == len(trained.ids) else unique[:1]
+    if chosen.window and not any(map(table.get, trained.ids)):
+        # A new recording need not say whose it is; times that start again are refused later.
+        trained = replace(trained, ids=[SOURCE], skipped={})
     if trained.ids[:1] != [SOURCE]:
         advice = (
             f"{_TRAINED}; name another with --id-column, or give --id-column none for one item."
@@ -94,7 +98,7 @@ def _ids(table: Table, chosen: Choices, trained: Layout) -> list[str]:
     for name in with_role(table.names, "id") + with_role(table.names, "group"):
         if name not in (*trained.values, *trained.skipped) and table.n_distinct(name) > 1:
             raise ValueError(
-                f"the model was trained on a table for each item, but {name!r} has several values. "
+                f"the model takes a table for one item, but {name!r} has several values. "
                 f"Give --id-column {name}, or --id-column none if this is one item."
             )
     return []

@@ -58,6 +58,9 @@ def _rows_are_steps(draft: Draft, named_ids: list[str]) -> bool:
     table, chosen = draft.table, draft.choices
     if SOURCE in table.names or chosen.time:
         return True
+    if chosen.window and not _has_sequences(draft, named_ids):
+        numbered = draft.numbered
+        return REST not in table.names and not (numbered and numbered.are_steps)
     if chosen.ids == () or REST in table.names:
         return False
     timed = chosen.time is None and bool(named_times(draft))

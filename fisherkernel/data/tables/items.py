@@ -9,6 +9,7 @@ import numpy as np
 from ..._utils.outputs import require_memory
 from ..._utils.types import Array
 from ..padding import without_padding
+from .courses import Course, courses_of
 from .layout import REST, SOURCE, Layout
 from .names import numbered_families
 from .rows import Rows, in_time_order
@@ -24,6 +25,7 @@ class Cut:
     ids: list[str]
     labels: Array | None
     groups: Array | None
+    courses: list[Course] | None = None
 
 
 def cut(table: Table, layout: Layout) -> Cut:
@@ -123,12 +125,17 @@ def _by_step(table: Table, layout: Layout) -> Cut:
             raise ValueError(f"{table.place(int((codes == code).argmax()))} has no id ({name}).")
     rows = Rows.in_file_order(table.key(layout.ids))
     ids = _ids(table, layout.ids, rows.order[rows.starts]) or counted(1)
-    labels = _one_value(table, layout, layout.label, rows, ids)
+    labels = None if layout.window else _one_value(table, layout, layout.label, rows, ids)
     groups = _one_value(table, layout, layout.group, rows, ids)
+    if layout.stacked_by and layout.window:
+        raise ValueError(f"--window needs a column for each channel; unstack {layout.stacked_by}.")
     if layout.stacked_by:
         return Cut(_unstacked(table, layout, rows), ids, labels, groups)
     if layout.time:
         rows = in_time_order(table, rows, layout.time, layout.date_format)[0]
+    courses = courses_of(table, layout, rows) if layout.window else None
+    if courses and layout.label:
+        labels = np.array([own.labels[0] for own in courses if own.labels is not None])
     if layout.symbolic:
         symbols = table.text(layout.values[0], rows.order)
         for index in np.flatnonzero(symbols == "")[:1]:
@@ -137,7 +144,7 @@ def _by_step(table: Table, layout: Layout) -> Cut:
     else:
         values = _gathered(table, layout.values, rows.order)
         items = list(map(without_padding, np.split(values, rows.starts[1:])))
-    return Cut(items, ids, labels, groups)
+    return Cut(items, ids, labels, groups, courses)
 
 
 def _gathered(table: Table, names: list[str], order: Array) -> Array:
@@ -198,6 +205,6 @@ def _one_value(
         raise ValueError(
             f"the id {ids[item]!r} has both {str(distinct[lowest[item]])!r} and "
             f"{str(distinct[highest[item]])!r} in the column {name}. If these are several items, "
-            f"give {options}."
+            f"give {options}{'; to cut windows of one label, --window' * (name == layout.label)}."
         )
     return distinct[highest]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, fields
 from typing import Annotated, Any
 
-from ..._utils.rules import Rule, rule_of
+from ..._utils.rules import Count, Positive, Rule, rule_of
 from .spelling import listed
 
 # As an option's value: the table has no such column.
@@ -41,6 +41,7 @@ class Choices:
     values: tuple[str, ...] | None = None
     skipped: tuple[str, ...] | None = None
     date_format: str | None = None
+    window: int | None = None
 
     @property
     def names(self) -> list[str]:
@@ -86,6 +87,10 @@ class Layout:
         Whether the sequences are DNA, RNA or protein, so that alignment gaps are dropped.
     time_axis : {"first", "last"} or None
         Which axis of an array's item is time.
+    window, stride : int or None
+        Recordings are cut into windows of so many steps, which start so many steps apart.
+    interval : float or None
+        The usual time between their steps, if the times are numbers.
     """
 
     form: str | None = None
@@ -106,6 +111,9 @@ class Layout:
     n_channels: int | None = None
     residues: bool | None = None
     time_axis: str | None = None
+    window: Count | None = None
+    stride: Count | None = None
+    interval: Positive | None = None
 
     @property
     def channels(self) -> list[str]:
@@ -143,7 +151,8 @@ class Layout:
         parts += ["a file for each item" if self.form is None else "a table for each item"] * (
             self.ids == [SOURCE]
         )
-        parts += [f"items by {listed(self.ids)}"] * (self.ids not in ([], [SOURCE]))
+        whole = "recordings" if self.window else "items"
+        parts += [f"{whole} by {listed(self.ids)}"] * (self.ids not in ([], [SOURCE]))
         if self.form == "long":
             parts.append(f"steps by {listed(self.time)}" if self.time else "steps in file order")
         parts += ["time is the last axis"] * (self.time_axis == "last")

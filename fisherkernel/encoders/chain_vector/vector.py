@@ -57,6 +57,15 @@ class ChainVector(Encoder):
         blocks = np.array(["start", "transitions", "means", "scales"], object)[kinds]
         return blocks, np.where(kinds == 1, sums - 2, states)
 
+    def column_channels(self) -> Array:
+        """A product of the time and a channel belongs to that channel."""
+        sources = np.array(self.derived.sources() + [-1] * bool(self.derived.timed))
+        firsts, products, down, across = moment_slots(len(sources), self.full)
+        pairs = np.full((2, 2 + self.n_states + products[-1] + 1), -1)
+        moments = pairs[:, 2 + self.n_states :]
+        moments[:, firsts], moments[:, products] = sources, sources[np.array([down, across])]
+        return np.where(pairs < 0, pairs[::-1], pairs)[:, self._plan[2] // WIDTH]
+
     def step_contributions(self, item: Items, weights: Array) -> Array:
         """The chain's part goes to the steps that were spent in each state."""
         batch, count, (_, chain, columns) = self._batch(item), self.n_states, self._plan

@@ -34,13 +34,18 @@ class Dataset:
     columns : list of str, or None
         The names of the table's columns that hold the values, unless they are numbered steps.
     kind : str
-        "descriptors" or "images" if the format says so, and else "auto".
+        "descriptors", "images" or "sound" if the format says so, and else "auto".
     continuous : bool
         Whether the format says that the labels are regression targets.
     layout : Layout
         How the data was read. Pass it to `read` to read other data in the same way.
     notes : dict
         Where the "labels" and the "groups" came from, and the "files" that were left out.
+    timeline : dict or None
+        For windows, lists of each one's "recording", and of the times of its first and last steps
+        as "start" and "end". Where there are no times, steps are numbered from 1.
+    courses : list or None
+        The readers' record of gaps and changes of label, until the windows are cut.
     """
 
     items: Any
@@ -52,6 +57,13 @@ class Dataset:
     continuous: bool = False
     layout: Layout = field(default_factory=Layout)
     notes: dict[str, str] = field(default_factory=dict)
+    timeline: dict[str, list[str]] | None = None
+    courses: list[Any] | None = field(default=None, repr=False)
+
+    @property
+    def has_step_labels(self) -> bool:
+        """Whether the windows that are yet to be cut take their labels from a column."""
+        return bool(self.courses) and self.notes.get("labels") == f"the column {self.layout.label}"
 
 
 @dataclass(frozen=True)
@@ -66,6 +78,7 @@ class Options:
     time_axis: str | None = None
     split: str | None = None
     trained: Layout | None = None
+    timeline: bool = False
 
     def allow(self, what: str, *names: str) -> None:
         """Refuse every option but these. "columns" stands for all that name a column."""

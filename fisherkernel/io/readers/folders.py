@@ -26,11 +26,14 @@ def format_of_entries(entries: list[Entry], options: Options) -> str:
 
 
 def item_files(entries: list[Entry], form: str, options: Options) -> Dataset:
-    """Arrays are read lazily, and pictures are given as paths."""
+    """Arrays are read lazily, and pictures and sounds are given as paths."""
     paths, ids = [entry.path for entry in entries], [entry.id for entry in entries]
     data = Dataset(paths, ids, kind="images", layout=Layout(ids=[SOURCE]))
     if form == "picture":
         options.allow("pictures", "label-pattern")
+    elif form == "sound":
+        options.allow("sounds", "label-pattern")
+        data.kind = "sound"
     elif form == "fvecs":
         options.allow(".fvecs files", "label-pattern")
         data = replace(data, items=LazyItems(read_fvecs, paths), kind="descriptors")
@@ -51,9 +54,15 @@ def item_files(entries: list[Entry], form: str, options: Options) -> Dataset:
 
 def _label_by_folder(data: Dataset, entries: list[Entry]) -> None:
     """A label column in the tables themselves comes first, if it tells them apart."""
-    if data.labels is None or len(set(data.labels)) < 2:
+    if len(_classes(data)) < 2:
         data.labels = as_labels(entry.folders[0] for entry in entries)
         data.notes["labels"] = "the folders' names"
+
+
+def _classes(data: Dataset) -> frozenset[str]:
+    if data.has_step_labels:
+        return frozenset(label for own in data.courses or () for label in own.labels.tolist())
+    return frozenset(() if data.labels is None else data.labels.tolist())
 
 
 def collection_files(entries: list[Entry], options: Options, read_file: ReadFile) -> Dataset:
@@ -81,7 +90,7 @@ def collection_files(entries: list[Entry], options: Options, read_file: ReadFile
 
 def _have_own_labels(parts: list[Dataset], entries: list[Entry]) -> bool:
     labelled = [part.labels is not None and part.notes["labels"] != FROM_HEADERS for part in parts]
-    classes = {frozenset(() if part.labels is None else part.labels.tolist()) for part in parts}
+    classes = set(map(_classes, parts))
     if any(labelled) and not all(labelled):
         raise ValueError(
             f"{entries[labelled.index(True)].id} has labels of its own, but "
@@ -107,6 +116,7 @@ def _concatenated(parts: list[Dataset], entries: list[Entry]) -> Dataset:
         ids = [f"{entry.id}/{name}" for part, entry in pairs for name in part.ids]
     data = replace(parts[0], items=[item for part in parts for item in part.items], ids=ids)
     data.notes = dict(data.notes)
+    data.courses = data.courses and [own for part in parts for own in part.courses or ()]
     for role in ("labels", "groups"):
         own = [getattr(part, role) for part in parts]
         lacking = [entry.id for entry, values in zip(entries, own, strict=True) if values is None]

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from ...audio.sounds import SUFFIXES as SOUNDS
 from ...image.pictures import SUFFIXES as PICTURES
 from ..files import suffix_of
 from .streams import open_text
@@ -19,7 +20,7 @@ _SUFFIXES = {
     "npy": ".npy",
     "fvecs": ".fvecs",
     "picture": " ".join(PICTURES),
-    "sound": ".wav .flac .mp3 .ogg .m4a .aif .aiff",
+    "sound": " ".join(SOUNDS),
     # What lies beside data, and is not data.
     "note": ".db .html .ini .json .md .names .pdf .xml .rst .yaml .yml .log .py .ipynb .r .sh "
     ".docx .md5 .fai .gzi .dict .arff .zip .tar .fk .part",
@@ -58,9 +59,7 @@ def format_of_text(path: Path, encoding: str | None) -> str:
 
 
 def refusal(path: Path) -> ValueError:
-    if format_of(path) == "sound":
-        return ValueError(
-            f"{path.name} is a sound, which is not read. Save its samples or features as .npy."
-        )
     known = " ".join(own.split()[0] for own in list(_SUFFIXES.values())[:9])
-    return ValueError(f"the suffix of {path.name} is not one of {known} .xlsx or a picture's.")
+    return ValueError(
+        f"the suffix of {path.name} is not one of {known} .xlsx, a picture's or a sound's."
+    )

@@ -66,7 +66,7 @@ def list_files(paths: Sequence[Path], labels: FilePath | None = None) -> Listing
     _find_label_files(listing)
     _drop_companions(listing)
     if not listing.entries:
-        raise ValueError("it holds no pictures, arrays, tables or sequences.")
+        raise ValueError("it holds no pictures, sounds, arrays, tables or sequences.")
     _drop_shared_folders(listing)
     _require_one_format(listing)
     return listing
@@ -216,7 +216,7 @@ def _require_one_format(listing: Listing) -> None:
     entries = [entry for entry in listing.entries if entry.format not in ("bare", "text")]
     counts = Counter(alike.get(entry.format, entry.format) for entry in entries)
     usual = max(counts, key=lambda name: (name != "unknown", counts[name]), default=None)
-    if usual in ("unknown", "sound"):
+    if usual == "unknown":
         raise refusal(next(entry.path for entry in entries if entry.format == usual))
     for entry in entries:
         if alike.get(entry.format, entry.format) != usual:

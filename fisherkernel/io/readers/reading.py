@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from .numeric import load_npy
 from .residues import without_gaps
 from .series import series_of
 from .splits import SPLITS, chosen_split
+from .windows import settled_window, windowed
 
 Columns = str | Sequence[str] | None
 
@@ -39,6 +41,9 @@ def read(
     sheet: str | None = None,
     time_axis: str | None = None,
     split: str | None = None,
+    window: int | None = None,
+    stride: int | None = None,
+    timeline: bool = False,
     layout: Layout | None = None,
 ) -> Dataset:
     """Read a file, which may be gzipped, a folder, a list of these, or a DataFrame.
@@ -74,6 +79,13 @@ def read(
         Whether an item of an array is (steps, channels) or (channels, steps).
     split : {"train", "validation", "test"}, optional
         The set to read from data that holds several.
+    window : int, optional
+        Cut each recording into items of this many steps. None crosses a gap in time or, if a
+        column of labels is read, a change of label.
+    stride : int, optional
+        The steps from one window's start to the next; by default `window`.
+    timeline : bool
+        Read no column of labels, so that the windows cover each recording, for prediction.
     layout : Layout, optional
         The `layout` of an earlier result, which is then followed with no guessing.
 
@@ -85,11 +97,24 @@ def read(
         raise ValueError(f"--time-axis is first or last, not {time_axis!r}.")
     names = (id_column, time_column, label_column, group_column, columns, skip_columns)
     ids, time, label, group, values, skipped = map(as_names, names)
-    choices = Choices(ids, time, label, group, values, skipped, date_format)
+    window, stride = settled_window(window, stride, layout)
+    if timeline and window is None:
+        raise ValueError("timeline does not apply without a window.")
+    choices = Choices(ids, time, label, group, values, skipped, date_format, window)
     axis = None if time_axis == "auto" else time_axis
-    options = Options(labels, label_pattern, choices, encoding, sheet, axis, split, layout)
+    options = Options(
+        labels, label_pattern, choices, encoding, sheet, axis, split, layout, timeline
+    )
     if labels is not None and label_pattern is not None:
         raise ValueError("Give --labels or --label-pattern, not both.")
+    data = _read(path, options)
+    if window is None:
+        return data
+    with nullcontext() if hasattr(path, "iloc") else naming(listed(_as_paths(path), 3, None)):
+        return windowed(data, window, stride, layout)
+
+
+def _read(path: Any, options: Options) -> Dataset:
     if hasattr(path, "iloc"):
         return _labelled(lambda own: _frame(path, own), "table", options)
     paths = _as_paths(path)
@@ -98,7 +123,7 @@ def read(
             form = _format(paths[0], options)
             return _labelled(lambda own: _read_file(paths[0], own), form, options)
     with naming(listed(paths, 3, None)):
-        return _read_listing(list_files(paths, labels), options, len(paths) > 1)
+        return _read_listing(list_files(paths, options.labels), options, len(paths) > 1)
 
 
 def splits_of(path: FilePath | Sequence[FilePath], labels: FilePath | None = None) -> list[str]:
@@ -166,7 +191,7 @@ def _read_file(path: Path, options: Options) -> Dataset:
 
 def _is_one_item(path: Path, form: str, trained: Layout) -> bool:
     """An array or a bare matrix is, if the model was trained on a file for each item."""
-    if form in ("picture", "fvecs"):
+    if form in ("picture", "sound", "fvecs"):
         return True
     if SOURCE not in trained.ids:
         return False

@@ -159,8 +159,11 @@ def _holds_a_table(book: Any, name: str) -> bool:
 
 def _dataset(table: Table, choices: Choices, options: Options) -> Dataset:
     layout = layout_for(table, choices, options.trained)
+    if options.timeline and layout.window:
+        layout = replace(layout, label=None)
     found = cut(table, layout)
     data = Dataset(found.items, found.ids, found.labels, found.groups, layout=layout)
+    data.courses = found.courses
     if layout.form == "long" and SOURCE not in layout.ids:
         # In the order of the ids, so that the order of the rows changes nothing.
         data = _reordered(
@@ -187,4 +190,5 @@ def _reordered(data: Dataset, order: Iterable[int]) -> Dataset:
         ids=[data.ids[place] for place in places],
         labels=None if data.labels is None else data.labels[places],
         groups=None if data.groups is None else data.groups[places],
+        courses=data.courses and [data.courses[place] for place in places],
     )

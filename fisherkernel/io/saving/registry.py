@@ -20,6 +20,8 @@ _OURS = (
     "encoders.ratios",
     "models.per_class",
     "predictors.classifier",
+    "predictors.neighbors",
+    "predictors.novelty",
     "predictors.regressor",
 )
 # Every estimator of these modules whose state is plain data. Trees are compiled objects that

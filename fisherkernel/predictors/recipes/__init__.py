@@ -16,7 +16,8 @@ from .kinds import detect_kind, refuse_nucleotides
 from .proteins import protein_members
 from .request import Request
 from .series import series_members
-from .sets import descriptor_members, picture_members
+from .sets import descriptor_fingerprints, descriptor_members, picture_members
+from .sounds import sound_fingerprints, sound_members
 from .symbols import MOST_TOKENS, symbol_members
 
 
@@ -58,7 +59,8 @@ RECIPES = {
         protein_members, 32, prints.of_symbols, _proteins, lambda _: Alphabet.named("protein")
     ),
     "images": Recipe(picture_members, 2, prints.of_pictures),
-    "descriptors": Recipe(descriptor_members, 4, prints.of_descriptors),
+    "descriptors": Recipe(descriptor_members, 4, descriptor_fingerprints),
+    "sound": Recipe(sound_members, 100, sound_fingerprints),
 }
 _INSPECTED_ITEMS = 2000
 

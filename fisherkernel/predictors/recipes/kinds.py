@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ...audio.sounds import is_sound_path
 from ...data.alphabet import biological_kind
 from ...data.batch import Batch, parts_of
 from ...data.collection import ItemError, Items, numbered
@@ -14,8 +15,13 @@ from ...image.pictures import is_picture_path
 
 _SAMPLED_ITEMS = 2000
 _FEW_SYMBOLS = 20
+_MOST_COLOURS = 4
 # Fewer letters than this, in one item or in all, could be peptides that look like DNA.
 _LONG_ITEM, _MANY_LETTERS = 30, 50
+
+
+def holds_sounds(items: Items) -> bool:
+    return is_sound_path(items[0])
 
 
 def holds_pictures(items: Items) -> bool:
@@ -28,7 +34,14 @@ def detect_kind(items: Items, setting: str = "auto") -> tuple[str, Items]:
     """Any kind but "descriptors", which look like series; and the items, packed if that told."""
     if setting != "auto":
         return setting, items
+    if holds_sounds(items):
+        return "sound", items
     if holds_pictures(items):
+        if getattr(items[0], "ndim", 0) == 3 and items[0].shape[2] > _MOST_COLOURS:
+            raise ValueError(
+                f"Items of shape {items[0].shape} are no pictures, which have up to four colours "
+                "last. For (H, W, C) feature maps, give kind='descriptors'."
+            )
         return "images", items
     if items.peek(is_symbolic):
         items = Symbols.of(items)

@@ -8,13 +8,16 @@ import numpy as np
 from sklearn.decomposition import PCA
 
 from ..._utils.types import Seed
+from ...audio import MFCC
 from ...data.collection import Items, LazyItems, item_length
 from ...encoders.vector import FisherVector
-from ...image import DenseSIFT
+from ...image import DenseSIFT, GridCells
 from ...image.colours import LocalColours, load_colours
 from ...models.gmm import GMM
 from ...views import RowTransformer
+from ..copies import fingerprints as prints
 from ..members import Member
+from .kinds import holds_pictures, holds_sounds
 from .request import Request
 
 # The components of each member's mixture.
@@ -56,9 +59,31 @@ def _has_colour(pictures: Items) -> bool:
 
 
 def descriptor_members(request: Request) -> list[Member]:
-    sizes = _sizes(DESCRIPTORS[-request.n_members :], _count_rows(request.items))
-    members = [Member([], _improved_vector(size, request.seed)) for size in sizes]
-    return [*members, replace(request.levels(), weight=LEVELS_SHARE)][: request.n_members]
+    views, sets = _as_sets(request.items)
+    sizes = _sizes(DESCRIPTORS[-request.n_members :], _count_rows(sets))
+    members = [Member(views, _improved_vector(size, request.seed)) for size in sizes]
+    levels = replace(request.levels(), views=views, weight=LEVELS_SHARE)
+    return [*members, levels][: request.n_members]
+
+
+def descriptor_fingerprints(items: Items) -> prints.Fingerprints:
+    return prints.of_descriptors(_as_sets(items)[1])
+
+
+def _as_sets(items: Items) -> tuple[list[Any], Items]:
+    """The view that feature maps need, if the items are such, and the sets of descriptors."""
+    if items.peek(lambda item: getattr(item, "ndim", 0)) != 3:
+        return [], items
+    return [GridCells()], GridCells().transform(items)
+
+
+def views_ahead_of_a_model(items: Items, kind: str) -> list[Any]:
+    """What turns pictures, sounds or feature maps into the rows that a given model reads."""
+    if kind == "sound" or (kind == "auto" and holds_sounds(items)):
+        return [MFCC()]
+    if kind == "images" or (kind == "auto" and holds_pictures(items)):
+        return picture_views(items, None)[0]
+    return _as_sets(items)[0] if kind == "descriptors" else []
 
 
 def _sizes(wanted: list[int], n_rows: int) -> list[int]:

@@ -1,0 +1,42 @@
+"""Several labels for an item, each of which is a question of yes or no."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from .._utils.types import Array
+from ..data.collection import ItemError
+from .linear.calibration import calibrate
+from .training import TrainingSet
+
+
+def checked_marks(y: Any, weights: Array) -> tuple[Array, Array]:
+    """The labels' names, and the (n, labels) matrix of 0 and 1."""
+    marks = y.toarray() if issparse(y) else np.asarray(y)
+    names = np.array(list(getattr(y, "columns", range(marks.shape[1]))))
+    if not (valid := np.isin(marks, [0, 1]).all(axis=1)).all():
+        raise ItemError(
+            int(valid.argmin()),
+            f"has the labels {marks[valid.argmin()].tolist()}, but y is one label for each item "
+            "(a 1d array), or a matrix of 0 and 1.",
+        )
+    marks = marks.astype(np.int64)
+    for index in np.flatnonzero(np.ptp(marks[weights > 0], axis=0) == 0)[:1]:
+        which = "Every" if marks[weights.argmax(), index] else "No"
+        raise ValueError(f"{which} item has the label {names[index].item()!r}; leave it out.")
+    return names, marks
+
+
+def calibrate_each(data: TrainingSet, rows: Array, held_out: Array) -> Array:
+    """For each label: the slope and offset from its decision to log-odds, and its prior odds."""
+    count, lines = data.n_independent() * len(rows) / len(data.y), []
+    for marks, own in zip(data.y.T, held_out.T, strict=True):
+        share = data.weights @ marks / data.weights.sum()
+        prior = np.array([1 - share, share])
+        (no, yes), offsets = calibrate(
+            np.c_[1 - own, own], marks[rows], data.weights[rows], prior, count
+        )
+        # yes · d + b₁ − (no · (1 − d) + b₀)
+        lines.append([yes + no, offsets[1] - offsets[0] - no, np.log(share / (1 - share))])
+    return np.array(lines).T.copy()

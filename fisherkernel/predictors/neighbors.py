@@ -1,0 +1,215 @@
+"""Search: the stored items that are most like a query."""
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._utils.declared import declared, learned, require_match
+from .._utils.outputs import require_memory
+from .._utils.rules import Count, check, rule_of
+from .._utils.threads import ordered_map
+from .._utils.types import Array
+from ..data.chunks import runs
+from ..data.collection import Items, numbered
+from ..encoders.base import unit_rows
+from .compression import Compressor
+from .ensemble import FisherEnsemble
+from .on_ensemble import OnEnsemble, feature_blocks, some_of
+
+# The members and the principal components learn from at most so many items.
+_MOST_TRAINED = 3000
+# The most similarities that are held at once.
+_BLOCK_VALUES = 1 << 22
+
+
+class Neighbors(NamedTuple):
+    """A row for each query, with the nearest item first.
+
+    Parameters
+    ----------
+    similarities : ndarray of shape (queries, n_neighbors)
+        Cosines: 1 for the same item, and about 0 for an unrelated one.
+    indices : ndarray of shape (queries, n_neighbors)
+        Positions among the items that were given to `fit`.
+    ids : ndarray of shape (queries, n_neighbors)
+        The ids that were given to `fit`, or else the positions.
+    """
+
+    similarities: Array
+    indices: Array
+    ids: Array
+
+
+@declared("FisherNeighbors")
+class FisherNeighbors(OnEnsemble):
+    """Find the items that are most like a query, by the cosine in an ensemble's kernel.
+
+    Parameters
+    ----------
+    model, random_state, kind, n_members, allow_nan, time_axis, n_jobs, verbose
+        As in `FisherClassifier`.
+    n_neighbors : int
+    n_bytes : int, optional
+        Compress each item's vector to at most this many bytes, such as 256. By default vectors are
+        kept whole, and the search is exact.
+
+    Attributes
+    ----------
+    kind_ : str
+    ensemble_ : FisherEnsemble
+    stored_ : ndarray
+        A row for each item: its vector, or its bytes.
+    ids_ : ndarray or None
+
+    Examples
+    --------
+    >>> reads = ["ACGTACGTAC", "GGGCCCGGGC", "TTTATTTAAT"]
+    >>> index = FisherNeighbors(random_state=0, n_neighbors=1).fit(reads, ids=["a", "b", "c"])
+    >>> index.kneighbors(["GGCCCCGGGC"]).ids.tolist()
+    [['b']]
+    """
+
+    _: KW_ONLY
+    n_neighbors: Count = 10
+    n_bytes: Count | None = None
+
+    compressor_: Compressor | None = learned()
+    stored_: Array = learned("items", "width")
+    ids_: Array | None = learned("items")
+
+    def fit(self, X: Any, y: Any = None, *, ids: Any = None) -> Self:
+        """Train on a sample of the items, and store them all.
+
+        Parameters
+        ----------
+        X : collection of items
+        y : ignored
+        ids : array of shape (n,), optional
+
+        Returns
+        -------
+        self
+        """
+        with self._fitting(X) as items:
+            if len(items) < 2:
+                raise ValueError("A search needs at least two items, but there is 1 sample.")
+            self.ids_ = None if ids is None else np.array(list(ids))
+            if self.ids_ is not None and self.ids_.shape != (len(items),):
+                raise ValueError(f"ids has shape {self.ids_.shape}, but X has {len(items)} items.")
+            items = self._settle_kind(items)
+            train = partial(_train, self._settled_ensemble(), self.n_bytes)
+            with numbered(rows := some_of(np.arange(len(items)), _MOST_TRAINED)):
+                self.ensemble_, self.compressor_, stored = items.select(rows).in_one_place(train)
+            self.kind_ = self.ensemble_.kind_ or self.kind_
+            if len(rows) < len(items):
+                size = len(items) * stored[0].nbytes
+                require_memory(size, f"An index of {len(items):,} items (n_bytes shrinks it)")
+                stored = items.reduce(partial(self._rows, stored=True), np.concatenate)
+            self.stored_ = stored
+        return self
+
+    def kneighbors(self, X: Any = None, n_neighbors: int | None = None) -> Neighbors:
+        """Find each query's nearest items.
+
+        Parameters
+        ----------
+        X : collection of items, optional
+            By default the stored items themselves, none of which is then its own neighbour.
+        n_neighbors : int, optional
+            In place of the setting.
+
+        Returns
+        -------
+        Neighbors
+            `similarities`, `indices` and `ids`, with fewer columns if there are fewer items.
+        """
+        check_is_fitted(self)
+        wanted = self.n_neighbors if n_neighbors is None else n_neighbors
+        check("n_neighbors", wanted, rule_of(Count))
+        count, found = min(wanted, len(self.stored_) - (X is None)), list[Any]()
+        for queries in self._queries(X):
+            for rows in runs(len(queries), max(_BLOCK_VALUES // len(self.stored_), 1)):
+                for similarities in self._similarities(queries[rows]):
+                    if X is None:
+                        similarities[len(found)] = -np.inf
+                    found.append(_largest(similarities, count))
+        similarities, indices = map(np.array, zip(*found, strict=True))
+        ids = indices if self.ids_ is None else self.ids_[indices]
+        return Neighbors(np.clip(similarities, -1, 1), indices, ids)
+
+    def embed(self, X: Any = None) -> Array:
+        """Give vectors whose inner products are the similarities, for FAISS or for clustering.
+
+        Parameters
+        ----------
+        X : collection of items, optional
+            By default the stored items, as they are kept.
+
+        Returns
+        -------
+        float32 array of shape (n, width)
+            With `n_bytes`, the width is under twice that.
+        """
+        if X is None:
+            check_is_fitted(self)
+            return self._decoded(self.stored_)
+        with self._applying(X) as items:
+            return items.reduce(self._rows, np.concatenate)
+
+    def _check_state(self) -> None:
+        own, width = self.compressor_, len(self.ensemble_.mean_)
+        form = (np.uint8, own.n_bytes) if own else (np.float32, width)
+        fits = (self.stored_.dtype, self.stored_.shape[1]) == form and len(self.stored_) > 1
+        fits = fits and (own.axes.shape[1] == width if own else np.isfinite(self.stored_).all())
+        require_match(fits, "stored_ does not fit it")
+
+    def _decoded(self, rows: Array) -> Array:
+        return self.compressor_.points(rows) if self.compressor_ else rows.copy()
+
+    def _blocks(self, items: Items) -> Iterator[Array]:
+        for block in map(unit_rows, feature_blocks(self.ensemble_, items)):
+            yield block @ self.compressor_.axes.T if self.compressor_ else block
+
+    def _rows(self, items: Items, stored: bool = False) -> Array:
+        blocks: Any = self._blocks(items)
+        blocks = map(self.compressor_.codes, blocks) if stored and self.compressor_ else blocks
+        # Filled in place, so that a large index is never held twice.
+        rows, end = np.empty(0), 0
+        for block in blocks:
+            rows = rows if end else np.empty((len(items), block.shape[1]), block.dtype)
+            rows[end : (end := end + len(block))] = block
+        return rows
+
+    def _queries(self, X: Any) -> Iterator[Array]:
+        if X is None:
+            yield from (self._decoded(self.stored_[rows]) for rows in runs(len(self.stored_), 256))
+        else:
+            with self._applying(X) as items:
+                yield from [self.embed(items)] if items.distributed else self._blocks(items)
+
+    def _similarities(self, queries: Array) -> Any:
+        if self.compressor_ is None:
+            return queries @ self.stored_.T
+        return ordered_map(partial(self.compressor_.products, self.stored_), list(queries))
+
+
+def _train(
+    make: Any, n_bytes: int | None, items: Items
+) -> tuple[FisherEnsemble, Compressor | None, Array]:
+    ensemble = make(items)
+    vectors = unit_rows(ensemble.fit_features(items, None, dtype="f"))
+    if n_bytes is None:
+        return ensemble, None, vectors
+    compressor = Compressor.learn(vectors, n_bytes)
+    return ensemble, compressor, compressor.codes(vectors @ compressor.axes.T)
+
+
+def _largest(values: Array, count: int) -> tuple[Array, Array]:
+    """The largest values and their places. Of equal ones, the earlier comes first."""
+    places = np.flatnonzero(values >= np.partition(values, -count)[-count])
+    places = places[np.argsort(-values[places], kind="stable")[:count]]
+    return values[places], places

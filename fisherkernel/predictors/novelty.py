@@ -1,0 +1,299 @@
+"""Novelty: how far an item is from normal ones, and how far is too far.
+
+For the centred features Φ of the normal items, K = Φ Φᵀ and a penalty λ, an item's oddness is
+
+    d²(φ) = λ φᵀ (ΦᵀΦ + λ)⁻¹ φ = |φ|² − |B φ|²,  with  B = (K + λ)^(-1/2) Φ,
+
+a regularised Mahalanobis distance: what a ridge regression on the normal items leaves of φ. The
+few features of a summary, such as the channels' levels, would be lost among the thousands of the
+other members, so each summary is a part with a d² of its own, and the parts are added up.
+"""
+
+import warnings
+from dataclasses import KW_ONLY
+from functools import partial
+from typing import Annotated, Any, Self
+
+import numpy as np
+from scipy import stats
+from scipy.linalg import cholesky, solve_triangular
+
+from .._utils.declared import declared, learned, require_match
+from .._utils.rules import Finite, NonNegatives, number
+from .._utils.threads import progress
+from .._utils.types import Array
+from ..data.collection import Items, numbered
+from ..data.frames import require_channels
+from .copies.folds import folds_of
+from .ensemble import FisherEnsemble
+from .explanation import Explanation, explain
+from .novelty_ensemble import NoveltyEnsemble
+from .on_ensemble import OnEnsemble, feature_blocks, some_of
+from .training import TrainingSet
+
+# As shares of the mean of K's diagonal: λ, and the penalty with which a member is tried alone.
+_PENALTY, _MEMBER_PENALTY = 1.0, 0.3
+_LARGEST_GAIN, _SUMMARY_WEIGHT = 30.0, 0.2
+# B has a row for each of at most so many items, and a fold scores at most so many.
+_MOST_KEPT, _MOST_SCORED = 1000, 4000
+# With few items a fold is small, so that a refit is nearly as good as the final fit.
+_FOLDS, _FOLDS_OF_FEW, _FEW = 5, 10, 50
+
+
+@declared("FisherNoveltyDetector")
+class FisherNoveltyDetector(OnEnsemble):
+    """Learn what normal items are like, and flag those that are not.
+
+    The oddness of an item is its regularised Mahalanobis distance, squared, in the kernel of an
+    ensemble. The threshold comes from normal items that were held out of whole refits.
+
+    Parameters
+    ----------
+    model, random_state, kind, n_members, allow_nan, time_axis, n_jobs, verbose
+        As in `FisherClassifier`.
+    false_alarm_rate : float
+        The share of new normal items that `predict` should flag.
+
+    Attributes
+    ----------
+    kind_ : str
+    ensemble_ : FisherEnsemble
+    offset_ : float
+        `decision_function` is `score_samples` minus this.
+    held_out_ : ndarray
+        The oddness of training items, each by a fit that had not seen its group.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> waves = np.sin(np.arange(60) / 3 + 6 * rng.random((40, 1))) + rng.normal(0, 0.1, (40, 60))
+    >>> detector = FisherNoveltyDetector(n_members=9, random_state=0).fit(waves)
+    >>> detector.predict([np.sin(np.arange(60.0))]).tolist()
+    [-1]
+    """
+
+    _: KW_ONLY
+    false_alarm_rate: Annotated[float, number("above 0 and below 1", lambda v: 0 < v < 1)] = 0.05
+
+    basis_: Finite = learned("kept", "P")
+    held_out_: NonNegatives = learned("scored")
+    offset_: Annotated[float, number("of at most 0", lambda v: -np.inf < v <= 0)] = learned()
+
+    def fit(self, X: Any, y: Any = None, *, groups: Any = None) -> Self:
+        """Fit to normal items.
+
+        Parameters
+        ----------
+        X : collection of items
+        y : ignored
+        groups : array of shape (n,), optional
+            Items with one value, such as a machine's, are held out together. The rate of false
+            alarms is then that for a new group.
+
+        Returns
+        -------
+        self
+        """
+        with self._fitting(X) as items:
+            if len(items) < 3:
+                raise ValueError(f"Fitting needs three items, but there are {len(items)} samples.")
+            zeros = np.zeros(len(items))
+            data = TrainingSet.of(self._settle_kind(items), zeros, None, zeros + 1, None)
+            data = data.grouped(groups, self.kind_)
+            self.ensemble_, self.basis_ = self._fitted_to(data.items, data.positions)
+            self.kind_ = self.ensemble_.kind_ or self.kind_
+            self.held_out_ = self._held_out(data)
+            self.offset_ = -_threshold(self.held_out_, self.false_alarm_rate)
+        return self
+
+    def score_samples(self, X: Any) -> Array:
+        """Give minus each item's oddness, so that higher is more normal.
+
+        Parameters
+        ----------
+        X : collection of items
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
+        with self._applying(X) as items:
+            oddness = partial(_oddness, self.ensemble_, self.basis_)
+            return -items.by_part(oddness, items.output(dtype=np.float64))
+
+    def decision_function(self, X: Any) -> Array:
+        """Give each item's score over the threshold; it is negative for a novel item.
+
+        Parameters
+        ----------
+        X : collection of items
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: Any) -> Array:
+        """Give 1 for a normal item, and −1 for a novel one.
+
+        Parameters
+        ----------
+        X : collection of items
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
+        return 1 - 2 * (self.decision_function(X) < 0).astype(np.int64)
+
+    def explain(self, X: Any) -> list[Explanation]:
+        """Split each item's oddness over blocks, states, steps and channels.
+
+        Parameters
+        ----------
+        X : collection of items
+
+        Returns
+        -------
+        list of Explanation
+            `decision` is minus `score_samples`, so the largest contributions are the oddest.
+        """
+        with self._applying(X) as items:
+            require_channels(items, self.ensemble_.n_channels_)
+            explanations, layout = [], vars(self).get("layout_", {})
+            for index in range(len(items)):
+                item = items.take(np.array([index]))
+                with numbered([index]):
+                    (features,) = self.ensemble_.encode(item, out=np.empty(self.basis_[:1].shape))
+                    # d² = φ · (φ − Bᵀ B φ)
+                    left = features.copy()
+                    for columns in _parts(self.ensemble_):
+                        basis = self.basis_[:, columns]
+                        left[columns] -= basis @ features[columns].astype(np.float32) @ basis
+                    found = explain(self.ensemble_, item, features, left, 0.0, "novel", layout)
+                explanations.append(found)
+            return explanations
+
+    def _ensemble_class(self) -> type[FisherEnsemble]:
+        return NoveltyEnsemble if self.model is None else FisherEnsemble
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "outlier_detector"
+        return tags
+
+    def _check_state(self) -> None:
+        require_match(self.basis_.shape[1] == len(self.ensemble_.mean_), "basis_ does not fit it")
+
+    def _fitted_to(self, items: Items, rows: Array) -> tuple[FisherEnsemble, Array]:
+        with numbered(kept := some_of(rows, _MOST_KEPT)):
+            return items.select(kept).in_one_place(partial(_train, self._settled_ensemble()))
+
+    def _held_out(self, data: TrainingSet) -> Array:
+        """The members' own training items look too normal, so each fold has a whole new fit."""
+        count = _FOLDS_OF_FEW if len(data.groups) < _FEW else _FOLDS
+        folds = folds_of(data.classes, data.groups, count, 0) if data.groups.any() else []
+        folds = [(train, test) for train, test in folds if len(train) > 1]
+        if 0 < len(folds) < min(_FOLDS, len(data.groups)):
+            warnings.warn(
+                f"The items are in only {len(folds)} groups, so the rate of false alarms may be "
+                "far from the stated one.",
+                stacklevel=3,
+            )
+        found = []
+        for train, test in progress(folds, len(folds), "threshold"):
+            ensemble, basis = self._fitted_to(data.items, train)
+            with numbered(scored := some_of(test, _MOST_SCORED)):
+                oddness = partial(_oddness, ensemble, basis)
+                found.append(data.items.select(scored).reduce(oddness, np.concatenate))
+        if sum(map(len, found)) < 2 or not np.concatenate(found).any():
+            raise ValueError("The items are copies of one another, so no threshold can be set.")
+        return np.concatenate(found)
+
+
+def _parts(ensemble: FisherEnsemble) -> list[Array]:
+    """The columns of each part: first those of the main members together, then each summary's."""
+    own = [n + 1 if member.sparse else 0 for n, member in enumerate(ensemble.members_)]
+    parts = np.repeat(own, np.diff(ensemble.bounds_))
+    return [np.flatnonzero(parts == part) for part in np.unique(parts)]
+
+
+def _train(make: Any, items: Items) -> tuple[FisherEnsemble, Array]:
+    """Each part is scaled so that its leave-one-out d² averages its weight."""
+    ensemble = make(items)
+    features = ensemble.fit_features(items, None, dtype="f")
+    gains = _gains(features, ensemble.columns)
+    for place, columns in enumerate(_parts(ensemble)):
+        block = features[:, columns] * np.sqrt(gains[columns], dtype=np.float32)
+        kernel = (block @ block.T).astype(np.float64)
+        size = np.trace(kernel) / len(kernel) or 1.0
+        weight = _SUMMARY_WEIGHT if place else 1.0
+        gains[columns] *= weight / (size * _left_out(kernel / size, _PENALTY))
+        features[:, columns] = _inverse_root(kernel, _PENALTY * size).astype(np.float32) @ block
+    ensemble.reweigh(gains)
+    return ensemble, features
+
+
+def _inverse_root(kernel: Array, penalty: float) -> Array:
+    identity = np.eye(len(kernel))
+    return solve_triangular(cholesky(kernel + penalty * identity, lower=True), identity, lower=True)
+
+
+def _left_out(kernel: Array, penalty: float) -> float:
+    """The mean d² of an item against the others, which is 1 / [(K + λ)⁻¹]_ii − λ.
+
+    A large constant in the kernel gives each regression an intercept.
+    """
+    root = _inverse_root(kernel.astype(np.float64) + 100, penalty)
+    return max(float(np.mean(1 / (root**2).sum(axis=0))) - penalty, 1e-6)
+
+
+def _gains(features: Array, columns: list[slice]) -> Array:
+    """A member in which normal items predict one another holds little noise, and counts for more.
+
+    Its factor is the square of its variance over its leave-one-out d².
+    """
+    rows, ratios = some_of(np.arange(len(features)), 200), np.zeros(len(columns))
+    for index, own in enumerate(columns):
+        if (block := features[:, own][rows]).any():
+            kernel = block @ block.T
+            ratios[index] = 1 / _left_out(kernel / kernel.diagonal().mean(), _MEMBER_PENALTY)
+    typical = np.median(ratios[ratios > 0]) if ratios.any() else 1.0
+    gains = np.minimum((ratios / typical) ** 2, _LARGEST_GAIN)
+    return np.repeat(gains, [own.stop - own.start for own in columns])
+
+
+def _oddness(ensemble: FisherEnsemble, basis: Array, items: Items) -> Array:
+    _, *summaries = _parts(ensemble)
+
+    def of(block: Array) -> Array:
+        total, images = _squares(block), block @ basis.T
+        for columns in summaries:
+            images -= (own := block[:, columns] @ basis[:, columns].T)
+            total -= _squares(own)
+        return np.maximum(total - _squares(images), 0)
+
+    return np.concatenate(list(map(of, feature_blocks(ensemble, items))))
+
+
+def _squares(rows: Array) -> Array:
+    return np.einsum("ij,ij->i", rows, rows, dtype=np.float64)
+
+
+def _threshold(held_out: Array, rate: float) -> float:
+    """A new normal item exceeds the k-th largest of n with probability k / (n + 1).
+
+    Past the largest, the logarithms are taken to be Gaussian, which gives Student's interval.
+    """
+    count = len(held_out)
+    if rate * (count + 1) >= 1:
+        return float(np.quantile(held_out, 1 - rate, method="weibull"))
+    warnings.warn(
+        f"{count} normal items cannot show a false-alarm rate of {rate:g}, which takes "
+        f"{int(np.ceil(1 / rate - 1))}; the threshold is extrapolated.",
+        stacklevel=3,
+    )
+    logs = np.log(np.maximum(held_out, 1e-6 * held_out.max()))
+    reach = stats.t.isf(rate, count - 1) * np.sqrt(1 + 1 / count) * logs.std(ddof=1)
+    return float(np.exp(np.clip(logs.mean() + reach, logs.max(), 700)))

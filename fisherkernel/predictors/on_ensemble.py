@@ -1,0 +1,125 @@
+"""What every estimator on top of an ensemble shares: its settings, and the kind of item."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import KW_ONLY
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import make_pipeline
+
+from .._utils.declared import declared, learned
+from .._utils.rules import Count
+from .._utils.types import Array, Seed, as_generator
+from ..data.chunks import runs
+from ..data.collection import Items, numbered
+from ..data.door import as_items
+from ..data.estimator import Threaded
+from ..encoders.vector import FisherVector
+from ..models.fitting import refuse_fitted
+from .ensemble import FisherEnsemble, ItemKind
+from .recipes import RECIPES, kind_if_clear, kind_of
+from .recipes.kinds import detect_kind
+from .recipes.sets import views_ahead_of_a_model
+
+_BLOCK_VALUES = 1 << 24
+
+
+@declared()
+class OnEnsemble(Threaded):
+    """A function of an ensemble's features."""
+
+    model: Any = None
+    random_state: Seed = None
+    _: KW_ONLY
+    kind: ItemKind = "auto"
+    n_members: Count | None = None
+    allow_nan: bool = False
+
+    kind_: ItemKind | None = learned()
+    ensemble_: FisherEnsemble = learned()
+
+    def make_ensemble(self, X: Any) -> FisherEnsemble:
+        """Make the unfitted ensemble that `fit` would train.
+
+        Parameters
+        ----------
+        X : collection of items
+
+        Returns
+        -------
+        FisherEnsemble
+        """
+        items, transformer, kind = as_items(X), self.model, self.kind
+        if self._has_bare_model():
+            views = [] if self.takes_raw_items else views_ahead_of_a_model(items, kind)
+            encoder = FisherVector(self.model, length_norm=True, power=0.5)
+            transformer = make_pipeline(*views, encoder)
+        settings: Any = {"kind": kind, "n_members": self.n_members, "allow_nan": self.allow_nan}
+        rng = as_generator(self.random_state)
+        return self._ensemble_class().around(transformer, rng, **settings)
+
+    def encode(self, X: Any, *, out: Any = None) -> Array:
+        """Give the features that the results are computed from.
+
+        Parameters
+        ----------
+        X, out
+            As in `FisherVector.transform`.
+
+        Returns
+        -------
+        ndarray of shape (n, P)
+        """
+        with self._applying(X) as items:
+            return self.ensemble_.encode(items, out=out)
+
+    def __sklearn_clone__(self) -> Any:
+        if self._has_bare_model():
+            refuse_fitted(self.model)
+        return super().__sklearn_clone__()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.allow_nan
+        return tags
+
+    def _ensemble_class(self) -> type[FisherEnsemble]:
+        return FisherEnsemble
+
+    def _has_bare_model(self) -> bool:
+        return self.model is not None and not hasattr(self.model, "transform")
+
+    def _settle_kind(self, items: Items) -> Items:
+        """Set `kind_`, and give the items, packed once if they are in memory."""
+        if self.takes_raw_items and self.kind == "auto":
+            self.kind_ = None
+        elif self.model is not None:
+            self.kind_ = kind_if_clear(items, self.kind)
+        elif items.lazy or items.distributed:
+            self.kind_ = kind_of(items) if self.kind == "auto" else self.kind
+        else:
+            self.kind_, items = detect_kind(items, self.kind)
+            return RECIPES[self.kind_].pack(items, None, self.allow_nan)
+        return items
+
+    def _settled_ensemble(self) -> Any:
+        """`make_ensemble` for the kind that is settled, which a part of the items may not show."""
+        maker = copy.copy(self)
+        if self.model is None:
+            maker.kind = str(self.kind_)
+        return maker.make_ensemble
+
+
+def some_of(rows: Array, most: int) -> Array:
+    """All the rows, or a random choice of `most`, in order."""
+    return np.sort(np.random.default_rng(0).permutation(rows)[:most])
+
+
+def feature_blocks(ensemble: FisherEnsemble, items: Items) -> Iterator[Array]:
+    """The features in float32, some rows at a time."""
+    width = len(ensemble.mean_)
+    for rows in runs(len(items), max(_BLOCK_VALUES // width, 64)):
+        with numbered(rows):
+            block = ensemble.encode(items.select(rows), out=np.empty((len(rows), width), "f"))
+        yield block
