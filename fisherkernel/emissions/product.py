@@ -199,7 +199,7 @@ class Product(BatchEmission):
         return tuple(self._merged(lambda part: dict.fromkeys(part.shared_blocks())))
 
     def channels(self, theta: Theta) -> dict[str, tuple[Array, Array]]:
-        found = {}
+        found: dict[str, tuple[Array, Array]] = {}
         for name, _, channels in self.parts:
             own, blocks = np.ravel(channels), _share(name, theta)
             # All of a part with one channel is that channel's.

@@ -3,15 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from .._utils.declared import declared, learned, require_match
 from .._utils.rules import Finite, Positives
 from .._utils.types import Array
 from ..data.collection import Items, numbered
-from ..data.frames import require_channels
 from .ensemble import FisherEnsemble
-from .explanation import Explanation, explain
+from .explanation import Explanation
 from .linear.ridge import RidgeFit
 from .on_ensemble import OnEnsemble
 from .recipes import RECIPES
@@ -60,14 +57,9 @@ class FisherPredictor(OnEnsemble):
         self, X: Any, line: Callable[[Array, Array], tuple[Array, float, Any]]
     ) -> list[Explanation]:
         """`line(decisions, baselines)` gives the coefficients, baseline and target to explain."""
-        with self._applying(X) as items:
-            require_channels(items, self.ensemble_.n_channels_)
-            explanations, layout = [], vars(self).get("layout_", {})
-            for index in range(len(items)):
-                item = items.take(np.array([index]))
-                with numbered([index]):
-                    features = self.ensemble_.encode(item, out=np.empty(self.coef_[:1].shape))[0]
-                    decisions = self._decisions(item)[0]
-                    chosen = line(decisions, decisions - self.coef_ @ features)
-                    explanations.append(explain(self.ensemble_, item, features, *chosen, layout))
-            return explanations
+
+        def line_for(item: Items, features: Array) -> tuple[Array, float, Any]:
+            decisions = self._decisions(item)[0]
+            return line(decisions, decisions - self.coef_ @ features)
+
+        return self._explain_each(X, line_for)

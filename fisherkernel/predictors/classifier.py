@@ -110,12 +110,7 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
             # To a recipe, floats are the targets of a regression.
             labels = y.astype(np.int64) if y.dtype.kind == "f" else y
             data = self._training_set(items, labels, classes, weights, groups, unlabeled)
-            ensemble, fit = self._solve(data)
-            rows, held_out = fit.rows, fit.held_out
-            if ensemble.uses_labels:
-                rows, held_out = np.arange(len(data.y)), self._refit_decisions(data)
-            self._adopt(ensemble, fit)
-            self._calibrate(data, rows, held_out)
+            self._calibrate(data, *self._fit_line(data))
         return self
 
     def _fit_labels(
@@ -127,14 +122,19 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         weights = checked_weights(sample_weight, len(items))
         self.classes_, marks = checked_marks(y, weights)
         data = self._training_set(items, marks, None, weights, groups, unlabeled)
+        slopes, offsets, self.prior_ = calibrate_each(data, *self._fit_line(data))
+        self.coef_ = slopes[:, None] * self.coef_
+        self.intercept_ = slopes * self.intercept_ + offsets
+        self.multilabel_ = True
+
+    def _fit_line(self, data: TrainingSet) -> tuple[Array, Array]:
+        """Fit the ensemble and the ridge, and give some rows with their held-out decisions."""
         ensemble, fit = self._solve(data)
         rows, held_out = fit.rows, fit.held_out
         if ensemble.uses_labels:
             rows, held_out = np.arange(len(data.y)), self._refit_decisions(data)
         self._adopt(ensemble, fit)
-        slopes, offsets, self.prior_ = calibrate_each(data, rows, held_out)
-        self.coef_, self.intercept_ = slopes[:, None] * fit.coef, slopes * fit.intercept + offsets
-        self.multilabel_ = True
+        return rows, held_out
 
     def _calibrate(self, data: TrainingSet, rows: Array, held_out: Array) -> None:
         """Turn the decisions into log-odds, by those that were held out for `rows`."""

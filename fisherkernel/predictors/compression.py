@@ -18,9 +18,9 @@ _RANGES = np.geomspace(0.25, 1, 7)
 class Compressor(Declared):
     """Component j is (level − middle) · steps_j. The first `n_fine` have 256 levels, others 16."""
 
+    n_fine: Natural
     axes: Finite = shaped("components", "P")
     steps: Positives = shaped("components")
-    n_fine: Natural
 
     @classmethod
     def learn(cls, vectors: Array, n_bytes: int) -> "Compressor":
@@ -36,7 +36,7 @@ class Compressor(Declared):
         # Bytes that no component needs make more of them fine.
         n_fine = min(2 * n_bytes - count, count)
         axes = np.pad(axes.astype(np.float32), [(0, (count - n_fine) % 2), (0, 0)])
-        made, points = cls(axes, np.ones(len(axes)), n_fine), vectors @ axes.T
+        made, points = cls(n_fine, axes, np.ones(len(axes))), vectors @ axes.T
         tried = np.outer(_RANGES, (np.abs(points).max(axis=0) + 1e-9) / made._middles)
         errors = [((made._rounded(points, own) - points) ** 2).sum(axis=0) for own in tried]
         made.steps = tried[np.argmin(errors, axis=0), np.arange(len(axes))]

@@ -164,8 +164,8 @@ class FisherNeighbors(OnEnsemble):
         own, width = self.compressor_, len(self.ensemble_.mean_)
         form = (np.uint8, own.n_bytes) if own else (np.float32, width)
         fits = (self.stored_.dtype, self.stored_.shape[1]) == form and len(self.stored_) > 1
-        fits = fits and (own.axes.shape[1] == width if own else np.isfinite(self.stored_).all())
-        require_match(fits, "stored_ does not fit it")
+        sound = own.axes.shape[1] == width if own else np.isfinite(self.stored_).all()
+        require_match(fits and sound, "stored_ does not fit it")
 
     def _decoded(self, rows: Array) -> Array:
         return self.compressor_.points(rows) if self.compressor_ else rows.copy()

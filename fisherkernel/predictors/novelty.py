@@ -23,10 +23,9 @@ from .._utils.rules import Finite, NonNegatives, number
 from .._utils.threads import progress
 from .._utils.types import Array
 from ..data.collection import Items, numbered
-from ..data.frames import require_channels
 from .copies.folds import folds_of
 from .ensemble import FisherEnsemble
-from .explanation import Explanation, explain
+from .explanation import Explanation
 from .novelty_ensemble import NoveltyEnsemble
 from .on_ensemble import OnEnsemble, feature_blocks, some_of
 from .training import TrainingSet
@@ -159,21 +158,15 @@ class FisherNoveltyDetector(OnEnsemble):
         list of Explanation
             `decision` is minus `score_samples`, so the largest contributions are the oddest.
         """
-        with self._applying(X) as items:
-            require_channels(items, self.ensemble_.n_channels_)
-            explanations, layout = [], vars(self).get("layout_", {})
-            for index in range(len(items)):
-                item = items.take(np.array([index]))
-                with numbered([index]):
-                    (features,) = self.ensemble_.encode(item, out=np.empty(self.basis_[:1].shape))
-                    # d² = φ · (φ − Bᵀ B φ)
-                    left = features.copy()
-                    for columns in _parts(self.ensemble_):
-                        basis = self.basis_[:, columns]
-                        left[columns] -= basis @ features[columns].astype(np.float32) @ basis
-                    found = explain(self.ensemble_, item, features, left, 0.0, "novel", layout)
-                explanations.append(found)
-            return explanations
+        return self._explain_each(X, self._residual)
+
+    def _residual(self, item: Items, features: Array) -> tuple[Array, float, str]:
+        """In each part, d² = φ · (φ − Bᵀ B φ)."""
+        left = features.copy()
+        for columns in _parts(self.ensemble_):
+            basis = self.basis_[:, columns]
+            left[columns] -= basis @ features[columns].astype(np.float32) @ basis
+        return left, 0.0, "novel"
 
     def _ensemble_class(self) -> type[FisherEnsemble]:
         return NoveltyEnsemble if self.model is None else FisherEnsemble

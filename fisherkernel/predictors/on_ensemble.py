@@ -1,7 +1,7 @@
 """What every estimator on top of an ensemble shares: its settings, and the kind of item."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY
 from typing import Any
 
@@ -15,9 +15,11 @@ from ..data.chunks import runs
 from ..data.collection import Items, numbered
 from ..data.door import as_items
 from ..data.estimator import Threaded
+from ..data.frames import require_channels
 from ..encoders.vector import FisherVector
 from ..models.fitting import refuse_fitted
 from .ensemble import FisherEnsemble, ItemKind
+from .explanation import Explanation, explain
 from .recipes import RECIPES, kind_if_clear, kind_of
 from .recipes.kinds import detect_kind
 from .recipes.sets import views_ahead_of_a_model
@@ -89,6 +91,21 @@ class OnEnsemble(Threaded):
 
     def _has_bare_model(self) -> bool:
         return self.model is not None and not hasattr(self.model, "transform")
+
+    def _explain_each(
+        self, X: Any, line: Callable[[Items, Array], tuple[Array, float, Any]]
+    ) -> list[Explanation]:
+        """`line(item, features)` gives the coefficients, baseline and target to explain."""
+        with self._applying(X) as items:
+            ensemble, layout, explanations = self.ensemble_, vars(self).get("layout_", {}), []
+            require_channels(items, ensemble.n_channels_)
+            for index in range(len(items)):
+                item = items.take(np.array([index]))
+                with numbered([index]):
+                    (features,) = ensemble.encode(item, out=np.empty((1, len(ensemble.mean_))))
+                    chosen = line(item, features)
+                    explanations.append(explain(ensemble, item, features, *chosen, layout))
+            return explanations
 
     def _settle_kind(self, items: Items) -> Items:
         """Set `kind_`, and give the items, packed once if they are in memory."""
