@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 
 from .._utils.types import Array
 from ..data.collection import ItemError
@@ -13,7 +12,7 @@ from .training import TrainingSet
 
 def checked_marks(y: Any, weights: Array) -> tuple[Array, Array]:
     """The labels' names, and the (n, labels) matrix of 0 and 1."""
-    marks = y.toarray() if issparse(y) else np.asarray(y)
+    marks = np.asarray(y)
     names = np.array(list(getattr(y, "columns", range(marks.shape[1]))))
     if not (valid := np.isin(marks, [0, 1]).all(axis=1)).all():
         raise ItemError(

@@ -135,10 +135,10 @@ def test_explain_and_info(folder, tmp_path):
         "--plot",
         tmp_path / "a.png",
     )
-    totals = dict.fromkeys(["decision", "baseline", "block", "step"], 0)
+    totals = dict.fromkeys(["decision", "baseline", "block", "step", "channel"], 0)
     for _, _, part, _, value in rows_of(text)[1:]:
         totals[part] += float(value)
-    for part in ("block", "step"):
+    for part in ("block", "step", "channel"):
         assert totals["baseline"] + totals[part] == pytest.approx(totals["decision"], abs=1e-4)
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
     assert "version 2" in run("info", folder / "model.fk")
