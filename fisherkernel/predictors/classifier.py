@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import expit
 from sklearn.base import ClassifierMixin
 from sklearn.utils import assert_all_finite
 from sklearn.utils.class_weight import compute_sample_weight
@@ -19,6 +20,7 @@ from .base import FisherPredictor
 from .copies.folds import folds_of
 from .explanation import Explanation
 from .linear.calibration import calibrate
+from .multilabel import calibrate_each, checked_marks
 from .sequences.motifs import Motif, find_motifs
 from .training import TrainingSet, checked_weights
 
@@ -27,7 +29,7 @@ _CALIBRATION_FOLDS = 3
 
 @declared("FisherClassifier")
 class FisherClassifier(ClassifierMixin, FisherPredictor):
-    """Classify series, symbol sequences, proteins or pictures.
+    """Classify series, symbol sequences, proteins, pictures or sounds.
 
     It fits an ensemble of Fisher kernels and ridge regression on top. The penalty and the
     calibration of probabilities come from leave-one-out predictions on the training set.
@@ -38,7 +40,7 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         Use this model, or this encoder, Pipeline or `FisherEnsemble`, in place of the default
         ensemble for the kind of item. A list of profiles is a `ProfileLibrary`.
     random_state : int, optional
-    kind : {"auto", "series", "symbols", "protein", "images", "descriptors"}
+    kind : {"auto", "series", "symbols", "protein", "images", "descriptors", "sound"}
     class_weight : dict or "balanced", optional
     strands : {"auto", "both", "one"}
         For DNA. With "both", a sequence and its reverse complement get the same decision. "auto"
@@ -68,6 +70,7 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
 
     classes_: Array = learned("classes")
     motifs_: list[Motif] | None = learned(default=None)
+    multilabel_: bool = learned(default=False)
 
     def fit(
         self,
@@ -83,7 +86,8 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         Parameters
         ----------
         X : collection of items
-        y : array of shape (n,)
+        y : array of shape (n,), or (n, labels)
+            A matrix of 0 and 1 gives each item any number of labels. A DataFrame names them.
         sample_weight : array of shape (n,), optional
             Weighs each item's error in the linear model. The generative models take no weights,
             so this does not equal repeating items. An item of weight 0 takes no part at all.
@@ -97,6 +101,9 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         self
         """
         with self._fitting(X, y) as items:
+            if len(shape := np.shape(y)) == 2 and shape[1] > 1:
+                self._fit_labels(items, y, sample_weight, groups, unlabeled)
+                return self
             y = column_or_1d(y, warn=True)
             assert_all_finite(y, input_name="y")
             check_classification_targets(y)
@@ -108,16 +115,34 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
             # To a recipe, floats are the targets of a regression.
             labels = y.astype(np.int64) if y.dtype.kind == "f" else y
             data = self._training_set(items, labels, classes, weights, groups, unlabeled)
-            ensemble, fit = self._solve(data)
-            rows, held_out = fit.rows, fit.held_out
-            if ensemble.uses_labels:
-                rows, held_out = np.arange(len(data.y)), self._refit_decisions(data)
-            self._adopt(ensemble, fit)
-            self._calibrate(data, rows, held_out)
+            self._calibrate(data, *self._fit_line(data))
             if self.alphabet_:
                 known = self.classes_.tolist(), self.alphabet_, self.strands_ == "both"
                 self.motifs_ = find_motifs(self._against_the_rest, data, *known)
         return self
+
+    def _fit_labels(
+        self, items: Items, y: Any, sample_weight: Any, groups: Any, unlabeled: Any
+    ) -> None:
+        """Several labels for an item: one ridge has a target, and a calibration, for each."""
+        if self.class_weight is not None:
+            raise ValueError("class_weight does not apply to several labels for an item.")
+        weights = checked_weights(sample_weight, len(items))
+        self.classes_, marks = checked_marks(y, weights)
+        data = self._training_set(items, marks, None, weights, groups, unlabeled)
+        slopes, offsets, self.prior_ = calibrate_each(data, *self._fit_line(data))
+        self.coef_ = slopes[:, None] * self.coef_
+        self.intercept_ = slopes * self.intercept_ + offsets
+        self.multilabel_ = True
+
+    def _fit_line(self, data: TrainingSet) -> tuple[Array, Array]:
+        """Fit the ensemble and the ridge, and give some rows with their held-out decisions."""
+        ensemble, fit = self._solve(data)
+        rows, held_out = fit.rows, fit.held_out
+        if ensemble.uses_labels:
+            rows, held_out = np.arange(len(data.y)), self._refit_decisions(data)
+        self._adopt(ensemble, fit)
+        return rows, held_out
 
     def _calibrate(self, data: TrainingSet, rows: Array, held_out: Array) -> None:
         """Turn the decisions into log-odds, by those that were held out for `rows`."""
@@ -142,8 +167,17 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
 
     def _check_state(self) -> None:
         super()._check_state()
-        count = len(self.classes_)
-        require_match(len(self.coef_) == count - (count == 2), "coef_ does not fit its classes")
+        count = len(self.classes_) - self._is_binary
+        require_match(len(self.coef_) == count, "coef_ does not fit its classes")
+
+    @property
+    def _is_binary(self) -> bool:
+        return len(self.classes_) == 2 and not self.multilabel_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
 
     def decision_function(self, X: Any) -> Array:
         """Give the log-odds of each class.
@@ -160,7 +194,7 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         with self._applying(X) as items:
             output = items.output(len(self.coef_))
             decisions = items.by_part(self._decisions, output)
-        return decisions[:, 0] if len(self.classes_) == 2 else decisions
+        return decisions[:, 0] if self._is_binary else decisions
 
     def predict_proba(self, X: Any) -> Array:
         """Give the probability of each class.
@@ -186,12 +220,15 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         Returns
         -------
         ndarray of shape (n,)
+            With several labels for an item, (n, labels) of 0 and 1.
         """
         with self._applying(X) as items:
+            if self.multilabel_:
+                return (self.decision_function(items) > 0).astype(np.int64)
             return items.by_part(self._labels, items.output(dtype=self.classes_.dtype))
 
     def explain(self, X: Any, target: Any = None) -> list[Explanation]:
-        """Split each item's decision over blocks, states and steps.
+        """Split each item's decision over blocks, states, steps and channels.
 
         Parameters
         ----------
@@ -208,7 +245,7 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
             labels = self.classes_.tolist()
             if target is not None and target not in labels:
                 raise ValueError(f"target must be one of {labels}, not {target!r}.")
-            if len(labels) == 2:
+            if self._is_binary:
                 sign = -1 if target == labels[0] else 1
                 return sign * self.coef_[0], sign * float(baselines[0]), labels[sign > 0]
             row = int(decisions.argmax()) if target is None else labels.index(target)
@@ -228,7 +265,7 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         if self.motifs_ is None:
             raise ValueError(
                 "This classifier has no motifs. They are found when it is fitted to DNA, RNA or "
-                "proteins; one that was saved in format 1 must be fitted again."
+                "proteins with one label each; one saved in format 1 must be fitted again."
             )
         return list(self.motifs_)
 
@@ -265,6 +302,8 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
 
     def _probabilities(self, items: Items) -> Array:
         logits = self._decisions(items)
+        if self.multilabel_:
+            return expit(logits)
         return softmax(np.pad(logits, [(0, 0), (1, 0)]) if len(self.classes_) == 2 else logits)
 
     def _labels(self, items: Items) -> Array:
