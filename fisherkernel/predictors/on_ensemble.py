@@ -127,10 +127,10 @@ class OnEnsemble(Threaded):
         return items
 
     def _settled_ensemble(self, **settled: Any) -> Any:
-        """`make_ensemble` with the settings that are settled, which a part of the items may not show."""
+        """`make_ensemble` with what is settled, which a part of the items may not show."""
         maker = copy.copy(self)
         if self.model is None:
-            vars(maker).update(settled, kind=str(self.kind_))
+            maker.set_params(kind=self.kind_, **settled)
         return maker.make_ensemble
 
 
