@@ -96,7 +96,7 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         self
         """
         with self._fitting(X, y) as items:
-            if len(shape := np.shape(y)) == 2 and shape[1] > 1:
+            if len(shape := np.asarray(y).shape) == 2 and shape[1] > 1:
                 self._fit_labels(items, y, sample_weight, groups, unlabeled)
                 return self
             y = column_or_1d(y, warn=True)
