@@ -46,7 +46,6 @@ if __name__ == "__main__":
     methods = {
         "Fisher vectors of the maps": (FisherClassifier(random_state=0, kind="descriptors"), maps),
         "their mean, with ridge": (pooling, maps.mean(axis=(1, 2))),
-        "Fisher vectors of SIFT": (FisherClassifier(random_state=0), paths),
     }
     for name, (classifier, items) in methods.items():
         accuracy = classifier.fit(items[::2], labels[::2]).score(items[1::2], labels[1::2])
