@@ -1,5 +1,6 @@
 """Novelty, search, several labels, feature maps, and explanations by channel."""
 
+import dask.bag
 import numpy as np
 import pandas as pd
 import pytest
@@ -206,3 +207,14 @@ def test_feature_maps_are_their_cells(model):
         classifier.predict([maps[0], maps[1].T])
     with pytest.raises(ValueError, match="kind='descriptors'"):
         fk.FisherClassifier().fit(maps, y)
+
+
+def test_a_bag_gives_the_answers_of_a_list():
+    items = list(waves(24))
+    bag = dask.bag.from_sequence(items, npartitions=2)
+    for job in (fk.FisherNoveltyDetector, fk.FisherNeighbors):
+        with dask.config.set(scheduler="synchronous"):
+            one, other = (job(n_members=3, random_state=0).fit(X) for X in (items, bag))
+            method = "embed" if job is fk.FisherNeighbors else "decision_function"
+            found = np.asarray(getattr(other, method)(bag))
+        np.testing.assert_allclose(found, getattr(one, method)(items), atol=1e-5)
