@@ -24,9 +24,9 @@ def calibrate(
     weights = share * weights[:, None] / weights.mean()
     rarity = np.maximum(np.log(counts.mean() / counts), 0)
     # Platt's targets: the rule of succession keeps separable classes from certainty. A whole
-    # imagined error would swamp a rare class, so there it is smaller.
+    # imagined error would swamp a class that is rare or has little weight, so there it is smaller.
     doubt = 1 / (share * counts[classes, None] * n_classes / 2 + 2) / (n_classes - 1)
-    targets = doubt * np.exp(-rarity[classes, None]) * np.exp(-rarity)
+    targets = doubt * np.exp(-rarity[classes, None]) * np.minimum(prior * n_classes, 1)
     own = np.arange(len(classes)), classes
     targets[own] += 1 - targets.sum(axis=1)
     spread = np.sqrt(np.mean((decisions - prior) ** 2)) or 1.0
