@@ -26,9 +26,9 @@ STATE_SHAPES = [(2, 3), (4, 2), (8, 1), (16, 0)]
 SMALL, LARGE = 2048, 12_000
 LONGEST_CONTEXT, MOST_POSITIONS, MOST_STRETCHES = 6, 256, 24
 TRAINING_STEPS = 200_000
-# With this many bases, half the words are 6 bases out of 13, in a family of their own.
+# With this many bases, two words in three are 6 bases out of 13, in a family of their own.
 ENOUGH_FOR_LONG_WORDS, LONG_WORD, LONG_REACH = 400_000, 6, 13
-LONG_WORDS_SHARE = 4.0
+LONG_WORDS_SHARE = 8.0
 LENGTH, MOST_MOTIF_GAIN = 0.02, 2.0
 # Words that are too many to have a parameter each are hashed: by their lags and places, with their
 # shares of the kernel. Past this many tokens, that is all the words.
@@ -55,7 +55,7 @@ def _chains(request: Request, alphabet: Alphabet) -> list[Member]:
     families, lengths = _Families(alphabet, request.rng, request.strands), request.items.lengths
     words = families.words(int(request.n_members * WORDS + 1e-9))
     enough = alphabet.name in ("dna", "rna") and lengths.sum() >= ENOUGH_FOR_LONG_WORDS
-    long = families.long_words(len(words) // 2 * enough)
+    long = families.long_words(2 * len(words) // 3 * enough)
     words = words[: len(words) - len(long)]
     motifs, states = families.motifs(int(request.n_members * MOTIFS)), families.states()
     if request.strands == "both":
