@@ -30,7 +30,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def table(path):
-    return pd.read_csv(path, sep="\t", keep_default_na=False, float_precision="round_trip")
+    return pd.read_csv(path, sep="\t", keep_default_na=False)
 
 
 def evaluated(*arguments):

@@ -18,8 +18,8 @@ from .dialect import MOST_COLUMNS, Dialect, cells_of, find_dialect
 
 Opener = Callable[[], AbstractContextManager[IO[str]]]
 _MISSING = sorted({spell(text) for text in MISSING for spell in (str, str.upper)} | {"NaN"})
-# Exact rounding doubles the time, and the quick way is off by the last bit at most.
-_EXACT_UP_TO = 20_000_000
+# Before pandas 3.1, exact rounding doubles the time, and the quick way can miss the last bit.
+_ALWAYS_EXACT, _EXACT_UP_TO = np.lib.NumpyVersion(pd.__version__) >= "3.1.0", 20_000_000
 # The columns at each end of a row that stay cells when its middle becomes one array.
 _OUTER = 16
 _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
@@ -86,8 +86,13 @@ def _parsed(file: IO[str], dialect: Dialect, types: list[Any], size: int) -> pd.
         file.readline()
     # The quick way also drops the digits that follow many zeros.
     tiny = any(cell.lstrip("-")[2:6] == "0000" for row in dialect.rows for cell in row[:200])
+    exact = not _ALWAYS_EXACT and (size < _EXACT_UP_TO or tiny)
+    rounding: dict[str, Any] = {"float_precision": "round_trip"} if exact else {}
     if dialect.terminated:
         types[-1] = str
+    # Asked for categories, pandas would turn 01 into 1.
+    repeated = {index: own for index, own in enumerate(types) if own == "category"}
+    texts = {index: own for index, own in enumerate(types) if own} | dict.fromkeys(repeated, object)
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
@@ -95,13 +100,13 @@ def _parsed(file: IO[str], dialect: Dialect, types: list[Any], size: int) -> pd.
                 sep=r"\s+" if dialect.separator == " " else dialect.separator,
                 header=None,
                 names=range(len(types)),
-                dtype={index: own for index, own in enumerate(types) if own},
+                dtype=texts,
                 keep_default_na=False,
                 na_values={n: [""] if own else _MISSING for n, own in enumerate(types)},
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 decimal=dialect.decimal,
-                float_precision="round_trip" if size < _EXACT_UP_TO or tiny else None,
+                **rounding,
             )
     except pd.errors.ParserError as error:
         if match := re.search(r"fields in line (\d+), saw (\d+)", str(error)):
@@ -114,6 +119,8 @@ def _parsed(file: IO[str], dialect: Dialect, types: list[Any], size: int) -> pd.
         raise _too_long(dialect.skipped + 1, len(types) + frame.index.nlevels, dialect)
     if dialect.terminated:
         frame[len(types) - 1] = frame[len(types) - 1].str.rstrip("; ")
+    for index in repeated:
+        frame[index] = frame[index].astype("category")
     frame.index += dialect.skipped + 1
     return frame
 

@@ -132,7 +132,7 @@ def _sheet_as_text(path: FilePath, sheet: str | None) -> str:
     try:
         with pd.ExcelFile(path, engine="openpyxl") as book:
             name = _chosen_sheet(book, sheet)
-            cells = book.parse(name, header=None, dtype=object, keep_default_na=False)
+            cells = pd.read_excel(book, name, header=None, dtype=object, keep_default_na=False)
     except (KeyError, SyntaxError, TypeError) as error:
         raise ValueError(f"this is not an Excel workbook, or it is damaged ({error}).") from error
     return str(cells.to_csv(sep="\t", header=False, index=False, lineterminator="\n"))
@@ -153,7 +153,7 @@ def _holds_a_table(book: Any, name: str) -> bool:
     """A sheet of notes says so by its name, or has hardly a row of several cells."""
     if _NOTES.fullmatch(name.strip()):
         return False
-    cells = book.parse(name, header=None, nrows=50)
+    cells = pd.read_excel(book, name, header=None, nrows=50)
     return bool((cells.notna().sum(axis=1) > 1).sum() > 1)
 
 
