@@ -58,6 +58,7 @@ class FisherKernel(ScoreEncoder):
     vectors_: Finite = learned("items", "P")
 
     column_layout = Encoder.column_layout
+    column_channels = Encoder.column_channels
 
     def _check_state(self) -> None:
         super()._check_state()

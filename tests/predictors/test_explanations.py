@@ -24,6 +24,7 @@ MOTIF = "TGACTCAGCA"
         None,
         HMM(3, Autoregressive()),
         PerClass(HMM(2, Gaussian("tied"))),
+        FisherKernel(HMM(3)),
         FisherVector(GMM(3), information="block", blocks=["means"], norm="intra"),
     ],
 )
