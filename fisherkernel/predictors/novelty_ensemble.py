@@ -7,9 +7,11 @@ import numpy as np
 
 from .._utils.declared import declared
 from ..data.collection import Items
+from ..encoders.library import ProfileLibrary
 from ..encoders.summaries import Levels
 from ..encoders.vector import FisherVector
 from ..models.hmm import HMM
+from ..models.profile.tilted import TiltedProfile
 from .ensemble import FisherEnsemble
 from .members import Member
 
@@ -18,7 +20,8 @@ from .members import Member
 class NoveltyEnsemble(FisherEnsemble):
     """A long score is the sign of a poor fit, so no vector is scaled to unit length.
 
-    Sequences of symbols also get summaries, of their composition and their length.
+    Sequences of symbols also get summaries, of their composition and their length. A protein
+    that matches no profile has short scores, so there the log-odds are a summary too.
     """
 
     def _choose(self, items: Items, y: Any, rng: np.random.Generator) -> list[Member]:
@@ -29,6 +32,10 @@ class NoveltyEnsemble(FisherEnsemble):
         if self.alphabet_ is None:
             return members
         composition = FisherVector(HMM(1, "categorical", random_state=0), length_norm=True)
-        summaries = [Member([], own, sparse=True) for own in (composition, Levels())]
+        encoders: list[Any] = [composition, Levels()]
+        models = [getattr(member.encoder, "model", None) for member in members]
+        if profiles := [model for model in models if isinstance(model, TiltedProfile)]:
+            encoders.append(ProfileLibrary(profiles))
+        summaries = [Member([], own, sparse=True) for own in encoders]
         others = [replace(member, sparse=False) for member in members]
         return [others[0], *summaries, *others[1:]][: self.n_members]

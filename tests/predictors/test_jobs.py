@@ -90,6 +90,17 @@ def test_novelty_in_symbols_and_chance_on_noise():
     assert roc_auc_score(truth, np.r_[normal, same]) == pytest.approx(0.5, abs=0.1)
 
 
+def test_proteins_outside_a_varied_family_are_novel(tmp_path):
+    unrelated = np.random.default_rng(0).choice(list("ACDEFGHIKLMNPQRSTVWY"), (101, 60))
+    kept = np.random.default_rng(1).random((80, 60)) < 0.6
+    family = list(map("".join, np.where(kept, unrelated[0], unrelated[21:])))
+    fk.save(fk.FisherNoveltyDetector(**SMALL).fit(family[:60]), tmp_path / "detector.fk")
+    detector = fk.load(tmp_path / "detector.fk")
+    assert (detector.predict(list(map("".join, unrelated[1:21]))) == -1).all()
+    assert (detector.predict(family[60:]) == -1).mean() <= 0.2
+    assert len(detector.explain(family[:1])[0].steps) == 60
+
+
 @pytest.mark.parametrize("job", [fk.FisherNoveltyDetector, fk.FisherNeighbors])
 def test_a_faulty_item_is_named_also_past_the_sample(job, monkeypatch):
     monkeypatch.setattr(neighbors, "_MOST_TRAINED", 10)
