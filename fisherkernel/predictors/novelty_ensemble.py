@@ -10,8 +10,8 @@ from ..data.collection import Items
 from ..encoders.library import ProfileLibrary
 from ..encoders.summaries import Levels
 from ..encoders.vector import FisherVector
+from ..models.fitting import is_frozen
 from ..models.hmm import HMM
-from ..models.profile.tilted import TiltedProfile
 from .ensemble import FisherEnsemble
 from .members import Member
 
@@ -33,8 +33,9 @@ class NoveltyEnsemble(FisherEnsemble):
             return members
         composition = FisherVector(HMM(1, "categorical", random_state=0), length_norm=True)
         encoders: list[Any] = [composition, Levels()]
+        # In a default ensemble, only the profiles come ready made.
         models = [getattr(member.encoder, "model", None) for member in members]
-        if profiles := [model for model in models if isinstance(model, TiltedProfile)]:
+        if profiles := [model for model in models if model is not None and is_frozen(model)]:
             encoders.append(ProfileLibrary(profiles))
         summaries = [Member([], own, sparse=True) for own in encoders]
         others = [replace(member, sparse=False) for member in members]
