@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 # The names in __init__.pyi load on first use, so importing this loads neither numba nor sklearn.
 __getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)

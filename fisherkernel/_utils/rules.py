@@ -73,6 +73,9 @@ _PLAIN = {
 
 def rule_of(hint: Any) -> Rule:
     origin, parts = get_origin(hint) or hint, get_args(hint)
+    if hasattr(origin, "__value__"):
+        # An alias made by the `type` statement, as NDArray is from numpy 2.5 on.
+        return rule_of(origin.__value__)
     if origin is Annotated:
         return parts[-1]
     if origin is Literal:

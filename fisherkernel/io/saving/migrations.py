@@ -4,6 +4,7 @@ Values here are those of the release that wrote the file, and never follow the c
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 State = dict[str, Any]
@@ -61,5 +62,12 @@ def _layout_from_1(table: State) -> State:
     return {"dict": list(map(list, layout.items()))}
 
 
+_ADDED_IN_3: dict[str, State] = {}
+
+
+def _from_2(tag: str, state: State) -> State:
+    return state | _ADDED_IN_3.get(tag, {})
+
+
 # The first takes version 1 to version 2.
-MIGRATIONS: list[Callable[[Any], Any]] = [lambda root: _rewritten(root, _from_1)]
+MIGRATIONS = [partial(_rewritten, change=change) for change in (_from_1, _from_2)]
