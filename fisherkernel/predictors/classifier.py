@@ -20,6 +20,7 @@ from .base import FisherPredictor
 from .copies.folds import folds_of
 from .explanation import Explanation
 from .linear.calibration import calibrate
+from .linear.ridge import Predictions
 from .multilabel import calibrate_each, checked_marks
 from .sequences.motifs import Motif, find_motifs
 from .training import TrainingSet, checked_weights
@@ -115,7 +116,7 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
             # To a recipe, floats are the targets of a regression.
             labels = y.astype(np.int64) if y.dtype.kind == "f" else y
             data = self._training_set(items, labels, classes, weights, groups, unlabeled)
-            self._calibrate(data, *self._fit_line(data))
+            self._calibrate(data, self._fit_linear_model(data))
             if self.alphabet_:
                 known = self.classes_.tolist(), self.alphabet_, self.strands_ == "both"
                 self.motifs_ = find_motifs(self._against_the_rest, data, *known)
@@ -130,40 +131,37 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         weights = checked_weights(sample_weight, len(items))
         self.classes_, marks = checked_marks(y, weights)
         data = self._training_set(items, marks, None, weights, groups, unlabeled)
-        slopes, offsets, self.prior_ = calibrate_each(data, *self._fit_line(data))
+        slopes, offsets, self.prior_ = calibrate_each(data, self._fit_linear_model(data))
         self.coef_ = slopes[:, None] * self.coef_
         self.intercept_ = slopes * self.intercept_ + offsets
         self.multilabel_ = True
 
-    def _fit_line(self, data: TrainingSet) -> tuple[Array, Array]:
-        """Fit the ensemble and the ridge, and give some rows with their held-out decisions."""
+    def _fit_linear_model(self, data: TrainingSet) -> Predictions:
+        """Fit the ensemble and the ridge, and give their decisions for some training items."""
         ensemble, fit = self._solve(data)
-        rows, held_out = fit.rows, fit.held_out
-        if ensemble.uses_labels:
-            rows, held_out = np.arange(len(data.y)), self._refit_decisions(data)
         self._adopt(ensemble, fit)
-        return rows, held_out
+        return self._refitted(data, fit.predictions) if ensemble.uses_labels else fit.predictions
 
-    def _calibrate(self, data: TrainingSet, rows: Array, held_out: Array) -> None:
-        """Turn the decisions into log-odds, by those that were held out for `rows`."""
-        prior = np.maximum(data.weights @ data.targets / data.weights.sum(), 1e-12)
-        count = data.n_independent() * len(rows) / len(data.y)
-        slopes, offsets = calibrate(held_out, data.classes[rows], data.weights[rows], prior, count)
+    def _calibrate(self, data: TrainingSet, decisions: Predictions) -> None:
+        """Turn the decisions into log-odds."""
+        slopes, offsets, prior = calibrate(
+            decisions, data.classes, data.weights, data.groups, data.n_independent()
+        )
         line = [slopes[:, None] * self.coef_, slopes * self.intercept_ + offsets, np.log(prior)]
         if len(self.classes_) == 2:
             line = [np.diff(part, axis=0) for part in line]
         self.coef_, self.intercept_, self.prior_ = line
 
-    def _refit_decisions(self, data: TrainingSet) -> Array:
+    def _refitted(self, data: TrainingSet, decisions: Predictions) -> Predictions:
         """Leaving an item out of the ridge alone flatters a model that has seen its label."""
-        decisions = np.zeros(data.targets.shape)
+        held_out = np.zeros(data.targets.shape)
         for train, test in folds_of(data.classes, data.groups, _CALIBRATION_FOLDS, 0):
             if len(np.unique(data.groups[train])) > 1:
                 ensemble, fit = self._solve(data.select(train))
                 held, project = data.items.select(test), partial(ensemble.project, coef=fit.coef)
                 with numbered(data.positions[test]):
-                    decisions[test] = held.reduce(project, np.concatenate) + fit.intercept
-        return decisions
+                    held_out[test] = held.reduce(project, np.concatenate) + fit.intercept
+        return decisions._replace(held_out=held_out[decisions.rows])
 
     def _check_state(self) -> None:
         super()._check_state()

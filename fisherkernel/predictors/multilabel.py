@@ -7,6 +7,7 @@ import numpy as np
 from .._utils.types import Array
 from ..data.collection import ItemError
 from .linear.calibration import calibrate
+from .linear.ridge import Predictions
 from .training import TrainingSet
 
 
@@ -27,15 +28,12 @@ def checked_marks(y: Any, weights: Array) -> tuple[Array, Array]:
     return names, marks
 
 
-def calibrate_each(data: TrainingSet, rows: Array, held_out: Array) -> Array:
+def calibrate_each(data: TrainingSet, decisions: Predictions) -> Array:
     """For each label: the slope and offset from its decision to log-odds, and its prior odds."""
-    count, lines = data.n_independent() * len(rows) / len(data.y), []
-    for marks, own in zip(data.y.T, held_out.T, strict=True):
-        share = data.weights @ marks / data.weights.sum()
-        prior = np.array([1 - share, share])
-        (no, yes), offsets = calibrate(
-            np.c_[1 - own, own], marks[rows], data.weights[rows], prior, count
-        )
+    n_independent, calibrations = data.n_independent(), []
+    for label, marks in enumerate(data.y.T):
+        pair = decisions.of_yes_and_no(label)
+        (no, yes), offsets, prior = calibrate(pair, marks, data.weights, data.groups, n_independent)
         # yes · d + b₁ − (no · (1 − d) + b₀)
-        lines.append([yes + no, offsets[1] - offsets[0] - no, np.log(share / (1 - share))])
-    return np.array(lines).T.copy()
+        calibrations.append([yes + no, offsets[1] - offsets[0] - no, np.log(prior[1] / prior[0])])
+    return np.array(calibrations).T.copy()

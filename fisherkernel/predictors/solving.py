@@ -21,6 +21,9 @@ _DIRECT, _DIRECT_FOR_A_TARGET, _MOST_DIRECT = 3000, 20, 8000
 # Seeded members flatter held-out errors and the evidence. So they keep their weights, and classes
 # get at least this penalty. They are also slow, and iterating would apply them a second time.
 _LEAST_SEEDED_PENALTY, _DIRECT_IF_SEEDED = 0.4, 4000
+# Leaving out one of n items moves the mean by 1/n. Past a penalty of about n, the held-out
+# predictions show nothing but that.
+_ITEMS_FOR_A_PENALTY = 4
 
 
 def solve(
@@ -32,7 +35,9 @@ def solve(
     """
     least = _DIRECT_IF_SEEDED if seeded else _DIRECT
     limit = int(np.clip(_DIRECT_FOR_A_TARGET * data.targets.shape[1], least, _MOST_DIRECT))
-    penalties = PENALTIES[_LEAST_SEEDED_PENALTY * (seeded and data.classifies) <= PENALTIES]
+    penalties = PENALTIES[len(data.items) / _ITEMS_FOR_A_PENALTY >= PENALTIES]
+    if seeded and data.classifies:
+        penalties = penalties[penalties >= _LEAST_SEEDED_PENALTY]
     direct = len(data.items) <= limit
     sample = data if direct or train_on_all else data.sample(limit)
     # On Dask this runs on one worker, which is sent the sample's items but not the whole bag.

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..._utils.threads import progress
 from ..._utils.types import Array
-from .ridge import PENALTIES, RidgeFit
+from .ridge import PENALTIES, Predictions, RidgeFit
 from .store import FeatureStore
 
 _FOLDS = 5
@@ -38,9 +38,9 @@ def fit_iteratively(
         one = fit_iteratively(
             store, targets[:, 1:], weights, groups, classes, shared=True, penalties=penalties
         )
-        both = np.c_[1 - one.held_out, one.held_out]
+        both = one.predictions.of_yes_and_no(0)
         intercept = np.r_[1 - one.intercept, one.intercept]
-        return RidgeFit(np.r_[-one.coef, one.coef], intercept, one.alpha.repeat(2), one.rows, both)
+        return RidgeFit(np.r_[-one.coef, one.coef], intercept, one.alpha.repeat(2), both)
     weights, folds = weights / weights.mean(), _folds(groups, classes)
     rows, count = np.flatnonzero(folds), targets.shape[1]
     # Problem 0 has every row, and problem f all but those of fold f.
@@ -55,7 +55,9 @@ def fit_iteratively(
             alphas = np.broadcast_to(penalties[best], count).copy()
             if lanczos.residual(alphas) < _TOLERANCE:
                 break
-    return RidgeFit(*lanczos.line(alphas), alphas, rows, lanczos.held_out(alphas))
+    coef, intercept = lanczos.line(alphas)
+    fitted = store.products(np.zeros(targets.shape), coef)[1][rows] + intercept
+    return RidgeFit(coef, intercept, alphas, Predictions(rows, fitted, lanczos.held_out(alphas)))
 
 
 def _folds(groups: Array, classes: Array) -> Array:

@@ -6,6 +6,7 @@ is H = Q (Λ + α)⁻¹ Qᵀ + √w √wᵀ / Σw. Leaving out a group g turns i
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
@@ -14,18 +15,30 @@ from ..._utils.types import Array
 
 # As shares of the mean squared length of a row.
 PENALTIES = np.logspace(-3, 3, 19)
+# In choosing the penalty, the chance that a new item repeats a known one counts as so many groups.
+_REPEATS = 8
 _BLOCK = 2048
+
+
+class Predictions(NamedTuple):
+    """For some training `rows`: the fit's predictions, and those made without the row's group."""
+
+    rows: Array
+    fitted: Array
+    held_out: Array
+
+    def of_yes_and_no(self, target: int) -> "Predictions":
+        """For one target of 0 and 1: a column for each of the two."""
+        fitted, held_out = self.fitted[:, target], self.held_out[:, target]
+        return Predictions(self.rows, np.c_[1 - fitted, fitted], np.c_[1 - held_out, held_out])
 
 
 @dataclass
 class RidgeFit:
-    """`held_out` holds predictions for `rows`, each made without the row's own group."""
-
     coef: Array
     intercept: Array
     alpha: Array
-    rows: Array
-    held_out: Array
+    predictions: Predictions
 
 
 def fit_ridge(
@@ -59,8 +72,9 @@ def fit_ridge(
         coef = _product(features.T, vectors @ (vectors.T @ centred / (values[:, None] + best)))
     else:
         coef = vectors @ (basis.T @ centred / (values[:, None] + best))
-    rows, held_out = np.arange(len(targets)), targets - residuals / root
-    return RidgeFit(coef.T, target_mean - feature_mean @ coef, best, rows, held_out)
+    fitted = basis @ (basis.T @ centred / (values[:, None] + best)) / root + target_mean
+    predictions = Predictions(np.arange(len(targets)), fitted, targets - residuals / root)
+    return RidgeFit(coef.T, target_mean - feature_mean @ coef, best, predictions)
 
 
 def _search(
@@ -72,7 +86,11 @@ def _search(
     groups: Array,
     shared: bool,
 ) -> tuple[Array, Array]:
-    """Each target's best penalty, and its held-out residuals there; a penalty at a time."""
+    """Each target's best penalty, and its held-out residuals there; a penalty at a time.
+
+    A few groups that do not predict one another would choose a penalty that forgets them all. So
+    the error of leaving out single rows is added, with a weight that falls as the groups grow.
+    """
     projected, constant = basis.T @ centred, root / np.sqrt(len(root))
     order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
     by_size = [
@@ -81,14 +99,15 @@ def _search(
     inverses = 1 / (values + alphas[:, None])
     leverages = np.array([np.einsum("ij,ij,j->i", basis, basis, own) for own in inverses])
     least, best = np.full((2, centred.shape[1]), np.inf)
-    kept = np.empty_like(centred)
+    kept, repeat_weight = np.empty_like(centred), _REPEATS / np.count_nonzero(sizes)
     for alpha, inverse, leverage in zip(alphas, inverses, leverages, strict=True):
         fitted = centred - basis @ (inverse[:, None] * projected)
         residuals = fitted / np.maximum(1 - leverage[:, None] - constant**2, 1e-12)
+        errors = repeat_weight * np.einsum("ij,ij->j", residuals, residuals)
         for rows in by_size:
             factor = np.concatenate([basis[rows] * np.sqrt(inverse), constant[rows]], axis=2)
             residuals[rows] = _left_out(fitted[rows], factor)
-        errors = np.einsum("ij,ij->j", residuals, residuals)
+        errors += np.einsum("ij,ij->j", residuals, residuals)
         errors[:] = errors.sum() if shared else errors
         better = errors < least
         least[better], best[better], kept[:, better] = errors[better], alpha, residuals[:, better]

@@ -74,4 +74,4 @@ def _held_out_errors(blocks: list[Array], targets: Array, data: TrainingSet) -> 
     centred = [(own := unit_rows(np.sqrt(block))) - own.mean(axis=0) for block in blocks]
     features = np.hstack([own / (np.linalg.norm(own) + 1e-6) for own in centred])
     fit = fit_ridge(features, targets, data.weights, data.groups, shared=data.classifies)
-    return data.weights * ((targets - fit.held_out) ** 2).sum(axis=1)
+    return data.weights * ((targets - fit.predictions.held_out) ** 2).sum(axis=1)
