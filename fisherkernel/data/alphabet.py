@@ -135,7 +135,7 @@ class Alphabet(Declared):
         if batch.values.min() == _FOREIGN:
             row = int(batch.values.argmin())
             raise batch.error(row, f"the symbol {stream.symbol(row)!r}", self._expectation())
-        if self.open and batch.values.max() == len(self.symbols):
+        if self.open and not stream.may_be_unseen and batch.values.max() == len(self.symbols):
             lowest = np.minimum.reduceat(batch.values, batch.bounds[:-1])
             if lowest.max() == len(self.symbols):
                 first = stream.symbol(batch.bounds[lowest.argmax()])

@@ -4,7 +4,7 @@ import operator
 import os
 from collections import Counter
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from typing import Any
 
@@ -20,14 +20,21 @@ _LARGEST_LOOKUP = 1 << 16
 
 @dataclass(eq=False, repr=False)
 class Symbols(Packed):
-    """The batch holds indices into `symbols`. It reads as strings if `text`, else as lists."""
+    """The batch holds indices into `symbols`. It reads as strings if `text`, else as lists.
+
+    An item with no token that a model knows is a mistake, unless `may_be_unseen`.
+    """
 
     symbols: list[Any] = field(default_factory=list)
     text: bool = False
+    may_be_unseen: bool = False
 
     @classmethod
     def of(cls, items: Items) -> "Symbols":
         return items if isinstance(items, cls) else _index_items(items.in_memory())
+
+    def even_if_unseen(self) -> "Symbols":
+        return replace(self, may_be_unseen=True)
 
     def _sequence(self, rows: Array) -> Any:
         tokens = [self.symbols[index] for index in rows.tolist()]

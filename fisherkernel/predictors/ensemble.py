@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY
 from functools import partial
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from sklearn import config_context, get_config
@@ -66,6 +66,8 @@ class FisherEnsemble(Encoder):
     members_ : list of Member
         Each has fitted `views` and an `encoder`.
     """
+
+    for_novelty: ClassVar[bool] = False
 
     members: Any = None
     _: KW_ONLY
@@ -370,7 +372,7 @@ class FisherEnsemble(Encoder):
             raise ValueError(f"allow_nan applies to series, but the kind is {self.kind_!r}.")
         packed: Any = self._pack(items)
         self.alphabet_ = RECIPES[self.kind_].alphabet(packed)
-        if self.alphabet_ or self.allow_nan:
+        if (self.alphabet_ or self.allow_nan) and not self.for_novelty:
             self.known_ = float(np.median(known_shares(packed, self.alphabet_)))
         return packed
 
@@ -378,8 +380,8 @@ class FisherEnsemble(Encoder):
         seed = int(rng.integers(2**31))
         if self.kind_ is not None:
             count = self.n_members or RECIPES[self.kind_].n_members
-            request = Request(items, y, count, self.allow_nan, seed, rng, self.strands)
-            return RECIPES[self.kind_].members(request)
+            settings = self.allow_nan, seed, rng, self.strands, self.for_novelty
+            return RECIPES[self.kind_].members(Request(items, y, count, *settings))
         if not len(self.members):
             raise ValueError("members is empty.")
         members = [seeded(member, rng) for member in self.members]

@@ -165,6 +165,11 @@ class Member(Declared):
         return steps
 
 
+def behind(views: list[Any], member: Member) -> Member:
+    """The member with these shared views ahead of its own."""
+    return replace(member, views=[*views, *member.views], shared=member.shared + len(views))
+
+
 def in_turns(lists: list[list[Any]]) -> list[Any]:
     """One from each list in turn, so that any first few represent every list."""
     return [one for turn in zip_longest(*lists) for one in turn if one is not None]

@@ -28,6 +28,7 @@ from .ensemble import FisherEnsemble
 from .explanation import Explanation
 from .novelty_ensemble import NoveltyEnsemble
 from .on_ensemble import OnEnsemble, feature_blocks, some_of
+from .recipes import RECIPES
 from .training import TrainingSet
 
 # As shares of the mean of K's diagonal: λ, and the penalty with which a member is tried alone.
@@ -37,6 +38,8 @@ _LARGEST_GAIN, _SUMMARY_WEIGHT = 30.0, 0.2
 _MOST_KEPT, _MOST_SCORED = 1000, 4000
 # With few items a fold is small, so that a refit is nearly as good as the final fit.
 _FOLDS, _FOLDS_OF_FEW, _FEW = 5, 10, 50
+_FEWEST, _MOST_CORRUPT = 3, 0.1
+_FARTHEST = 1e100
 
 
 @declared("FisherNoveltyDetector")
@@ -94,16 +97,55 @@ class FisherNoveltyDetector(OnEnsemble):
         self
         """
         with self._fitting(X) as items:
-            if len(items) < 3:
-                raise ValueError(f"Fitting needs three items, but there are {len(items)} samples.")
-            zeros = np.zeros(len(items))
-            data = TrainingSet.of(self._settle_kind(items), zeros, None, zeros + 1, None)
-            data = data.grouped(groups, self.kind_)
-            self.ensemble_, self.basis_ = self._fitted_to(data.items, data.positions)
-            self.kind_ = self.ensemble_.kind_ or self.kind_
-            self.held_out_ = self._held_out(data)
-            self.offset_ = -_threshold(self.held_out_, self.false_alarm_rate)
+            self._fit(items, groups, _MOST_SCORED)
         return self
+
+    def fit_predict(self, X: Any, y: Any = None, *, groups: Any = None) -> Array:
+        """Fit, and flag the most unusual of the training items themselves.
+
+        Each is judged by a fit that has not seen its group. `fit(X).predict(X)` is no substitute,
+        since a detector takes whatever it has seen for normal.
+
+        Parameters
+        ----------
+        X, y, groups
+            As in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            1 for a normal item, and −1 for about `false_alarm_rate` of them.
+        """
+        with self._fitting(X) as items:
+            scores = self._fit(items, groups, len(items))
+        return np.where(scores > -self.offset_, -1, 1)
+
+    def _fit(self, items: Items, groups: Any, most_scored: int) -> Array:
+        """Each item's held-out anomaly score: infinite if it is corrupt, NaN if not scored."""
+        if len(items) < _FEWEST:
+            raise ValueError(f"Fitting needs three items, but there are {len(items)} samples.")
+        items = self._settle_kind(items)
+        corrupt = self._corrupt(items)
+        data = TrainingSet.of(items, np.zeros(len(items)), None, 1.0 - corrupt, None)
+        data = data.grouped(groups, self.kind_)
+        with numbered(data.positions):
+            self.ensemble_, self.basis_ = self._fitted_to(data.items, np.arange(len(data.y)))
+            self.kind_ = self.ensemble_.kind_ or self.kind_
+            held_out = self._held_out(data, most_scored)
+        self.held_out_ = held_out[~np.isnan(held_out)]
+        if len(self.held_out_) < 2 or not self.held_out_.any():
+            raise ValueError("The items are copies of one another, so no threshold can be set.")
+        self.offset_ = -_threshold(self.held_out_, self.false_alarm_rate)
+        scores = np.full(len(items), np.inf)
+        scores[data.positions] = held_out
+        return scores
+
+    def _corrupt(self, items: Items) -> Array:
+        """Items with wild values, which would hide all else; unless they are common enough."""
+        corrupt = np.zeros(len(items), bool)
+        if self.model is None and len(items) > _FEWEST:
+            corrupt = RECIPES[str(self.kind_)].holding_wild(items)
+        return corrupt & (corrupt.sum() <= max(_MOST_CORRUPT * len(items), 1))
 
     def score_samples(self, X: Any) -> Array:
         """Give minus each item's oddness, so that higher is more normal.
@@ -169,7 +211,9 @@ class FisherNoveltyDetector(OnEnsemble):
         return left, 0.0, "novel"
 
     def _ensemble_class(self) -> type[FisherEnsemble]:
-        return NoveltyEnsemble if self.model is None else FisherEnsemble
+        """An encoder or an ensemble of the user's own is used as it is."""
+        ours = self.model is None or (self._has_bare_model() and not self.takes_raw_items)
+        return NoveltyEnsemble if ours else FisherEnsemble
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -183,7 +227,7 @@ class FisherNoveltyDetector(OnEnsemble):
         with numbered(kept := some_of(rows, _MOST_KEPT)):
             return items.select(kept).in_one_place(partial(_train, self._settled_ensemble()))
 
-    def _held_out(self, data: TrainingSet) -> Array:
+    def _held_out(self, data: TrainingSet, most_scored: int) -> Array:
         """The members' own training items look too normal, so each fold has a whole new fit."""
         count = _FOLDS_OF_FEW if len(data.groups) < _FEW else _FOLDS
         folds = folds_of(data.classes, data.groups, count, 0) if data.groups.any() else []
@@ -192,17 +236,15 @@ class FisherNoveltyDetector(OnEnsemble):
             warnings.warn(
                 f"The items are in only {len(folds)} groups, so the rate of false alarms may be "
                 "far from the stated one.",
-                stacklevel=3,
+                stacklevel=4,
             )
-        found = []
+        scores = np.full(len(data.y), np.nan)
         for train, test in progress(folds, len(folds), "threshold"):
             ensemble, basis = self._fitted_to(data.items, train)
-            with numbered(scored := some_of(test, _MOST_SCORED)):
+            with numbered(scored := some_of(test, most_scored)):
                 oddness = partial(_oddness, ensemble, basis)
-                found.append(data.items.select(scored).reduce(oddness, np.concatenate))
-        if sum(map(len, found)) < 2 or not np.concatenate(found).any():
-            raise ValueError("The items are copies of one another, so no threshold can be set.")
-        return np.concatenate(found)
+                scores[scored] = data.items.select(scored).reduce(oddness, np.concatenate)
+        return scores
 
 
 def _parts(ensemble: FisherEnsemble) -> list[Array]:
@@ -213,12 +255,18 @@ def _parts(ensemble: FisherEnsemble) -> list[Array]:
 
 
 def _train(make: Any, items: Items) -> tuple[FisherEnsemble, Array]:
-    """Each part is scaled so that its leave-one-out d² averages its weight."""
+    """Each part is scaled so that its leave-one-out d² averages its weight.
+
+    A summary in which the normal items do not differ, such as their limits, keeps its own units.
+    """
     ensemble = make(items)
     features = ensemble.fit_features(items, None, dtype="f")
     gains = _gains(features, ensemble.columns)
     for place, columns in enumerate(_parts(ensemble)):
         block = features[:, columns] * np.sqrt(gains[columns], dtype=np.float32)
+        if place and not block.any():
+            ensemble.scale_[columns] = gains[columns] = 1
+            continue
         kernel = (block @ block.T).astype(np.float64)
         size = np.trace(kernel) / len(kernel) or 1.0
         weight = _SUMMARY_WEIGHT if place else 1.0
@@ -267,7 +315,10 @@ def _oddness(ensemble: FisherEnsemble, basis: Array, items: Items) -> Array:
             total -= _squares(own)
         return np.maximum(total - _squares(images), 0)
 
-    return np.concatenate(list(map(of, feature_blocks(ensemble, items))))
+    # An item whose features overflow is as far away as can be.
+    with np.errstate(over="ignore", invalid="ignore"):
+        scores = np.concatenate(list(map(of, feature_blocks(ensemble, items))))
+    return np.fmin(scores, _FARTHEST)
 
 
 def _squares(rows: Array) -> Array:
@@ -285,7 +336,7 @@ def _threshold(held_out: Array, rate: float) -> float:
     warnings.warn(
         f"{count} normal items cannot show a false-alarm rate of {rate:g}, which takes "
         f"{int(np.ceil(1 / rate - 1))}; the threshold is extrapolated.",
-        stacklevel=3,
+        stacklevel=4,
     )
     logs = np.log(np.maximum(held_out, 1e-6 * held_out.max()))
     reach = stats.t.isf(rate, count - 1) * np.sqrt(1 + 1 / count) * logs.std(ddof=1)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from ..._utils.types import Array
 from . import structure
 from .draft import Draft
@@ -12,6 +14,8 @@ from .rows import Rows, in_time_order, joint_times
 from .spelling import listed, natural_order
 from .structure import comes_in_runs, is_constant_within, n_runs, n_ties, n_values, repeats
 from .times import is_clock
+
+_CONSTANT = "constant within each item"
 
 
 def long_layout(draft: Draft, named_ids: list[str]) -> Layout:
@@ -122,16 +126,20 @@ def _value_columns(draft: Draft, items: Rows, rows: Rows) -> list[str]:
     orders = [rows]
     if time:
         orders.append(in_time_order(table, rows, time, draft.choices.date_format)[0])
+    idle = [name for name in numeric if rows is items and _is_idle(draft, name, items)]
     for name in list(draft.free):
-        if reason := _why_no_value(draft, name, items, orders):
+        if name not in idle and (reason := _why_no_value(draft, name, items, orders)):
             draft.skip(name, reason)
-    numeric = [name for name in draft.free if table.kind(name) == "number"]
+    channels = [name for name in draft.free if table.kind(name) == "number"]
+    numeric = [name for name in channels if name not in idle]
     text = draft.unnamed("text")
     symbols = [name for name in text if hints_at(name, "symbol")]
     if numeric and not symbols:
         for name in text:
             draft.skip(name, "text")
-        return numeric
+        return channels
+    for name in idle:
+        draft.skip(name, _CONSTANT)
     if not numeric and len(symbols or text) == 1:
         return symbols or text
     for name in symbols if numeric else ():
@@ -151,14 +159,31 @@ def _value_columns(draft: Draft, items: Rows, rows: Rows) -> list[str]:
     raise ValueError(f"no column is left to hold the values{reasons}. Name them with --column.")
 
 
+def _is_idle(draft: Draft, name: str, items: Rows) -> bool:
+    """Whether a column looks like a sensor at rest, which a novelty detector has to watch.
+
+    It is 0 throughout or, in recordings that are cut into windows, has any one value throughout.
+    So it tells no items apart, and cannot give their labels away.
+    """
+    if _ends_in_id(name) or not is_constant_within(draft.table, name, items):
+        return False
+    values = draft.table.numbers(name)
+    least, most = np.fmin.reduce(values), np.fmax.reduce(values)
+    return bool(least == most and (most == 0 or draft.choices.window))
+
+
+def _ends_in_id(name: str) -> bool:
+    return words(name)[-1:] in (("id",), ("uid",), ("uuid",))
+
+
 def _why_no_value(draft: Draft, name: str, items: Rows, orders: list[Rows]) -> str | None:
     """`orders` holds the rows in the file's order and, if there is a time, in its order."""
     table, role = draft.table, role_of(name)
     if items.inside.any() and is_constant_within(table, name, items):
-        return "constant within each item"
+        return _CONSTANT
     if table.kind(name) == "date":
         return "dates"
-    if role is None and words(name)[-1:] in (("id",), ("uid",), ("uuid",)):
+    if role is None and _ends_in_id(name):
         role = "id" if table.kind(name) == "number" else None
     doubtful = role in (None, "index") or could_be_measured(name) or not draft.choices.time
     if table.kind(name) == "number" and doubtful:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from ..._utils.declared import declared, learned, require_match
-from ..._utils.rules import Count, NonNegatives, Rule
+from ..._utils.rules import Count, NonNegatives, Positive, Rule
 from ..._utils.types import Array, Seed, as_generator
 from ...data.batch import Batch, running_total
 from ...data.chunks import ChunkSize
@@ -25,6 +25,8 @@ _TRAINING_STEPS, _FEWEST_SEQUENCES = 4000, 24
 _START_POINTS = 768
 # Shares of the mean information: its floor, and what single precision leaves of nothing.
 _FLOOR, _UNMOVED = 1e-6, 1e-14
+# New items score longer than those that trained the model, so a long score is this much longer.
+_LONG = 3.0
 
 
 @declared("ChainVector")
@@ -33,7 +35,8 @@ class ChainVector(Encoder):
 
     It is several times faster, and has single precision. Means and scales are in each state's own
     whitened coordinates z, where their scores are Σ γ z and Σ γ (z zᵀ − 1). A left-right model may
-    also jump, with a tiny probability. NaN is marginalised.
+    also jump, with a tiny probability. NaN is marginalised. With `keep_long`, a score far longer
+    than any in training gives a vector longer than 1.
     """
 
     derived: Derived
@@ -41,14 +44,16 @@ class ChainVector(Encoder):
     full: bool = False
     left_right: bool = False
     random_state: Seed = None
+    keep_long: bool = False
 
     n_channels_: Count = learned()
     scales_: Scales = learned()
     chain_: SmallChain = learned()
     factors_: NonNegatives = learned("P")
+    longest_: Positive | None = learned(default=None)
 
     def features_of(self, items: Items) -> Array:
-        return compiled.improve(self._scores(self._batch(items)), self.factors_)
+        return self._improved(self._scores(self._batch(items)))
 
     def column_layout(self) -> tuple[Array, Array]:
         sums, states = np.divmod(self._plan[2], WIDTH)
@@ -72,7 +77,9 @@ class ChainVector(Encoder):
         white = self._scores(batch)[0] * self.factors_.astype(np.float64)
         # As in `FisherVector`: a gain for each feature, capped at that of the typical one.
         floor = np.maximum(np.abs(white), np.sqrt(np.mean(white**2)) or 1.0)
-        gains = weights / np.sqrt(floor * (np.abs(white).sum() or 1))
+        before = np.abs(white).sum() or 1.0
+        after = compiled.squared_length(before, self.longest_ or np.inf)
+        gains = weights * np.sqrt(after / (floor * before))
         direction = np.zeros((compiled.n_sums(chain, self.chain_.means.shape[1]), WIDTH))
         direction.flat[columns] = gains * self.factors_ / len(batch.values)
         rows, posteriors = self._posteriors(batch)
@@ -131,6 +138,9 @@ class ChainVector(Encoder):
         require_fit(batch.values.shape[1] == self.n_channels_)
         return compiled.scores(*self._plan, batch.values, batch.offsets, batch.bounds)
 
+    def _improved(self, scores: Array) -> Array:
+        return compiled.improve(scores, self.factors_, self.longest_ or np.inf)
+
     def _learn_features(self, items: Items, y: Any, out: Any) -> Array:
         self.__dict__.pop("_plan", None)
         self.n_channels_, rng = count_channels(items), as_generator(self.random_state)
@@ -161,7 +171,9 @@ class ChainVector(Encoder):
         self.factors_ = ((information > _UNMOVED * information.mean()) / np.sqrt(floored)).astype(
             np.float32
         )
-        return compiled.improve(scores, self.factors_)
+        if self.keep_long:
+            self.longest_ = _LONG * float((np.abs(scores) @ self.factors_).max()) or None
+        return self._improved(scores)
 
     def _vectors(self, items: Items, out: Any) -> Array:
         output = items.output(len(self.factors_), out=out)

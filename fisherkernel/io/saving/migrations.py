@@ -62,7 +62,7 @@ def _layout_from_1(table: State) -> State:
     return {"dict": list(map(list, layout.items()))}
 
 
-_ADDED_IN_3: dict[str, State] = {}
+_ADDED_IN_3: dict[str, State] = {"ChainVector": {"keep_long": False}}
 
 
 def _from_2(tag: str, state: State) -> State:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._utils.types import Array
 from ...data.alphabet import Alphabet
 from ...data.collection import Items, numbered
 from ...data.frames import count_channels, pack_series
@@ -15,10 +16,18 @@ from ..members import Member
 from .kinds import detect_kind, refuse_nucleotides
 from .proteins import protein_members
 from .request import Request
-from .series import series_members
-from .sets import descriptor_fingerprints, descriptor_members, picture_members
-from .sounds import sound_fingerprints, sound_members
-from .symbols import MOST_TOKENS, symbol_members
+from .series import despiked_series_members, series_limits
+from .sets import (
+    descriptor_fingerprints,
+    descriptor_limits,
+    descriptor_members,
+    picture_limits,
+    picture_members,
+    wild_descriptors,
+)
+from .sounds import sound_fingerprints, sound_limits, sound_members
+from .spikes import holding_wild
+from .symbols import MOST_TOKENS, symbol_limits, symbol_members
 
 
 class Recipe(NamedTuple):
@@ -32,6 +41,9 @@ class Recipe(NamedTuple):
     numeric: bool = False
     # Whether members are built from single training items, which they then fit too well.
     seeded: bool = False
+    # For novelty: the members that hold the training items' limits, and which items are corrupt.
+    limits: Callable[[Items], list[Member]] = lambda items: []
+    holding_wild: Callable[[Items], Array] = lambda items: np.zeros(len(items), bool)
 
 
 def _series(items: Items, n_channels: int | None, allow_nan: bool) -> Items:
@@ -55,8 +67,18 @@ def _small_alphabet(items: Items) -> Alphabet | None:
 
 
 RECIPES = {
-    "series": Recipe(series_members, 100, prints.of_series, _series, numeric=True),
-    "symbols": Recipe(symbol_members, 38, prints.of_symbols, _symbols, _small_alphabet),
+    "series": Recipe(
+        despiked_series_members,
+        100,
+        prints.of_series,
+        _series,
+        numeric=True,
+        limits=series_limits,
+        holding_wild=holding_wild,
+    ),
+    "symbols": Recipe(
+        symbol_members, 38, prints.of_symbols, _symbols, _small_alphabet, limits=symbol_limits
+    ),
     "protein": Recipe(
         protein_members,
         32,
@@ -64,10 +86,17 @@ RECIPES = {
         _proteins,
         lambda _: Alphabet.named("protein"),
         seeded=True,
+        limits=symbol_limits,
     ),
-    "images": Recipe(picture_members, 2, prints.of_pictures),
-    "descriptors": Recipe(descriptor_members, 4, descriptor_fingerprints),
-    "sound": Recipe(sound_members, 100, sound_fingerprints),
+    "images": Recipe(picture_members, 2, prints.of_pictures, limits=picture_limits),
+    "descriptors": Recipe(
+        descriptor_members,
+        4,
+        descriptor_fingerprints,
+        limits=descriptor_limits,
+        holding_wild=wild_descriptors,
+    ),
+    "sound": Recipe(sound_members, 100, sound_fingerprints, limits=sound_limits),
 }
 _INSPECTED_ITEMS = 2000
 

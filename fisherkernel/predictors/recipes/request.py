@@ -19,6 +19,7 @@ class Request(NamedTuple):
     seed: int
     rng: np.random.Generator
     strands: str = "auto"
+    for_novelty: bool = False
 
     def levels(self) -> Member:
         """Sizes, which vectors of unit length discard. For float targets they have no bound."""

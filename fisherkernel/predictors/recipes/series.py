@@ -6,16 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._utils.types import Array
 from ...data.batch import Packed
+from ...data.collection import Items
 from ...emissions import Gaussian
 from ...encoders.chain_vector.derived import Derived
 from ...encoders.chain_vector.vector import ChainVector
+from ...encoders.limits import ChannelLimits
 from ...encoders.summaries import Shapes
 from ...encoders.vector import FisherVector
 from ...models.hmm import HMM
 from ...views import Averaged, ChannelSubset, RunningSum, Spectrum
 from ..members import Member, in_turns, weighed
 from .request import Request
+from .spikes import despiked
 
 
 class Family(NamedTuple):
@@ -78,17 +82,25 @@ WIDEST, MOST_STATES = {False: 36, True: 16}, {False: 16, True: 8}
 LENGTHS_PER_DILATION = 6
 
 
+def despiked_series_members(request: Request) -> list[Member]:
+    return despiked(series_members(request), request.items, request, ordered=True)
+
+
+def series_limits(items: Items) -> list[Member]:
+    return [Member([], ChannelLimits(), sparse=True)]
+
+
 def series_members(request: Request) -> list[Member]:
     items = request.items
     assert isinstance(items, Packed)
-    n_channels, length = items.batch.values.shape[1], float(np.median(np.diff(items.batch.offsets)))
+    channels, length = _moving_channels(items), float(np.median(np.diff(items.batch.offsets)))
     others = [replace(request.levels(), weight=LEVELS), Member([], Shapes(), SHAPES, sparse=True)]
-    if n_channels >= MANY_CHANNELS and not _has_scattered_gaps(items):
-        others.append(_connectivity(n_channels, request))
+    if len(channels) >= MANY_CHANNELS and not _has_scattered_gaps(items):
+        others.append(_connectivity(channels, items.batch.values.shape[1], request))
     others = others[: request.n_members // 3]
     ends = np.cumsum([family.share_of_members for family in FAMILIES])
     counts = np.diff(np.ceil(ends / ends[-1] * (request.n_members - len(others))), prepend=0)
-    maker, families = _Maker(n_channels, request.rng), []
+    maker, families = _Maker(channels, request.rng), []
     for family, count in zip(FAMILIES, counts.astype(int).tolist(), strict=True):
         views = [family.view()] if family.view else []
         steps = length / 2 if family.view is Spectrum else length
@@ -99,16 +111,23 @@ def series_members(request: Request) -> list[Member]:
     return in_turns([weighed(families), others])
 
 
+def _moving_channels(items: Packed) -> Array:
+    """A channel with one value in training shows nothing, and any other would swamp a score."""
+    values = items.batch.values
+    moving = np.flatnonzero(np.fmax.reduce(values) > np.fmin.reduce(values))
+    return moving if len(moving) else np.arange(values.shape[1])
+
+
 def _has_scattered_gaps(items: Packed) -> bool:
     """A full covariance costs a factorisation for each pattern of gaps; whole steps are one."""
     gaps = np.isnan(items.batch.values)
     return bool((gaps.any(axis=1) != gaps.all(axis=1)).mean() > 0.001)
 
 
-def _connectivity(n_channels: int, request: Request) -> Member:
+def _connectivity(channels: Array, n_channels: int, request: Request) -> Member:
     """How all the channels move together, whitened by the closed-form information."""
-    chosen = np.sort(request.rng.permutation(n_channels)[:MOST_CHANNELS]).tolist()
-    views = [ChannelSubset(chosen)] * (n_channels > MOST_CHANNELS)
+    chosen = np.sort(request.rng.permutation(channels)[:MOST_CHANNELS]).tolist()
+    views = [ChannelSubset(chosen)] if len(chosen) < n_channels else []
     emission = Gaussian("full", variance_floor=0.1, allow_nan=request.allow_nan)
     model = HMM(1, emission, max_iter=1, random_state=request.seed)
     encoder = FisherVector(model, information="analytic", length_norm=True, norm="l2")
@@ -118,8 +137,9 @@ def _connectivity(n_channels: int, request: Request) -> Member:
 class _Maker:
     """It deals channels from one shuffled deck after another, so all are read equally often."""
 
-    def __init__(self, n_channels: int, rng: np.random.Generator) -> None:
-        self.n_channels, self.rng, self.deck = n_channels, rng, list[int]()
+    def __init__(self, channels: Array, rng: np.random.Generator) -> None:
+        self.channels, self.n_channels = channels, len(channels)
+        self.rng, self.deck = rng, list[int]()
 
     def encoders(self, count: int, length: float) -> Iterator[ChainVector]:
         def places() -> Any:
@@ -147,7 +167,7 @@ class _Maker:
     def _channels(self, count: int) -> list[int]:
         chosen: set[int] = set()
         while len(chosen) < count:
-            self.deck = self.deck or self.rng.permutation(self.n_channels).tolist()
+            self.deck = self.deck or self.rng.permutation(self.channels).tolist()
             chosen.add(self.deck.pop())
         return sorted(chosen)
 

@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 from sklearn.decomposition import PCA
 
-from ..._utils.types import Seed
+from ..._utils.types import Array, Seed
 from ...audio import MFCC
 from ...data.collection import Items, LazyItems, item_length
+from ...encoders.limits import ChannelLimits
 from ...encoders.vector import FisherVector
 from ...image import DenseSIFT, GridCells
 from ...image.colours import LocalColours, load_colours
 from ...models.gmm import GMM
 from ...views import RowTransformer
 from ..copies import fingerprints as prints
-from ..members import Member
+from ..members import Member, behind
 from .kinds import holds_pictures, holds_sounds
 from .request import Request
+from .spikes import despiked, holding_wild
 
 # The components of each member's mixture.
 PICTURES, COLOURS, DESCRIPTORS = [64], [16], [4, 16, 64]
@@ -52,6 +54,11 @@ def picture_members(request: Request) -> list[Member]:
     return members[: request.n_members]
 
 
+def picture_limits(items: Items) -> list[Member]:
+    """SIFT sees neither brightness nor contrast."""
+    return [Member([LocalColours()], ChannelLimits(), sparse=True)]
+
+
 def _has_colour(pictures: Items) -> bool:
     small = LazyItems(partial(load_colours, max_side=32), pictures)
     chosen = np.random.default_rng(0).permutation(len(pictures))[:_INSPECTED_PICTURES]
@@ -61,9 +68,17 @@ def _has_colour(pictures: Items) -> bool:
 def descriptor_members(request: Request) -> list[Member]:
     views, sets = _as_sets(request.items)
     sizes = _sizes(DESCRIPTORS[-request.n_members :], _count_rows(sets))
-    members = [Member(views, _improved_vector(size, request.seed)) for size in sizes]
-    levels = replace(request.levels(), views=views, weight=LEVELS_SHARE)
-    return [*members, levels][: request.n_members]
+    members = [Member([], _improved_vector(size, request.seed)) for size in sizes]
+    members = [*members, replace(request.levels(), weight=LEVELS_SHARE)][: request.n_members]
+    return [behind(views, member) for member in despiked(members, sets, request, ordered=False)]
+
+
+def descriptor_limits(items: Items) -> list[Member]:
+    return [Member(_as_sets(items)[0], ChannelLimits(), sparse=True)]
+
+
+def wild_descriptors(items: Items) -> Array:
+    return holding_wild(_as_sets(items)[1])
 
 
 def descriptor_fingerprints(items: Items) -> prints.Fingerprints:

@@ -5,9 +5,10 @@ from dataclasses import replace
 from ...audio import MFCC
 from ...audio.sounds import first_channel
 from ...data.collection import Items, LazyItems
+from ...encoders.limits import ChannelLimits
 from ...views import ChannelSubset
 from ..copies import fingerprints as prints
-from ..members import Member, in_turns
+from ..members import Member, behind, in_turns
 from .request import Request
 from .series import series_members
 
@@ -27,11 +28,15 @@ def sound_members(request: Request) -> list[Member]:
             request._replace(items=subset.fit_transform(series), n_members=count)
         )
         views, total = [mfcc, packing, subset], sum(own.weight for own in members)
-        families.append([
-            replace(m, views=views + m.views, shared=m.shared + 3, weight=share * m.weight / total)
-            for m in members
-        ])  # fmt: skip
+        families.append(
+            [behind(views, replace(m, weight=share * m.weight / total)) for m in members]
+        )
     return in_turns(families)[: request.n_members]
+
+
+def sound_limits(items: Items) -> list[Member]:
+    """The other members hear neither the recording's level nor its quiet ends."""
+    return [Member([MFCC(1, trim=None, keep_gain=True)], ChannelLimits(), sparse=True)]
 
 
 def sound_fingerprints(items: Items) -> prints.Fingerprints:

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...data.alphabet import Alphabet
+from ...data.collection import Items
 from ...emissions import Categorical
+from ...encoders.limits import SymbolLimits
 from ...encoders.vector import FisherVector
 from ...encoders.words import HashedWords
 from ...models.hmm import HMM
@@ -49,6 +51,10 @@ def symbol_members(request: Request) -> list[Member]:
     length = [replace(request.levels(), weight=LENGTH)] * bool(lengths.min() < lengths.max())
     chains = [] if size > MOST_TOKENS else _chains(request, alphabet)
     return in_turns([chains, hashed, length])[: request.n_members]
+
+
+def symbol_limits(items: Items) -> list[Member]:
+    return [Member([], SymbolLimits(), sparse=True)]
 
 
 def _chains(request: Request, alphabet: Alphabet) -> list[Member]:

@@ -288,8 +288,14 @@ def scores(
 
 
 @compiled
-def improve(vectors: Array, factors: Array) -> Array:
-    """Whiten, take signed roots and scale to unit length, in place."""
+def squared_length(before: float, longest: float) -> float:
+    """1, or 1 + log(before / longest) for a vector whose squared length was past `longest`."""
+    return 1 + math.log(max(before / longest, 1.0))
+
+
+@compiled
+def improve(vectors: Array, factors: Array, longest: float) -> Array:
+    """Whiten, take signed roots and scale to `squared_length`, in place."""
     for index in range(len(vectors)):
         row, totals = vectors[index], splat(0.0, vectors)
         for column in range(len(row)):
@@ -300,7 +306,7 @@ def improve(vectors: Array, factors: Array) -> Array:
         total = lane_sum(totals)
         for column in range(whole, len(row)):
             total += abs(row[column])
-        inverse = np.float32(1 / total if total else 0)
+        inverse = np.float32(squared_length(total, longest) / total if total else 0)
         for column in range(len(row)):
             row[column] = math.copysign(math.sqrt(abs(row[column]) * inverse), row[column])
     return vectors
