@@ -1,9 +1,11 @@
 """Sound files as arrays of samples."""
 
+import io
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,40 +13,54 @@ import numpy as np
 from .._utils.extras import require
 from .._utils.types import Array
 from ..data.collection import ItemError
+from .containers import whole_streams
 
 SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff")
 _BLOCK = 1 << 18
-# libsndfile reads what is left of a file that was cut off, and says so only in its log.
-_CUT_CHUNK = re.compile(r"(?:data|SSND) : (\d+) \(should be (\d+)\)")
-_CUT_STREAM = re.compile(r"lacks an end-of-stream|ended unexpectedly|Junk after the last page")
-# A program that writes to a pipe cannot know the length, and claims about this or more.
-_UNKNOWN_LENGTH = 0x7F000000
+# The length that libsndfile gives a stream that states none.
+_UNKNOWN_FRAMES = 2**63 - 1
 
 
 def is_sound_path(item: Any) -> bool:
     return isinstance(item, str | os.PathLike) and os.fspath(item).lower().endswith(SUFFIXES)
 
 
+@cache
+def _decoder_class() -> Any:
+    soundfile: Any = require("soundfile", "audio")
+
+    class ForwardDecoder(soundfile.SoundFile):
+        """soundfile seeks after each read, which fails at the end of a FLAC of unknown length."""
+
+        def seekable(self) -> bool:
+            return False
+
+    return ForwardDecoder
+
+
 @contextmanager
-def _opened(path: Any) -> Iterator[Any]:
+def _naming(path: Any) -> Iterator[None]:
     if not isinstance(path, str | os.PathLike):
         raise ItemError(0, f"is a {type(path).__name__}, but a sound is the path of a file.")
     soundfile = require("soundfile", "audio")
     try:
-        with open(path, "rb") as file, soundfile.SoundFile(file) as sound:
-            yield sound
+        yield
     except (OSError, ValueError, soundfile.SoundFileError) as error:
         reason = getattr(error, "error_string", None) or error
         raise ItemError(0, f"({os.fspath(path)}) cannot be read as a sound: {reason}") from error
 
 
+def _streams(path: Any) -> list[bytes]:
+    return whole_streams(Path(path).read_bytes(), os.fspath(path).lower().endswith(".mp3"))
+
+
 def rate_of(path: Any) -> int:
-    with _opened(path) as sound:
-        return int(sound.samplerate)
+    with _naming(path), _decoder_class()(io.BytesIO(_streams(path)[0])) as decoder:
+        return int(decoder.samplerate)
 
 
 def load_sound(path: Any) -> tuple[Array, int]:
-    """Read a WAV, FLAC, OGG, MP3 or AIFF file. One that is broken or empty is an error.
+    """Read a WAV, FLAC, OGG, MP3 or AIFF file whole. One that is cut off or empty is an error.
 
     Parameters
     ----------
@@ -56,21 +72,32 @@ def load_sound(path: Any) -> tuple[Array, int]:
     rate : int
         Samples in a second.
     """
-    with _opened(path) as sound:
-        # In blocks, since the length in a header may be false.
-        blocks = []
-        while len(block := sound.read(_BLOCK, "float32", always_2d=True)):
-            blocks.append(block)
-        cut = _CUT_CHUNK.search(sound.extra_info)
-        if (cut and int(cut[2]) + 1 < int(cut[1]) < _UNKNOWN_LENGTH) or _CUT_STREAM.search(
-            sound.extra_info
-        ):
-            raise ValueError("the file is cut off.")
+    with _naming(path):
+        blocks, forms = [], set()
+        for stream in _streams(path):
+            with _decoder_class()(io.BytesIO(stream)) as decoder:
+                forms.add((decoder.samplerate, decoder.channels))
+                blocks += _blocks(decoder)
+        if len(forms) > 1:
+            raise ValueError("it joins sounds of different rates or channels.")
         if not blocks:
             raise ValueError("it holds no samples.")
         if not all(np.isfinite(block).all() for block in blocks):
             raise ValueError("it holds NaN or infinite samples.")
-        return np.concatenate(blocks), int(sound.samplerate)
+        return np.concatenate(blocks), int(decoder.samplerate)
+
+
+def _blocks(decoder: Any) -> list[Array]:
+    """In blocks, since the length in a header may be false or unknown."""
+    blocks, missing = [], decoder.frames
+    while len(block := decoder.read(min(missing, _BLOCK), "float32", always_2d=True)):
+        blocks.append(block)
+        missing -= len(block)
+    # An MP3's length may be an estimate, and its frames have been counted already.
+    states_length = decoder.format != "MP3" and decoder.frames != _UNKNOWN_FRAMES
+    if states_length and missing:
+        raise ValueError("the file is cut off or damaged.")
+    return blocks
 
 
 def first_channel(path: Any) -> Array:
