@@ -10,16 +10,19 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import dct, rfft, rfftfreq
 
 from .._utils.declared import declared, learned, require_match
-from .._utils.rules import Count, Positive, integer
+from .._utils.rules import Count, NonNegative, NonNegatives, Positive, integer, rule_of, several
 from .._utils.types import Array
+from ..data.chunks import runs
 from ..data.collection import Items, LazyItems
 from ..views.base import View
-from .sounds import load_sound, rate_of
+from .bands import choose_edges, mel_edges
+from .sounds import load_sound
 
-_USUAL_RATE = 16000
-_FRAMES_AT_ONCE = 2048
+_SAMPLES_AT_ONCE = 1 << 20
 # Trimming keeps so many quiet frames at each end.
 _MARGIN = 2
+# The first range keeps the coefficients of its outline, if that leaves the others the fewest.
+_OUTLINE, _FEWEST = 8, 3
 # Power under this share of full scale is digital silence.
 _SILENCE = 1e-20
 
@@ -32,19 +35,28 @@ class MFCC(View):
     Frames are measured in seconds and bands in hertz, so files of any rate are alike. The power
     of a file's channels is averaged.
 
+    `fit` lays the bands where the training sounds have their power. The range of speech, up to
+    8000 Hz, always has bands. Ultrasound and very low sounds each get a further range, with its own
+    bands and coefficients. No band lies above what every training file holds, so that a file's
+    rate cannot give its class away.
+
     Parameters
     ----------
     n_coefficients : int
-        The first is the loudness.
+        In all. Ranges divide them evenly, but speech keeps 8 if that leaves 3 for each other
+        range. The first of each range is its loudness.
     n_bands : int
-        Triangular bands, evenly spaced on the mel scale 2595 log₁₀(1 + f / 700).
+        Triangular bands in each range. Those of speech are evenly spaced on the mel scale
+        2595 log₁₀(1 + f / 700).
     frame, hop : float
         The length of a frame, which has a Hann window, and the time between frames, in seconds.
+        A further range has longer frames if its bands need them.
     max_frequency : float, optional
-        The top of the highest band. By default it is the highest that every training file holds,
-        up to 8000 Hz, so that a file's rate cannot give its class away.
+        Use one range of mel bands, up to this frequency, whatever the training sounds.
+    band_edges : array-like of shape (ranges, n_bands + 2), optional
+        Use these bands, in hertz. Band i rises from edge i to edge i + 1, and falls to edge i + 2.
     dynamic_range : float
-        Power more than this many decibels under a file's peak counts as silence.
+        Power more than this many decibels under a file's peak in its range counts as silence.
     trim : float or None
         Drop the frames at both ends that are more than this many decibels under the loudest.
     keep_gain : bool
@@ -52,7 +64,10 @@ class MFCC(View):
 
     Attributes
     ----------
+    band_edges_ : ndarray of shape (ranges, n_bands + 2)
+        None in a model from before version 0.3.0, which has mel bands up to `max_frequency_`.
     max_frequency_ : float
+        The top of the highest band.
     """
 
     n_coefficients: Count = 13
@@ -61,22 +76,44 @@ class MFCC(View):
     frame: Positive = 0.025
     hop: Positive = 0.01
     max_frequency: Positive | None = None
+    band_edges: Annotated[Any, several(rule_of(NonNegative))] | None = None
     dynamic_range: Positive = 50.0
     trim: Positive | None = 30.0
     keep_gain: bool = False
 
+    band_edges_: NonNegatives | None = learned(default=None)
     max_frequency_: Positive = learned()
 
     def _names(self, names: list[str]) -> list[str]:
         return [f"mfcc{index}" for index in range(self.n_coefficients)]
 
     def _check_state(self) -> None:
-        require_match(self.n_coefficients <= self.n_bands, "n_coefficients exceeds n_bands")
+        edges = self._edges()
+        require_match(
+            edges.shape[1:] == (self.n_bands + 2,) and len(edges) and (np.diff(edges) > 0).all(),
+            f"band_edges must have rows of n_bands + 2 = {self.n_bands + 2} rising frequencies",
+        )
+        require_match(
+            self.n_coefficients <= self.n_bands * len(edges), "n_coefficients exceeds n_bands"
+        )
+
+    def _edges(self) -> Array:
+        if self.band_edges_ is None:
+            return mel_edges(self.max_frequency_, self.n_bands)[None]
+        return self.band_edges_
 
     def _learn(self, items: Items) -> None:
+        if self.band_edges is not None and self.max_frequency is not None:
+            raise ValueError("Give band_edges or max_frequency, not both.")
+        if self.band_edges is not None:
+            self.band_edges_ = np.array(self.band_edges, float, ndmin=2)
+        elif self.max_frequency is not None:
+            self.band_edges_ = mel_edges(self.max_frequency, self.n_bands)[None]
+        else:
+            require_match(self.n_coefficients <= self.n_bands, "n_coefficients exceeds n_bands")
+            self.band_edges_ = choose_edges(items.local("MFCC"), self.n_bands)
+        self.max_frequency_ = float(self.band_edges_.max(initial=0))
         self._check_state()
-        rates = LazyItems(rate_of, items.local("MFCC"))
-        self.max_frequency_ = float(self.max_frequency or min(_USUAL_RATE, *rates) / 2)
 
     def _view(self, items: Items) -> LazyItems:
         # A copy, so that fitting again does not change a result that has yet to be read.
@@ -90,34 +127,65 @@ class MFCC(View):
                 "the model listens to, and may be misjudged.",
                 stacklevel=2,
             )
-        power = self._band_power(samples, rate)
+        power = self._power(samples, rate)
         if self.trim is not None:
-            energy = power.sum(axis=1)
+            energy = power.sum(axis=(0, 2))
             loud = np.flatnonzero(energy >= energy.max() * 10 ** (-self.trim / 10))
-            power = power[max(loud[0] - _MARGIN, 0) : loud[-1] + _MARGIN + 1]
-        peak = max(power.max(), _SILENCE)
-        logs = np.log(power / peak + 10 ** (-self.dynamic_range / 10))
-        return dct(logs + self.keep_gain * np.log(peak), norm="ortho")[:, : self.n_coefficients]
+            power = power[:, max(loud[0] - _MARGIN, 0) : loud[-1] + _MARGIN + 1]
+        # Each range has its own floor, so that a loud hum does not drown faint ultrasound.
+        peaks = np.maximum(power.max(axis=(1, 2), keepdims=True), _SILENCE)
+        logs = np.log(power + peaks * 10 ** (-self.dynamic_range / 10))
+        if not self.keep_gain:
+            logs -= np.log(peaks.max())
+        cepstra = zip(dct(logs, norm="ortho"), self._counts(len(power)), strict=True)
+        return np.hstack([cepstrum[:, :count] for cepstrum, count in cepstra])
 
-    def _band_power(self, samples: Array, rate: int) -> Array:
-        """(frames, bands). A sound shorter than a frame is filled up with silence."""
+    def _counts(self, n_ranges: int) -> list[int]:
+        """The number of coefficients of each range."""
+        total, n_further = self.n_coefficients, n_ranges - 1
+        outline = min(_OUTLINE, self.n_bands, total - _FEWEST * n_further)
+        first = max(outline, -(-total // n_ranges))
+        return [first, *((total - first + index) // n_further for index in range(n_further))]
+
+    def _power(self, samples: Array, rate: int) -> Array:
+        """(ranges, frames, bands). A sound shorter than a frame is filled up with silence."""
         size = max(round(self.frame * rate), 2)
         samples = samples - samples.mean(axis=0, dtype=np.float64).astype(np.float32)
         if len(samples) < size:
             samples = np.pad(samples, [(0, size - len(samples)), (0, 0)])
-        frames = sliding_window_view(samples, size, axis=0)
-        firsts = np.rint(np.arange(0, len(frames) - 0.5, self.hop * rate)).astype(int)
-        window = np.sin(np.pi * np.arange(size) / size) ** 2
-        # Twice the frame's length puts the bins at the same frequencies whatever the rate.
-        bands = self._bands(rfftfreq(2 * size, 1 / rate)) / window.sum() ** 2
-        parts = np.split(firsts, range(_FRAMES_AT_ONCE, len(firsts), _FRAMES_AT_ONCE))
-        spectra = (np.abs(rfft(frames[own] * window, 2 * size)) ** 2 for own in parts)
-        return np.concatenate([own.mean(axis=1) @ bands for own in spectra])
+        starts = np.rint(np.arange(0, len(samples) - size + 0.5, self.hop * rate)).astype(int)
+        first, *further = self._edges()
+        powers = [_band_power(samples, rate, starts, size, first)]
+        for edges in further:
+            powers.append(_resolved_power(samples, rate, starts, size, edges))
+        return np.stack(powers)
 
-    def _bands(self, frequencies: Array) -> Array:
-        """(frequencies, bands)"""
-        edges = 700 * np.expm1(
-            np.linspace(0, np.log1p(self.max_frequency_ / 700), self.n_bands + 2)
-        )
-        triangles = sliding_window_view(edges, 3)
-        return np.column_stack([np.interp(frequencies, own, [0, 1, 0]) for own in triangles])
+
+def _resolved_power(samples: Array, rate: int, starts: Array, size: int, edges: Array) -> Array:
+    """The power at the middles of these frames, from frames that resolve the narrowest band."""
+    # A frame of T seconds resolves 1 / T hertz.
+    long_size = min(round(rate / np.diff(edges).min()), len(samples))
+    if long_size <= size:
+        return _band_power(samples, rate, starts, size, edges)
+    # Long frames change slowly, so a few are computed and the rest are interpolated.
+    last = len(samples) - long_size
+    long_starts = np.linspace(0, last, 1 + -(-4 * last // long_size)).astype(int)
+    power = _band_power(samples, rate, long_starts, long_size, edges)
+    middles, long_middles = starts + size / 2, long_starts + long_size / 2
+    return np.column_stack([np.interp(middles, long_middles, band) for band in power.T])
+
+
+def _band_power(samples: Array, rate: int, starts: Array, size: int, edges: Array) -> Array:
+    """(frames, bands), for frames of `size` samples."""
+    frames = sliding_window_view(samples, size, axis=0)
+    window = np.sin(np.pi * np.arange(size) / size) ** 2
+    # Twice the frame's length puts the bins at the same frequencies whatever the rate.
+    frequencies = rfftfreq(2 * size, 1 / rate)
+    frequencies = frequencies[frequencies <= edges[-1]]
+    triangles = sliding_window_view(edges, 3)
+    bands = np.column_stack([np.interp(frequencies, corners, [0, 1, 0]) for corners in triangles])
+    powers = []
+    for rows in runs(len(starts), max(_SAMPLES_AT_ONCE // size, 1)):
+        spectra = rfft(frames[starts[rows]] * window, 2 * size)[..., : len(frequencies)]
+        powers.append((np.abs(spectra) ** 2).mean(axis=1) @ bands)
+    return np.concatenate(powers) / window.sum() ** 2

@@ -62,7 +62,9 @@ def _layout_from_1(table: State) -> State:
     return {"dict": list(map(list, layout.items()))}
 
 
-_ADDED_IN_3: dict[str, State] = {}
+_ADDED_IN_3: dict[str, State] = {
+    "MFCC": {"band_edges": None},
+}
 
 
 def _from_2(tag: str, state: State) -> State:
