@@ -16,14 +16,22 @@ class FileError(ValueError):
     """A fault in a file, whose message starts with the file's name."""
 
 
+def is_gzipped(path: FilePath) -> bool:
+    """bgzip, which genomes and VCFs are packed with, writes valid gzip."""
+    return Path(path).suffix.lower() in (".gz", ".bgz", ".bgzf")
+
+
+def _unpacked(path: FilePath) -> Path:
+    return Path(Path(path).stem if is_gzipped(path) else path)
+
+
 def suffix_of(path: FilePath) -> str:
     """The suffix in lower case, behind any `.gz`."""
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+    return _unpacked(path).suffix.lower()
 
 
 def stem_of(path: FilePath) -> str:
-    path = Path(path)
-    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+    return _unpacked(path).stem
 
 
 @contextmanager

@@ -1,9 +1,9 @@
 """FASTA and FASTQ files."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import zip_longest
 
 import numpy as np
 
@@ -24,7 +24,8 @@ def sequences_of(path: FilePath, options: Options, fastq: bool = False) -> Datas
     with naming(path):
         options.allow("FASTQ" if fastq else "FASTA", "label-pattern", "encoding")
         with open_text(path, options.encoding) as file:
-            headers, sequences = _reads(file) if fastq else _records(file)
+            records = list(_each_read(file) if fastq else each_record(file))
+        headers, sequences = _without_empty_reads(records, path)
         data = Dataset(sequences, [(header.split() or [""])[0] for header in headers])
         if (groups := _tagged(headers, "group")) is not None:
             data.groups, data.notes["groups"] = np.array(groups), "group= in the headers"
@@ -73,12 +74,24 @@ def _are_labels(words: list[str], sequences: list[str]) -> bool:
     return 2 * shared >= len(words) or all(map(is_number, words))
 
 
-def _records(lines: Iterable[str]) -> tuple[list[str], list[str]]:
-    headers, sequences = zip(*each_record(lines), strict=True)
+def _without_empty_reads(
+    records: list[tuple[str, str]], path: FilePath
+) -> tuple[list[str], list[str]]:
+    """Trimming leaves reads with no bases, which no model can judge."""
+    empty = [header for header, sequence in records if not sequence]
+    if len(empty) == len(records):
+        raise ValueError("there is no read with any bases.")
+    if empty:
+        warnings.warn(
+            f"{path}: left out {len(empty):,} of {len(records):,} reads, which have no bases; "
+            f"the first is @{empty[0]}.",
+            stacklevel=2,
+        )
+    headers, sequences = zip(*(record for record in records if record[1]), strict=True)
     return list(headers), list(sequences)
 
 
-def each_record(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
+def each_record(lines: Iterable[str], *, allow_empty: bool = False) -> Iterator[tuple[str, str]]:
     """Each header with its sequence, so that a genome need not be held whole."""
     header: str | None = None
     parts: list[str] = []
@@ -87,7 +100,7 @@ def each_record(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
         line = line.lstrip("\ufeff")
         if line.startswith(">"):
             if header is not None:
-                yield _record(header, parts)
+                yield _record(header, parts, allow_empty)
             header, parts = composed(line[1:].strip()), []
         elif line.startswith((";", "#", "```")):
             continue
@@ -99,28 +112,39 @@ def each_record(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
             raise ValueError(f"line {number} is a sequence with no '>' header before it.")
     if header is None:
         raise ValueError("there is no line that starts with '>', so this is not a FASTA file.")
-    yield _record(header, parts)
+    yield _record(header, parts, allow_empty)
 
 
-def _record(header: str, parts: list[str]) -> tuple[str, str]:
-    if not (sequence := "".join(parts).upper().rstrip("*")):
+def _record(header: str, parts: list[str], allow_empty: bool) -> tuple[str, str]:
+    sequence = "".join(parts).upper().rstrip("*")
+    if not sequence and not allow_empty:
         raise ValueError(f"the record >{header} has no sequence.")
     return header, sequence
 
 
-def _reads(lines: Iterable[str]) -> tuple[list[str], list[str]]:
-    """Records of four lines. The qualities are checked for their length, and dropped."""
-    filled = ((number, line.strip()) for number, line in enumerate(lines, 1) if line.strip())
-    headers, sequences = [], []
-    for record in zip_longest(*[filled] * 4, fillvalue=(0, "")):
-        header, sequence, plus, qualities = (line for _, line in record)
-        if header[0] != "@" or plus[:1] != "+" or len(qualities) != len(sequence):
+def _each_read(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each header with its sequence, which may be wrapped. The qualities are counted and dropped.
+
+    A line of qualities may start with @ or +, so only their number tells where a record ends.
+    """
+    # Joined files leave a byte-order mark in the middle.
+    texts = (line.strip().lstrip("\ufeff") for line in lines)
+    filled = ((number, text) for number, text in enumerate(texts, 1) if text)
+    for number, header in filled:
+        if not header.startswith("@"):
+            raise ValueError(f"line {number} should start a FASTQ record with @: {header[:60]!r}.")
+        record = f"the record at line {number}"
+        parts = []
+        while not (line := next(filled, (0, "@"))[1]).startswith(("+", "@")):
+            parts.append(line)
+        if line.startswith("@"):
+            raise ValueError(f"{record} has no line that starts with +. Is it cut short?")
+        sequence, n_qualities = "".join(parts), 0
+        while n_qualities < len(sequence) and (line := next(filled, (0, ""))[1]):
+            n_qualities += len(line)
+        if n_qualities != len(sequence):
             raise ValueError(
-                f"the record at line {record[0][0]} is not the four lines of FASTQ: @id, the "
-                "sequence, + and as many qualities. Is it wrapped or cut short?"
+                f"{record} does not have a quality for each of its {len(sequence):,} bases. "
+                "Is it cut short?"
             )
-        headers.append(composed(header[1:].strip()))
-        sequences.append(sequence.upper())
-    if not headers:
-        raise ValueError("there is no line that starts with '@', so this is not a FASTQ file.")
-    return headers, sequences
+        yield composed(header[1:].strip()), sequence.upper()

@@ -53,7 +53,7 @@ def format_of_text(path: Path, encoding: str | None) -> str:
         lines = [line.strip() for line in file.read(1 << 14).splitlines() if line.strip()]
     if any(re.match(r"@(data|problemname|classlabel)\b", line.lower()) for line in lines):
         return "ts"
-    if len(lines) > 2 and lines[0].startswith("@") and lines[2].startswith("+"):
+    if lines and lines[0].startswith("@") and any(line.startswith("+") for line in lines):
         return "fastq"
     return "fasta" if any(line.startswith(">") for line in lines[:10]) else "table"
 

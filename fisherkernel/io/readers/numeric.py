@@ -5,14 +5,13 @@ import math
 import os
 import tokenize
 import zipfile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..._utils.outputs import require_memory
 from ..._utils.types import Array
-from ..files import FilePath, naming
+from ..files import FilePath, is_gzipped, naming
 from .streams import FREE_SIZE, MOST_COMPRESSION, open_bytes
 
 # Deflate cannot shrink data by more than this.
@@ -66,7 +65,7 @@ def member_array(archive: zipfile.ZipFile, name: str) -> Array:
 
 
 def load_npy(path: FilePath) -> Array:
-    size, packed = os.path.getsize(path), Path(path).suffix.lower() == ".gz"
+    size, packed = os.path.getsize(path), is_gzipped(path)
     with naming(path), gzip.open(path) if packed else open(path, "rb") as stream:
         return _read_array(stream, max(size * MOST_COMPRESSION, FREE_SIZE) if packed else size)
 

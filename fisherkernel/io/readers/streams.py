@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from ..files import FilePath
+from ..files import FilePath, is_gzipped
 
 LONGEST_LINE = 20_000_000
 # Data shrinks some 3 to 30 times. A file may unpack to FREE_SIZE whatever its own size.
@@ -28,8 +28,8 @@ def refuse_bomb(size: int, packed_size: int) -> None:
 class _Limited(io.RawIOBase):
     """Passes bytes on until the file has grown too much or, in text, a line has."""
 
-    def __init__(self, stream: Any, file: IO[bytes], has_lines: bool) -> None:
-        self._stream, self._file, self._has_lines = stream, file, has_lines
+    def __init__(self, stream: Any, file: IO[bytes], limits_lines: bool) -> None:
+        self._stream, self._file, self._limits_lines = stream, file, limits_lines
         self._size = self._line = 0
 
     def readable(self) -> bool:
@@ -39,7 +39,7 @@ class _Limited(io.RawIOBase):
         block = self._stream.read(min(len(buffer), _BLOCK))
         self._size += len(block)
         refuse_bomb(self._size, self._file.tell())
-        if self._has_lines:
+        if self._limits_lines:
             self._measure(block)
         buffer[: len(block)] = block
         return len(block)
@@ -54,20 +54,22 @@ class _Limited(io.RawIOBase):
 
 
 @contextmanager
-def open_bytes(path: FilePath, has_lines: bool = False) -> Iterator[Any]:
+def open_bytes(path: FilePath, limits_lines: bool = False) -> Iterator[Any]:
     with Path(path).open("rb") as file:
-        stream = gzip.GzipFile(fileobj=file) if Path(path).suffix.lower() == ".gz" else file
-        yield io.BufferedReader(_Limited(stream, file, has_lines), _BLOCK)
+        stream = gzip.GzipFile(fileobj=file) if is_gzipped(path) else file
+        yield io.BufferedReader(_Limited(stream, file, limits_lines), _BLOCK)
 
 
 @contextmanager
-def open_text(path: FilePath, encoding: str | None = None) -> Iterator[IO[str]]:
+def open_text(
+    path: FilePath, encoding: str | None = None, *, limits_lines: bool = True
+) -> Iterator[IO[str]]:
     try:
         name = codecs.lookup(encoding or "utf-8").name
         "".encode(name)
     except LookupError:
         raise ValueError(f"--encoding {encoding} is not an encoding of text.") from None
-    with open_bytes(path, has_lines=True) as stream:
+    with open_bytes(path, limits_lines) as stream:
         if not name.startswith(("utf-16", "utf-32")) and stream.peek(2)[1:2] == b"\0":
             raise ValueError(_NOT_TEXT.format(encoding or "UTF-8"))
         try:
