@@ -1,6 +1,7 @@
 """The command that scores variants."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -8,14 +9,19 @@ import numpy as np
 
 from .._utils.threads import workers
 from .._utils.types import Array
+from ..data.chunks import runs
 from ..data.collection import ItemError
 from ..io import load
 from ..io.files import suffix_of
-from ..io.readers.variants import Variants, read_pairs, read_vcf
+from ..io.readers.variants import Variants, is_vcf, read_pairs, read_vcf
 from .destinations import require_writable
+from .indels import Comparison, at_one_length, compared
 from .messages import tell
 from .options import Running
 from .output import write_tsv
+
+# Variants are scored this many at a time, since an indel has several windows.
+_BLOCK = 10_000
 
 
 def variants(
@@ -26,17 +32,15 @@ def variants(
     estimator = load(model)
     if not hasattr(estimator, "mutagenesis") or estimator.kind_ not in ("symbols", "protein"):
         raise ValueError("The model is not a classifier or regressor of DNA, RNA or proteins.")
-    found = _read(estimator, reference, changes, flank, encoding)
+    calls = _read(estimator, reference, changes, flank, encoding)
     with workers(running.jobs, running.shows_progress):
-        before, after = (
-            _decisions(estimator, own, found.names, side)
-            for own, side in [(found.references, "reference"), (found.alternatives, "alternative")]
-        )
+        blocks = [_decisions(estimator, calls, rows) for rows in runs(len(calls.names), _BLOCK)]
+    before, after = np.concatenate(blocks, axis=1)
     labels = list(getattr(estimator, "classes_", [""] * before.shape[1]))[-before.shape[1] :]
 
     def rows() -> Iterator[list[Any]]:
-        yield [*found.header, "label", "reference", "alternative", "effect"]
-        for fields, olds, news in zip(found.fields, before, after, strict=True):
+        yield [*calls.header, "label", "reference", "alternative", "effect"]
+        for fields, olds, news in zip(calls.fields, before, after, strict=True):
             for label, old, new in zip(labels, olds, news, strict=True):
                 yield [*fields, str(label), *(f"{value:.6g}" for value in (old, new, new - old))]
 
@@ -48,30 +52,55 @@ def _read(
 ) -> Variants:
     if suffix_of(reference) == ".vcf":
         raise ValueError("Give the FASTA file first, and the VCF after it.")
-    if suffix_of(changes) != ".vcf":
+    reads_bases = estimator.alphabet_ is not None and estimator.alphabet_.name != "protein"
+    if not is_vcf(changes, encoding):
         if flank is not None:
             raise ValueError("--flank applies to a VCF; pairs of sequences are scored whole.")
-        return read_pairs(reference, changes, encoding)
-    if estimator.alphabet_ is None or estimator.alphabet_.name == "protein":
+        pairs = read_pairs(reference, changes, encoding)
+        if reads_bases and list(map(len, pairs.references)) != list(map(len, pairs.alternatives)):
+            tell(
+                "warning: some pairs differ in length, which alone changes a decision. "
+                "Indels that are given as a VCF are compared at one length."
+            )
+        return pairs
+    if not reads_bases:
         raise ValueError("A VCF needs a model that was fitted to DNA or RNA, in format 2 or later.")
     if estimator.strands_ != "both":
         tell("warning: the model reads one strand, and is given the FASTA file's own.")
     flank = flank or max(estimator.length_ // 2, 1)
-    found = read_vcf(changes, reference, flank, encoding)
-    tell(f"Read {changes}: {len(found.names):,} alleles, with {flank} bases on each side.")
-    if found.skipped:
-        count, first = len(found.skipped), found.skipped[0]
+    calls = read_vcf(changes, reference, flank, encoding)
+    tell(f"Read {changes}: {len(calls.names):,} alleles, with {flank} bases on each side.")
+    if calls.skipped:
+        count, first = len(calls.skipped), calls.skipped[0]
         tell(f"warning: left out {count:,} whose ALT is no sequence; the first is {first}.")
-    return found
+    return calls
 
 
-def _decisions(estimator: Any, sequences: list[str], names: list[str], side: str) -> Array:
-    """(variants, outputs). The alleles of one site share their reference, which is scored once."""
-    places = {sequence: index for index, sequence in enumerate(dict.fromkeys(sequences))}
+def _comparison(calls: Variants, index: int, width: int) -> Comparison:
+    reference, alternative = calls.references[index], calls.alternatives[index]
+    if index in calls.surroundings:
+        return at_one_length(reference, alternative, calls.surroundings[index], width)
+    return Comparison([[reference]], [[alternative]])
+
+
+def _decisions(estimator: Any, calls: Variants, indices: Array) -> Array:
+    """(2, variants, outputs), for the reference and the alternative."""
+    comparisons = [_comparison(calls, index, estimator.length_) for index in indices.tolist()]
+    # The alleles of one site share their reference, which is scored once.
+    sources: dict[str, str] = {}
+    for index, comparison in zip(indices, comparisons, strict=True):
+        for side, draws in zip(Comparison._fields, comparison, strict=True):
+            for window in chain.from_iterable(draws):
+                sources.setdefault(window, f"The {side} of {calls.names[index]}")
     decide = getattr(estimator, "decision_function", estimator.predict)
     try:
-        decisions = np.reshape(decide(list(places)), (len(places), -1))
+        decisions = np.reshape(decide(list(sources)), (len(sources), -1))
     except ItemError as error:
-        name = names[sequences.index(list(places)[error.index])]
-        raise ValueError(f"The {side} of {name} {error.problem}") from error
-    return decisions[[places[sequence] for sequence in sequences]]
+        raise ValueError(f"{list(sources.values())[error.index]} {error.problem}") from error
+    by_window = dict(zip(sources, decisions, strict=True))
+
+    def decided(draws: list[list[str]]) -> Array:
+        return np.array([[by_window[window] for window in parts] for parts in draws])
+
+    pairs = [compared(decided(before), decided(after)) for before, after in comparisons]
+    return np.stack(pairs, axis=1)
