@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft, rfftfreq
-from scipy.ndimage import maximum_filter1d, median_filter
+from scipy.ndimage import find_objects, label, maximum_filter1d, median_filter
 
 from .._utils.types import Array
 from ..data.chunks import runs
@@ -34,8 +34,6 @@ _MAINS = np.array([50.0, 60.0])
 _RESIDUE = 1e-7
 # In bins of a spectrum: what the background is smoothed over, and what is kept about a peak.
 _BACKGROUND_BINS, _PEAK_BINS = 41, 17
-# A peak is at least this fraction as wide as all the peaks lie apart.
-_PEAK_WIDTH = 1 / 2
 # The fraction of the ultrasonic bands that is spread evenly; the rest go to the peaks.
 _SPREAD = 1 / 3
 # The filter against aliasing bends a spectrum from this fraction of half the rate upwards.
@@ -115,9 +113,8 @@ def _ultrasonic_edges(surveys: list[_Survey], flat_top: float, n_bands: int) -> 
         is_tone = is_steady & is_summit & (levels_by_file > least_rise * background)
         has_tone = maximum_filter1d(is_tone, 3)
         rises &= ~maximum_filter1d(has_tone.mean(axis=0) >= 1 - _SOME_FILES, _PEAK_BINS)
-    # Bands far finer than the peaks are apart would only show how each call's pitch strays.
-    span = np.ptp(np.flatnonzero(rises)) if rises.any() else 0
-    peaks = maximum_filter1d(rises, max(_PEAK_BINS, round(span * _PEAK_WIDTH)))
+    peaks = maximum_filter1d(rises, _PEAK_BINS)
+    peaks |= _widened(peaks) & (frequencies <= flat_top)
     top = frequencies[peaks].max(initial=0)
     if np.mean([survey.is_mostly_ultrasound for survey in surveys]) >= _SOME_FILES:
         top = max(top, min(flat_top, frequencies[-1]))
@@ -128,6 +125,15 @@ def _ultrasonic_edges(surveys: list[_Survey], flat_top: float, n_bands: int) -> 
     cumulative = np.cumsum(density)
     quantiles = np.linspace(cumulative[0], cumulative[-1], n_bands + 2)
     return np.interp(quantiles, cumulative, frequencies[covered])
+
+
+def _widened(peaks: Array) -> Array:
+    """Each peak at three times its width. Finer bands would only show how a call's pitch strays."""
+    widened = peaks.copy()
+    for (peak,) in find_objects(label(peaks)[0]):
+        width = peak.stop - peak.start
+        widened[max(peak.start - width, 0) : peak.stop + width] = True
+    return widened
 
 
 def _survey(ceiling: float, path: Any) -> _Survey:

@@ -33,6 +33,10 @@ def over_hum(rng, hertz):
     return mixture(rng, 96000, 0.1, 3e-4, (rng.uniform(100, 300), 0.5), (hertz, 1e-3))
 
 
+def beside_a_whine(rng, hertz):
+    return mixture(rng, 192000, 0.1, 0.03, (21e3, 0.2), (hertz, rng.uniform(0.06, 0.2)))
+
+
 def very_low(rng, hertz):
     return mixture(rng, 400, 4, 0.2, (hertz, rng.uniform(0.1, 0.3)))
 
@@ -42,6 +46,7 @@ def very_low(rng, hertz):
     [
         (at_some_rate, (22e3, 38e3)),
         (at_some_rate, (40e3, 40.5e3)),
+        (beside_a_whine, (41e3, 41.5e3)),
         (over_hum, (28e3, 33e3)),
         (very_low, (6, 8)),
     ],
