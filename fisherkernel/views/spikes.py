@@ -1,9 +1,10 @@
 """Wild values, such as a glitch or a code of −9999: which they are, and items without them.
 
 In each channel, an item's bulk is the range of its values without the tenth at either end. A value
-is wild if it lies beyond the bulk by more than `_WIDTHS` times the bulk's width, and by more than
-the channel's margin, which comes from the training items. A shift of level or of scale moves the
-bulk with it, and so is never wild.
+is wild if it lies beyond the bulk by more than twice the bulk's width, and by more than the
+channel's margin, which comes from the training items. So a shift of level or of scale, which moves
+the bulk with it, is never wild. A long run of codes widens the bulk, and so the same test is made
+more leniently on the middle fifth of the values.
 """
 
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from .._utils.declared import declared
-from .._utils.rules import number, several
+from .._utils.rules import NonNegative, rule_of, several
 from .._utils.types import Array
 from ..data.batch import Batch, Packed, Recordings
 from ..data.chunks import ChunkSize
@@ -21,16 +22,23 @@ from ..data.collection import Items, LazyItems, Listed
 from ..data.frames import count_channels, pack_frames, require_channels
 from .base import View
 
-_TAIL, _WIDTHS, _GAP = 0.1, 2.0, 2.0
-# An item's range counts as at most this many bulks, or else common codes would widen the margin.
+# For the bulk and for the middle: the fraction left out at each end, and how many of their widths
+# and of the margins a wild value lies beyond them.
+_TAILS, _WIDTHS, _MARGINS = np.array([[0.1, 0.4], [2, 30], [1, 10]])[..., None]
+# A range that is this many times the next smaller one stands apart.
+_GAP = 2.0
+# A common range is at most this many bulks, or else common codes would widen the margin.
 _BULKS_IN_A_RANGE = 25
-_MOST_RANGES = 5.0
+_LONGEST_TAIL = 5.0
 _CHUNK = ChunkSize(1 << 18, 4096)
 
 
 @dataclass
 class Extents:
-    """Each is (items, channels). An excess is how far the farthest value lies beyond the bulk."""
+    """`ranges` is (items, D). The others are (items, 2, D), for the bulk and for the middle.
+
+    An excess is how far the farthest value lies beyond them.
+    """
 
     ranges: Array
     widths: Array
@@ -44,40 +52,38 @@ class Extents:
             indices, extents = zip(*part.map(measure, _CHUNK), strict=True)
             return np.concatenate(extents)[np.argsort(np.concatenate(indices))]
 
-        return cls(*items.reduce(of_part, np.concatenate).swapaxes(0, 1))
+        extents = items.reduce(of_part, np.concatenate)
+        return cls(extents[:, 0], extents[:, 1:3], extents[:, 3:])
 
     def margins(self, least: float) -> Array:
         """At least so many usual ranges; the longer a channel's tail, the more."""
-        usual = self._usual_range()
-        tails = usual / np.maximum(np.median(self.ranges, axis=0), usual / _MOST_RANGES + 1e-300)
+        usual, median = self._usual_ranges(), np.median(self.ranges, axis=0)
+        tails = usual / np.maximum(median, usual / _LONGEST_TAIL + 1e-300)
         return np.maximum(tails, least) * usual
 
-    def _usual_range(self) -> Array:
+    def holds_wild(self, margins: Array) -> Array:
+        """Which items have a wild value."""
+        return np.max(self.excesses - _allowances(self.widths, margins), axis=(1, 2)) > 0
+
+    def _usual_ranges(self) -> Array:
         """Each channel's widest range that no gap parts from those of most items.
 
         A long tail has ranges of every size, while wild values stand apart. In a channel that
         seldom moves, any range is usual.
         """
-        ranges, widths = np.quantile([self.ranges, self.widths], 0.75, axis=1, method="lower")
-        common = np.where(widths > 0, np.minimum(ranges, _BULKS_IN_A_RANGE * widths), ranges)
+        ranges, bulks = np.quantile([self.ranges, self.widths[:, 0]], 0.75, axis=1, method="lower")
+        common = np.where(bulks > 0, np.minimum(ranges, _BULKS_IN_A_RANGE * bulks), ranges)
         tail = np.sort(np.maximum(np.r_[[common], self.ranges], common), axis=0)
         before_a_gap = np.r_[tail[1:] > _GAP * tail[:-1], np.ones((1, len(common)), bool)]
         usual = tail[before_a_gap.argmax(axis=0), np.arange(len(common))]
         return np.where(common > 0, usual, tail[-1])
-
-    def widest_range(self) -> Array:
-        return self.ranges.max(axis=0)
-
-    def holds_wild(self, margins: Array) -> Array:
-        """Which items have a wild value."""
-        return np.max(self.excesses - _allowances(self.widths, margins), axis=1) > 0
 
 
 @declared("Despiked")
 class Despiked(View):
     """Replace wild values: by interpolation if the rows are `ordered`, or else by the median."""
 
-    margins: Annotated[Any, several(number("of at least 0", lambda v: 0 <= v < np.inf))]
+    margins: Annotated[Any, several(rule_of(NonNegative))]
     ordered: bool = True
 
     def fold_channels(self, channels: Array) -> Array:
@@ -100,9 +106,7 @@ class Despiked(View):
         batch = self._pack(Listed([item]))
         if not len(batch.values) or (despiked := self._despiked(batch)) is batch:
             return item
-        if isinstance(item, Recordings):
-            return Packed(despiked)[0]
-        return despiked.values
+        return Packed(despiked)[0] if isinstance(item, Recordings) else despiked.values
 
     def _despiked(self, batch: Batch) -> Batch:
         """The batch itself if nothing is wild."""
@@ -111,9 +115,9 @@ class Despiked(View):
         for item, channel in np.argwhere(ranges > margins):
             rows = slice(*batch.bounds[item : item + 2])
             column = batch.values[rows, channel]
-            _, low, high, _ = _bulk(column[:, None])[:, 0]
-            allowance = _allowances(high - low, margins[channel])
-            wild = (column < low - allowance) | (column > high + allowance)
+            lows, highs = (ends[1:] for ends in _ends(column[:, None]))
+            allowances = _allowances(highs - lows, margins[channel])
+            wild = (column < np.max(lows - allowances)) | (column > np.min(highs + allowances))
             if wild.any():
                 if values is batch.values:
                     values = values.copy()
@@ -128,22 +132,24 @@ class Despiked(View):
 
 
 def _allowances(widths: Array, margins: Array) -> Array:
-    return np.maximum(_WIDTHS * widths, margins)
+    return np.maximum(_WIDTHS * widths, _MARGINS * margins)
 
 
-def _bulk(rows: Array) -> Array:
-    """(4, D): each channel's least value, the ends of its bulk, and its greatest; or NaN."""
-    ordered = np.sort(np.ascontiguousarray(rows.T))
+def _ends(rows: Array) -> tuple[Array, Array]:
+    """The lower and the upper ends, each (3, D): of all values, the bulk and the middle; or NaN."""
+    ordered, channels = np.sort(np.ascontiguousarray(rows.T)), np.arange(rows.shape[1])
     last = np.maximum(len(rows) - np.isnan(ordered).sum(axis=1) - 1, 0)
-    tail = np.minimum(np.ceil(_TAIL * (last + 1)).astype(int), last // 2)
-    return ordered[np.arange(len(ordered)), np.array([0 * last, tail, last - tail, last])]
+    tails = np.minimum(np.ceil(np.r_[[[0]], _TAILS] * (last + 1)).astype(int), last // 2)
+    return ordered[channels, tails], ordered[channels, last - tails]
 
 
 def _extents(n_channels: int, chunk: Items) -> Array:
+    """(items, 5, D): the range, two widths and two excesses."""
     batch = pack_frames(chunk, n_channels, chunk.result_dtype, allow_nan=True)
-    bulks = np.zeros((4, len(chunk), n_channels))
+    ends = np.zeros((2, len(chunk), 3, n_channels))
     for item, rows in enumerate(np.split(batch.values, batch.bounds[1:-1])):
         if len(rows):
-            bulks[:, item] = _bulk(rows)
-    least, low, high, greatest = np.nan_to_num(bulks)
-    return np.stack([greatest - least, high - low, np.maximum(low - least, greatest - high)], 1)
+            ends[:, item] = _ends(rows)
+    lows, highs = np.nan_to_num(ends)
+    excesses = np.maximum(lows[:, 1:] - lows[:, :1], highs[:, :1] - highs[:, 1:])
+    return np.concatenate([highs - lows, excesses], axis=1)

@@ -35,7 +35,7 @@ def despiked(
     extents, factor = Extents.of(rows), MARGIN if ordered else WIDE_MARGIN
     margins = extents.margins(factor)
     narrow = Despiked(tuple(margins.tolist()), ordered)
-    wide = Despiked(tuple((WIDE_MARGIN * extents.widest_range()).tolist()), ordered)
+    wide = Despiked(tuple((WIDE_MARGIN * extents.ranges.max(axis=0)).tolist()), ordered)
     holds_wild = extents.holds_wild(margins)
     if holds_wild.sum() < 2:
         return [behind([narrow], member) for member in members]
