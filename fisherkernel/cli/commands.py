@@ -29,7 +29,6 @@ from .messages import printable, tell
 from .options import Applying, GramFormat, LabelledReading, Task, Testing, Training
 
 _BLOCK_ITEMS = 1024
-_FOLDS = 5
 _MOST_PLOTS = 6
 
 
@@ -107,7 +106,7 @@ def _outcome(
     if not tested:
         jobs.require_normal_labels([data], training.normal)
         with inputs.by_id(data, source):
-            folding = testing.folds or _FOLDS, training.seed, not testing.split_homologues
+            folding = testing.folds, training.seed, not testing.split_homologues
             return task, evaluation.cross_validate(trial, *folding)
     test_source, test = inputs.read_test(source, split, testing, data)
     for unused in [other for other in others if other != split]:

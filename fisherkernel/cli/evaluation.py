@@ -16,10 +16,12 @@ from ..data.door import as_items
 from ..data.tables.spelling import listed, natural_order
 from ..io import Dataset
 from ..io.readers.windows import apart_from
-from ..predictors.copies.folds import CopyKFold
+from ..predictors.copies.folds import CopyKFold, TooFewGroupsError
 from . import jobs
 from .jobs import Answers
 from .options import Task
+
+_FOLDS = 5
 
 
 @dataclass
@@ -66,12 +68,21 @@ def on_test_set(trial: Trial, test: Dataset, truth: Array) -> Outcome:
     return Outcome(trial.task, test, truth, answers, trial.estimator, everything, "test set")
 
 
-def cross_validate(trial: Trial, n_folds: int, seed: int, homology: bool) -> Outcome:
+def cross_validate(trial: Trial, n_folds: int | None, seed: int, homology: bool) -> Outcome:
     data, truth, items = trial.data, trial.targets, as_items(trial.data.items)
     stratified = trial.task not in (Task.regression, Task.multilabel) and len(set(truth)) > 1
-    splitter = CopyKFold(n_folds, trial.estimator.kind, stratified, seed, homology)
-    splits = list(splitter.split(items, truth, data.groups))
-    n_given = len(truth if data.groups is None else set(data.groups))
+    count, reason = (n_folds, None) if n_folds else _default_folds(truth, stratified)
+    splitter = CopyKFold(count, trial.estimator.kind, stratified, seed, homology)
+    while True:
+        try:
+            splits = list(splitter.split(items, truth, data.groups))
+            break
+        except TooFewGroupsError as error:
+            if n_folds or error.n_groups < 2:
+                raise
+            splitter.n_splits = error.n_groups
+            unit = "items" if error.n_groups == len(truth) else "groups"
+            reason = f"as there are only {error.n_groups} {unit}"
     if trial.task is Task.classification:
         _warn_of_untrained_classes(truth, splits)
     folds, parts = np.zeros(len(truth), int), []
@@ -81,16 +92,45 @@ def cross_validate(trial: Trial, n_folds: int, seed: int, homology: bool) -> Out
         with numbered(test):
             parts.append(trial.answers(fitted, train, items.select(test), truth[test]))
     answers = _gathered(parts, [test for _, test in splits])
-    notes = ["stratified"] * stratified + ["grouped"] * (data.groups is not None)
+    method = f"{len(splits)}-fold cross-validation"
+    notes = _notes(splitter, data.groups)
+    if reason:
+        notes.append(f"fewer than {_FOLDS} folds {reason}")
+    return Outcome(
+        trial.task, data, truth, answers, fitted, test, ", ".join([method, *notes]), folds
+    )
+
+
+def _default_folds(truth: Array, stratified: bool) -> tuple[int, str | None]:
+    """The number of folds, and why if it is fewer than usual."""
+    if stratified:
+        sizes = np.unique(truth, return_counts=True)[1]
+        # A class of one item is never both trained and tested, however few the folds.
+        smallest = int(sizes[sizes > 1].min(initial=_FOLDS))
+        if smallest < _FOLDS:
+            return smallest, f"as a class has only {smallest} items"
+    return _FOLDS, None
+
+
+def _notes(splitter: CopyKFold, groups: Array | None) -> list[str]:
+    """What the splitter did to make its last folds."""
+    notes = []
+    if splitter.stratified:
+        notes.append("stratified")
+    if groups is not None:
+        notes.append("grouped")
+    n_before = len(splitter.groups_ if groups is None else set(groups))
     if splitter.n_clusters_:
-        notes += [f"homologues kept together in {splitter.n_clusters_:,} clusters"]
-    elif len(set(splitter.groups_)) < n_given:
-        notes += ["copies and overlapping items kept together"]
-    notes += [
-        "some homologues in different folds, as they make up most of a class"
-    ] * splitter.parted_
-    described = ", ".join([f"{len(splits)}-fold cross-validation", *notes])
-    return Outcome(trial.task, data, truth, answers, fitted, test, described, folds)
+        notes.append(f"homologues kept together in {splitter.n_clusters_:,} clusters")
+    elif len(set(splitter.groups_)) < n_before:
+        notes.append("copies and overlapping items kept together")
+    if splitter.n_dropped_:
+        notes.append("training items that repeat or overlap a test item dropped")
+    if splitter.parted_:
+        notes.append("some homologues in different folds, as they make up most of a class")
+    elif splitter.unlinked_:
+        notes.append("some nearly equal items in different folds, as they make up much of a class")
+    return notes
 
 
 def _warn_of_untrained_classes(truth: Array, splits: list[tuple[Array, Array]]) -> None:

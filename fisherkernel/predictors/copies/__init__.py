@@ -1,1 +1,1 @@
-"""Near copies among the items, which must not stand on both sides of a split."""
+"""Near-duplicates among the items, which must not stand on both sides of a split."""

@@ -26,11 +26,13 @@ _WORDS, _NEIGHBOURS = [(0, 1, 2, 3, 4), (0, 1, 3, 5, 6, 8)], 4
 _BLOCK = 128
 # A group with more of a class than this would leave too little of it to learn from.
 _MOST_OF_A_CLASS = 0.5
+# A tag is a run of shared k-mers that begins within a few residues of an end.
+_TAG_KMER, _TAG_LEADER, _LONGEST_TAG = 6, 8, 60
 
 
 def related_pairs(items: Items) -> Array:
     """The pairs that align better than chance allows, the closest first."""
-    batch = Alphabet.named("protein").pack(items)
+    batch = _without_tags(Alphabet.named("protein").pack(items))
     lengths, needed = np.diff(batch.bounds), np.log(batch.n_items / _FALSE_LINKS)
     keys = np.random.default_rng(0).random(lengths.sum()) + np.arange(len(lengths)).repeat(lengths)
     shuffled = batch.with_values(batch.values[np.argsort(keys)])
@@ -53,6 +55,41 @@ def related_pairs(items: Items) -> Array:
     tasks = _every_pair(lengths) if len(batch.values) <= _ALL_PAIRS else _likely_pairs(batch)
     found = np.concatenate([np.zeros((0, 3)), *ordered_map(links, tasks, "homologues")])
     return found[np.argsort(-found[:, 2], kind="stable"), :2].astype(np.intp)
+
+
+def _without_tags(batch: Batch) -> Batch:
+    """The proteins without the ends that they share letter for letter with another.
+
+    A purification tag aligns far better than chance. Homologues still align without their ends.
+    """
+    lengths = np.diff(batch.bounds)
+    kmers = hash_stretches(batch.values.astype(np.uint64), range(_TAG_KMER))
+    rows = np.flatnonzero(batch.positions() >= _TAG_KMER - 1)
+    owners = span_of(batch.bounds, rows)
+    places = rows - batch.bounds[owners]
+    near_an_end = (places < _LONGEST_TAG) | (lengths[owners] - places <= _LONGEST_TAG)
+    rows, owners = rows[near_an_end], owners[near_an_end]
+    _, firsts, numbers = np.unique(kmers[rows], return_index=True, return_inverse=True)
+    shared = np.isin(numbers, numbers[owners != owners[firsts][numbers]])
+    covered = np.zeros(len(batch.values), bool)
+    for lag in range(_TAG_KMER):
+        covered[rows[shared] - lag] = True
+    starts, stops = batch.bounds[:-1].copy(), batch.bounds[1:].copy()
+    for item in np.unique(owners[shared]):
+        residues = covered[starts[item] : stops[item]]
+        head, tail = _tag_length(residues), _tag_length(residues[::-1])
+        # If little else remains, the ends are the protein itself.
+        if lengths[item] - head - tail >= lengths[item] / 4:
+            starts[item] += head
+            stops[item] -= tail
+    return batch.spans(starts, stops)
+
+
+def _tag_length(covered: Array) -> int:
+    if not covered[:_TAG_LEADER].any():
+        return 0
+    start = int(covered.argmax())
+    return start + int(np.append(covered[start:], False).argmin())
 
 
 def _every_pair(lengths: Array) -> list[tuple[Array, Array]]:
@@ -80,11 +117,21 @@ def _likely_pairs(batch: Batch) -> list[tuple[Array, Array]]:
     return [(owners[[n]], candidates[n][:_CANDIDATES]) for n in range(len(owners))]
 
 
-def joined(groups: Array, pairs: Array, classes: Array) -> tuple[Array, bool]:
+def joined(groups: Array, pairs: Array, classes: Array, n_folds: int) -> tuple[Array, bool]:
     """The groups with the pairs joined in order; and whether any would have swallowed a class."""
+    clusters, parted = _joined_up_to(_MOST_OF_A_CLASS, groups, pairs, classes)
+    if parted and clusters.max() + 1 < n_folds:
+        # A family that is parted anyway may as well fill every fold.
+        return _joined_up_to(1 / n_folds, groups, pairs, classes)
+    return clusters, parted
+
+
+def _joined_up_to(
+    fraction: float, groups: Array, pairs: Array, classes: Array
+) -> tuple[Array, bool]:
     held = np.zeros((groups.max() + 1, classes.max() + 1), np.int32)
     np.add.at(held, (groups, classes), 1)
-    most, sets, parted = _MOST_OF_A_CLASS * held.sum(axis=0), DisjointSet(range(len(held))), False
+    most, sets, parted = fraction * held.sum(axis=0), DisjointSet(range(len(held))), False
     for first, second in groups[pairs].tolist():
         if (first := sets[first]) != (second := sets[second]):
             total = held[first] + held[second]
