@@ -15,7 +15,7 @@ from ..._utils.types import Array
 from ...data.alphabet import biological_kind
 from ...data.batch import Batch, running_total
 from ...data.chunks import ChunkSize
-from ...data.collection import Items, LazyItems, Listed, numbered
+from ...data.collection import Items, LazyItems, numbered
 from ...data.frames import count_channels, pack_frames
 from ...data.hashing import hash_stretches, scrambled
 from ...data.symbols import Symbols, count_symbols
@@ -141,9 +141,9 @@ def _series_backgrounds(
     """From the middle of each sampled item. They are read one at a time, since they may be long."""
     most_rows = max(_SAMPLED_VALUES // (len(sample) * n_channels), 64)
     middles, n_rows = [], 0
-    for index, item in enumerate(sample):
+    for index in range(len(sample)):
         with numbered([index]):
-            values = _packed(Listed([item]), n_channels).values
+            values = _packed(sample.take(np.array([index])), n_channels).values
         start = max(len(values) - most_rows, 0) // 2
         middles.append(values[start : start + most_rows].copy())
         n_rows += len(values)
