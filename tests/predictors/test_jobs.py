@@ -42,7 +42,8 @@ def test_oddness_is_the_regularised_mahalanobis_distance(detector):
     expected = 0
     for columns in novelty._parts(detector.ensemble_):
         own, others = known[:, columns], new[:, columns]
-        penalty = np.mean(np.sum(own**2, axis=1))
+        # The normal items lie within their own limits, so that part has no variance.
+        penalty = np.mean(np.sum(own**2, axis=1)) or 1.0
         solved = np.linalg.solve(own.T @ own / penalty + np.eye(len(columns)), others.T)
         expected += np.einsum("ij,ji->i", others, solved)
     np.testing.assert_allclose(-detector.score_samples(waves(5, 1)), expected, rtol=1e-3)

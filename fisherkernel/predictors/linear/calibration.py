@@ -82,13 +82,15 @@ def _ranking_slope(standard: Array, classes: Array, prior: Array, counts: Array)
     """The least slope at which the prior does not overturn the ridge's ranking.
 
     The mean decisions z of class k must favour it over each class j, by the odds of the rule of
-    succession:  a (z_k − z_j) ≥ log(prior_j / prior_k) + log(1 + 1 / n_k).
+    succession:  a (z_k − z_j) ≥ log(prior_j / prior_k) + log(1 + 1 / n_k). What the user's
+    weights add to those odds is meant to count, and so is left out.
     """
     least = 0.0
     for label in np.unique(classes):
         mean = standard[classes == label].mean(axis=0)
         leads = mean[label] - mean
-        handicaps = np.log(prior / prior[label]) + np.log1p(1 / counts[label])
+        odds = np.minimum(prior / prior[label], counts / counts[label])
+        handicaps = np.log(odds) + np.log1p(1 / counts[label])
         least = np.max(handicaps[leads > 0] / leads[leads > 0], initial=least)
     return float(least)
 
