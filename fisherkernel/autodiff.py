@@ -1,14 +1,15 @@
 """Models whose score comes from automatic differentiation. They need the `jax` extra."""
 
+import math
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY
+from functools import partial
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 
 from ._utils.declared import declared, learned
@@ -19,12 +20,15 @@ from .data.chunks import ChunkSize
 from .data.collection import ItemError
 from .models.base import GenerativeModel
 from .models.columns import Columns
+from .models.optimizer import maximize_likelihood
 
 __all__ = ["JaxModel"]
 
 # A batch has this many items, or fewer where they would hold more than this many steps.
 _BATCH_ITEMS, _BATCH_STEPS = 64, 1 << 16
 _SHORTEST = 16
+# The noise of the score is judged from at least this many items, or stretches of them.
+_FEWEST_PARTS = 16
 
 
 def _jax() -> Any:
@@ -52,6 +56,7 @@ class _Programs:
         jax = _jax()
         self.values = jax.jit(jax.vmap(self._total, (None, 0, 0)))
         self.scores = jax.jit(jax.vmap(jax.value_and_grad(self._total), (None, 0, 0)))
+        self.curvatures = jax.jit(jax.vmap(self._hessian_times, (None, None, 0, 0)))
         self.steps = jax.jit(self._along)
         self.by_step: bool | None = False if self.raw else None
 
@@ -63,6 +68,11 @@ class _Programs:
         return jnp.sum(
             jnp.where(jnp.arange(len(terms)) < length, terms, 0) if self.by_step else terms
         )
+
+    def _hessian_times(self, direction: Theta, theta: Theta, item: Any, length: Any) -> Any:
+        """H · direction, in reverse mode twice, since a `custom_vjp` has no forward mode."""
+        score = partial(_jax().grad(self._total), item=item, length=length)
+        return _jax().vjp(score, theta)[1](direction)[0]
 
     def _along(self, theta: Theta, direction: Theta, item: Any) -> Any:
         """Each term's derivative along a direction."""
@@ -138,6 +148,50 @@ def _stack(*leaves: Any) -> Array:
     return stacked.astype(np.float64) if stacked.dtype.kind == "f" else stacked
 
 
+class _Likelihood:
+    """The training items' likelihood for the optimizer, which sees a vector of free parameters."""
+
+    def __init__(self, programs: _Programs, start: Theta, batches: list[Any]) -> None:
+        self.programs, self.start, self.batches = programs, start, batches
+        self.free = Columns({name: np.asarray(block > -np.inf) for name, block in start.items()})
+
+    def theta(self, parameters: Array) -> Theta:
+        blocks, masks = self.free.unflatten(parameters), self.free.masks
+        return {name: np.where(masks[name], blocks[name], self.start[name]) for name in blocks}
+
+    def by_item(self, parameters: Array) -> tuple[Array, Array]:
+        return self._evaluate(parameters, self.batches)
+
+    def _evaluate(self, parameters: Array, batches: list[Any]) -> tuple[Array, Array]:
+        values, scores = self.programs.run(self.programs.scores, self.theta(parameters), batches)
+        return values, self.free.gather(scores, len(values))
+
+    def partial_scores(self, parameters: Array) -> Array:
+        n_items = sum(len(chosen) for chosen, _, _ in self.batches)
+        n_stretches = math.ceil(_FEWEST_PARTS / n_items) if self.programs.by_step else 1
+        # A stretch's score is the difference between those of two prefixes of its item.
+        prefix_scores = []
+        for stretch in range(1, n_stretches + 1):
+            prefixes = [
+                (chosen, items, lengths * stretch // n_stretches)
+                for chosen, items, lengths in self.batches
+            ]
+            prefix_scores.append(self._evaluate(parameters, prefixes)[1])
+        return np.concatenate(np.diff(prefix_scores, axis=0, prepend=0))
+
+    def hessian_times(self, parameters: Array, directions: Array) -> Array | None:
+        theta, rows = self.theta(parameters), []
+        for direction in map(self.free.unflatten, directions):
+            program = partial(self.programs.curvatures, direction)
+            try:
+                products = self.programs.run(program, theta, self.batches)
+            except (NotImplementedError, TypeError, ValueError):
+                # Callbacks and a few special functions have no second derivative.
+                return None
+            rows.append(self.free.flatten({name: p.sum(axis=0) for name, p in products.items()}))
+        return np.array(rows)
+
+
 # Outside the models, so that those stay plain data that can be pickled and saved.
 _PROGRAMS: WeakKeyDictionary["JaxModel", _Programs] = WeakKeyDictionary()
 
@@ -149,14 +203,14 @@ class JaxModel(GenerativeModel):
     A subclass writes two hooks. `_start(items)` gives a nested dict of unconstrained parameters.
     `_log_density(params, item)` gives log p(x_t | earlier steps) for each step, so that items can
     be padded to a few lengths; or one number, and is then compiled for each length. Both run in
-    float64. `fit` maximises the likelihood by L-BFGS.
+    float64. `fit` maximises the likelihood by L-BFGS, in coordinates that it whitens as it goes.
 
     Parameters
     ----------
     max_iter : int
         0 keeps the starting parameters.
     tol : float
-        Stop when the mean log-likelihood of an observation gains less than this share.
+        Stop when the mean log-likelihood of an observation has less than this left to gain.
     time_axis, n_jobs, verbose
         As in `HMM`.
 
@@ -232,42 +286,24 @@ class JaxModel(GenerativeModel):
         }
 
     def _maximized(self, start: Theta, batches: list[Any], n_steps: float) -> Theta:
-        programs = self._programs()
-        free = Columns({name: np.asarray(block > -np.inf) for name, block in start.items()})
-
-        def moved(step: Array) -> Theta:
-            return {name: start[name] + change for name, change in free.unflatten(step).items()}
-
-        def by_item(step: Array) -> Array:
-            values, scores = programs.run(programs.scores, moved(step), batches)
-            return np.c_[values, free.gather(scores, len(values))]
-
-        first = by_item(origin := np.zeros(len(free)))
-        if not (finite := np.isfinite(first).all(axis=1)).all():
+        likelihood = _Likelihood(self._programs(), start, batches)
+        initial = likelihood.free.flatten(start)
+        finite = np.isfinite(np.column_stack(likelihood.by_item(initial))).all(axis=1)
+        if not finite.all():
             raise ItemError(
                 int(finite.argmin()), "has no finite log-likelihood and score at the start."
             )
-
-        def loss(step: Array) -> tuple[float, Array]:
-            means = -by_item(step).sum(axis=0) / n_steps
-            # The line search backs away from a worse value, but stops at NaN or inf.
-            worse = abs(first[:, 0].sum()) / n_steps + 1
-            return (means[0], means[1:]) if np.isfinite(means).all() else (worse, origin)
-
         self.converged_ = False
         if not self.max_iter:
             return start
-        options = {"maxiter": self.max_iter, "ftol": self.tol, "gtol": 0}
-        result = minimize(loss, origin, jac=True, method="L-BFGS-B", options=options)
-        self.converged_ = bool(result.success)
-        if not self.converged_:
-            warnings.warn(
-                f"{type(self).__name__} did not converge ({result.message}). Raise max_iter, or "
-                "start nearer, with parameters of like size.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
-        return moved(result.x)
+        parameters, failure = maximize_likelihood(
+            likelihood, initial, self.max_iter, self.tol * n_steps
+        )
+        self.converged_ = failure is None
+        if failure:
+            message = f"{type(self).__name__} did not converge: {failure}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return likelihood.theta(parameters)
 
     def _chunk_size(self) -> ChunkSize:
         return ChunkSize(4 * _BATCH_STEPS, 16 * _BATCH_ITEMS, _BATCH_ITEMS)

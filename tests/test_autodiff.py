@@ -146,6 +146,40 @@ def test_symbols_are_refused_and_an_unfinished_fit_warns():
         Normal().fit(["ACGT"])
 
 
+def test_a_line_far_from_the_origin_is_fitted_to_one_item(rng):
+    class Line(JaxModel):
+        def _start(self, items):
+            return {"intercept": 0.0, "slope": 0.0, "log_scale": 0.0}
+
+        def _log_density(self, params, item):
+            mean = params["intercept"] + params["slope"] * item[:, 0]
+            return norm.logpdf(item[:, 1], mean, jnp.exp(params["log_scale"]))
+
+    seconds = np.arange(90.0)
+    pressure = rng.normal(101325 + 2 * seconds, 50)
+    model = Line().fit([np.c_[1.7e9 + seconds, pressure]])
+    line = np.polyfit(seconds, pressure, 1)
+    residuals = pressure - np.polyval(line, seconds)
+    assert model.converged_
+    assert model.params_["slope"] == pytest.approx(line[0], 1e-3)
+    assert np.exp(model.params_["log_scale"]) == pytest.approx(residuals.std(), 1e-3)
+
+
+def test_a_density_with_no_second_derivative_is_fitted_at_any_scale():
+    @jax.custom_vjp
+    def opaque(x):
+        return x
+
+    def backward(_, slope):
+        return (jax.pure_callback(np.asarray, slope, slope, vmap_method="expand_dims"),)
+
+    opaque.defvjp(lambda x: (x, None), backward)
+    items = [1e5 + 50 * item[:8] for item in ITEMS]
+    model = variant(lambda density, p, _: density(p | {"mean": opaque(p["mean"])})).fit(items)
+    assert model.converged_
+    np.testing.assert_allclose(model.params_["mean"], np.vstack(items).mean(axis=0), atol=0.1)
+
+
 class ByHand(GenerativeModel):
     """JAX as it comes, which is in float32."""
 
