@@ -89,6 +89,7 @@ class FisherNeighbors(OnEnsemble):
         X : collection of items
         y : ignored
         ids : array of shape (n,), optional
+            Strings, numbers, paths, UUIDs, dates and times can all be saved with the index.
 
         Returns
         -------

@@ -60,7 +60,7 @@ def load(path: FilePath) -> Any:
             for migrate in MIGRATIONS[manifest["version"] - 1 :]:
                 root = migrate(root)
             return decode(root, array)
-        except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        except (LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
             raise ValueError(f"the model is damaged ({type(error).__name__}: {error}).") from error
 
 

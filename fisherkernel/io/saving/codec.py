@@ -6,9 +6,14 @@ one key that says what it is.
 
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from datetime import date, datetime, time
+from decimal import Decimal
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Any, NamedTuple
+from uuid import UUID
 
 import numpy as np
+from pandas import Timestamp
 
 from ..._utils.types import Array
 from .objects import restore, state_of
@@ -16,6 +21,27 @@ from .registry import class_named, name_of
 
 _CONTAINERS: dict[str, type] = {"tuple": tuple, "set": set, "deque": deque}
 _BIT_GENERATORS = {"PCG64": np.random.PCG64, "MT19937": np.random.MT19937}
+
+
+class _TextForm(NamedTuple):
+    kind: type
+    write: Callable[[Any], str]
+    read: Callable[[str], Any]
+
+
+# Values that a string describes in full, such as the ids of a search index. A subclass stands
+# before its base.
+_TEXT_FORMS = {
+    "path": _TextForm(Path, Path.as_posix, Path),
+    "posix_path": _TextForm(PurePosixPath, str, PurePosixPath),
+    "windows_path": _TextForm(PureWindowsPath, str, PureWindowsPath),
+    "uuid": _TextForm(UUID, str, UUID),
+    "decimal": _TextForm(Decimal, str, Decimal),
+    "timestamp": _TextForm(Timestamp, Timestamp.isoformat, Timestamp),
+    "datetime": _TextForm(datetime, datetime.isoformat, datetime.fromisoformat),
+    "date": _TextForm(date, date.isoformat, date.fromisoformat),
+    "time": _TextForm(time, time.isoformat, time.fromisoformat),
+}
 
 
 def encode(value: Any, arrays: list[Array]) -> Any:
@@ -38,7 +64,7 @@ def encode(value: Any, arrays: list[Array]) -> Any:
     if isinstance(value, np.ndarray) and value.dtype == object:
         return {"objects": [list(value.shape), each(value.flat)]}
     if isinstance(value, np.ndarray | np.generic):
-        arrays.append(np.asarray(value))
+        arrays.append(np.asarray(value).view(np.lib.format.drop_metadata(value.dtype)))
         return {"array" if isinstance(value, np.ndarray) else "scalar": len(arrays) - 1}
     if isinstance(value, np.dtype):
         return {"dtype": value.str}
@@ -46,6 +72,9 @@ def encode(value: Any, arrays: list[Array]) -> Any:
         return {"random_state": encode(value.get_state(), arrays)}
     if isinstance(value, np.random.Generator):
         return {"generator": encode(value.bit_generator.state, arrays)}
+    for tag, form in _TEXT_FORMS.items():
+        if isinstance(value, form.kind):
+            return {tag: form.write(value)}
     tag = name_of(kind)
     return {"object": [tag, {"dict": [each(pair) for pair in state_of(value, tag).items()]}]}
 
@@ -60,6 +89,8 @@ def decode(node: Any, array: Callable[[int], Array]) -> Any:
     content = decode(content, array)
     if tag in _CONTAINERS:
         return _CONTAINERS[tag](content)
+    if tag in _TEXT_FORMS:
+        return _TEXT_FORMS[tag].read(content)
     match tag:
         case "range":
             return range(*content)
