@@ -22,6 +22,7 @@ from .explanation import Explanation
 from .linear.calibration import calibrate
 from .multilabel import calibrate_each, checked_marks
 from .sequences.motifs import Motif, find_motifs
+from .targets import as_dense, as_label_names, in_fitted_order
 from .training import TrainingSet, checked_weights
 
 _CALIBRATION_FOLDS = 3
@@ -87,7 +88,8 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         ----------
         X : collection of items
         y : array of shape (n,), or (n, labels)
-            A matrix of 0 and 1 gives each item any number of labels. A DataFrame names them.
+            A matrix of 0 and 1, dense or sparse, gives each item any number of labels. A
+            DataFrame names them.
         sample_weight : array of shape (n,), optional
             Weighs each item's error in the linear model. The generative models take no weights,
             so this does not equal repeating items. An item of weight 0 takes no part at all.
@@ -100,6 +102,7 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         -------
         self
         """
+        y = as_dense(y)
         with self._fitting(X, y) as items:
             if len(shape := np.asarray(y).shape) == 2 and shape[1] > 1:
                 self._fit_labels(items, y, sample_weight, groups, unlabeled)
@@ -169,6 +172,9 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         super()._check_state()
         count = len(self.classes_) - self._is_binary
         require_match(len(self.coef_) == count, "coef_ does not fit its classes")
+        if self.multilabel_:
+            # A saved array has lost the metadata of its dtype.
+            self.classes_ = as_label_names(self.classes_)
 
     @property
     def _is_binary(self) -> bool:
@@ -226,6 +232,25 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
             if self.multilabel_:
                 return (self.decision_function(items) > 0).astype(np.int64)
             return items.by_part(self._labels, items.output(dtype=self.classes_.dtype))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give the accuracy: with several labels, the fraction of items that have all right.
+
+        Parameters
+        ----------
+        X : collection of items
+        y : array of shape (n,), or (n, labels)
+            Named columns are matched to the labels by name.
+        sample_weight : array of shape (n,), optional
+
+        Returns
+        -------
+        float
+        """
+        y = as_dense(y)
+        if self.multilabel_:
+            y = in_fitted_order(y, self.classes_)
+        return super().score(X, y, sample_weight)
 
     def explain(self, X: Any, target: Any = None) -> list[Explanation]:
         """Split each item's decision over blocks, states, steps and channels.

@@ -7,13 +7,16 @@ import numpy as np
 from .._utils.types import Array
 from ..data.collection import ItemError
 from .linear.calibration import calibrate
+from .targets import as_label_names, column_names
 from .training import TrainingSet
 
 
 def checked_marks(y: Any, weights: Array) -> tuple[Array, Array]:
     """The labels' names, and the (n, labels) matrix of 0 and 1."""
     marks = np.asarray(y)
-    names = np.array(list(getattr(y, "columns", range(marks.shape[1]))))
+    names = column_names(y)
+    if names is None:
+        names = np.arange(marks.shape[1])
     if not (valid := np.isin(marks, [0, 1]).all(axis=1)).all():
         raise ItemError(
             int(valid.argmin()),
@@ -24,7 +27,7 @@ def checked_marks(y: Any, weights: Array) -> tuple[Array, Array]:
     for index in np.flatnonzero(np.ptp(marks[weights > 0], axis=0) == 0)[:1]:
         which = "Every" if marks[weights.argmax(), index] else "No"
         raise ValueError(f"{which} item has the label {names[index].item()!r}; leave it out.")
-    return names, marks
+    return as_label_names(names), marks
 
 
 def calibrate_each(data: TrainingSet, rows: Array, held_out: Array) -> Array:

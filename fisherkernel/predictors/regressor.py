@@ -11,6 +11,7 @@ from .._utils.types import Array
 from ..data.collection import ItemError
 from .base import FisherPredictor
 from .explanation import Explanation
+from .targets import column_names, in_fitted_order
 from .training import checked_weights
 
 
@@ -27,6 +28,7 @@ class FisherRegressor(MultiOutputMixin, RegressorMixin, FisherPredictor):
     """
 
     flat_: bool = learned()
+    target_names_: Array | None = learned("outputs", default=None)
 
     def fit(
         self,
@@ -56,6 +58,7 @@ class FisherRegressor(MultiOutputMixin, RegressorMixin, FisherPredictor):
         self
         """
         with self._fitting(X, y) as items:
+            self.target_names_ = column_names(y)
             if (y := np.asarray(y, dtype=np.float64)).ndim not in (1, 2):
                 raise ValueError(f"y should be a 1d array, or (n, targets), not {y.shape}.")
             targets, self.flat_ = y.reshape(len(y), -1), y.ndim == 1
@@ -81,6 +84,22 @@ class FisherRegressor(MultiOutputMixin, RegressorMixin, FisherPredictor):
         with self._applying(X) as items:
             predictions = items.by_part(self._decisions, items.output(len(self.coef_)))
         return predictions[:, 0] if self.flat_ else predictions
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give R², averaged over the targets.
+
+        Parameters
+        ----------
+        X : collection of items
+        y : array of shape (n,) or (n, targets)
+            Named columns are matched to the targets by name.
+        sample_weight : array of shape (n,), optional
+
+        Returns
+        -------
+        float
+        """
+        return super().score(X, in_fitted_order(y, self.target_names_), sample_weight)
 
     def mutagenesis(self, X: Any, target: int = 0) -> list[Array]:
         """Give the exact change in the prediction for every substitution in each sequence.
