@@ -7,6 +7,7 @@ from importlib.metadata import entry_points
 from sklearn.base import BaseEstimator
 
 from ..._utils.declared import TAGS
+from ..._utils.extras import require
 from ...emissions import families
 
 PLUGIN_GROUP = "fisherkernel.models"
@@ -43,6 +44,8 @@ def _classes(package: str) -> dict[str, type]:
         for module in _OURS:
             import_module(f"{package}.{module}")
         return dict(TAGS)
+    if package == "hmmlearn":
+        require(package, "hmmlearn")
     return {
         name: value
         for module in _FOREIGN.get(package, "").split()

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._utils.extras import require
 from ..._utils.types import Array, Theta
 from ...data.alphabet import Alphabet
 from ...emissions import Categorical, Emission, Gaussian, GaussianMixture, Multinomial, Poisson
@@ -12,8 +13,7 @@ from ...recursions.counts import logits_of
 
 def export(emission: Emission, views: Theta) -> Any:
     """An hmmlearn estimator with these parameters, which further training would start from."""
-    from hmmlearn import hmm
-
+    hmm = require("hmmlearn.hmm", "hmmlearn")
     attributes = {name: np.array(values) for name, values in views.items()}
     size = len(views["startprob_"])
     if "covariances_" in attributes:
@@ -54,7 +54,10 @@ def _by_integer(probabilities: Array, symbols: list[Any]) -> Array:
 
 def family_of(estimator: Any) -> Emission | None:
     """The unfitted family that matches an hmmlearn estimator, if there is one."""
-    from hmmlearn import hmm, vhmm
+    try:
+        from hmmlearn import hmm, vhmm
+    except ModuleNotFoundError:
+        return None
 
     if isinstance(estimator, hmm.GMMHMM):
         return GaussianMixture(estimator.n_mix, estimator.covariance_type)
