@@ -11,7 +11,7 @@ from ._utils.types import Array, Theta
 from .data.batch import Recordings
 from .data.collection import ItemError
 from .data.door import as_items
-from .emissions import Emission
+from .emissions.base import Emission, total_statistics
 from .models.base import GenerativeModel
 from .models.differences import in_single_precision
 from .models.fitting import fit_model, is_trained
@@ -150,18 +150,19 @@ def _check_sums(model: HMM, values: Array) -> None:
         shapes == family.shapes(3), f"maximize gives {shapes}, but initial {family.shapes(3)}."
     )
     posteriors = np.random.default_rng(0).dirichlet(np.ones(3), len(values))
-    whole = family.statistics(theta, values, posteriors)
+    whole = total_statistics(family, theta, values, posteriors)
     parts = family.batch_statistics(theta, values, posteriors, np.array([0, cut, cut, len(values)]))
     for name, own in whole.items():
         _require(
             _close(parts[name].sum(axis=0), own), f"The statistic {name} is not a sum over rows."
         )
-    table = family.log_probability(theta, values)
+    table = family.log_table(theta, values)[0]
     _require((table != table[:, :1]).any(), "maximize does not make the states differ.")
     given = {name: np.shape(block) for name, block in family.gradient(theta, whole).items()}
     _require(given == shapes, f"gradient gives {given}, but the blocks are {shapes}.")
     with np.errstate(all="ignore"):
-        unused = family.maximize(theta, family.statistics(theta, values, posteriors * [1, 1, 0]))
+        totals = total_statistics(family, theta, values, posteriors * [1, 1, 0])
+        unused = family.maximize(theta, totals)
     for name, block in unused.items():
         finite = (np.isfinite(block) == np.isfinite(theta[name])).all()
         _require(finite, f"maximize leaves {name} not finite for an unused state: add a prior.")

@@ -135,12 +135,12 @@ class Alphabet(Declared):
         if batch.values.min() == _FOREIGN:
             row = int(batch.values.argmin())
             raise batch.error(row, f"the symbol {stream.symbol(row)!r}", self._expectation())
-        if self.open and batch.values.max() == len(self.symbols):
+        if self.open and batch.values.max() >= len(self.symbols):
             lowest = np.minimum.reduceat(batch.values, batch.bounds[:-1])
-            if lowest.max() == len(self.symbols):
-                first = stream.symbol(batch.bounds[lowest.argmax()])
+            if (unseen := lowest == len(self.symbols)).any():
+                first = stream.symbol(batch.bounds[unseen.argmax()])
                 raise ItemError(
-                    int(lowest.argmax()),
+                    int(unseen.argmax()),
                     f"has no token that was seen in training (it starts with {first!r}).",
                 )
         return batch

@@ -6,6 +6,7 @@ from .bernoulli import Bernoulli
 from .categorical import Categorical
 from .gaussian import Gaussian
 from .gaussian_mixture import GaussianMixture
+from .independent import IndependentChannels
 from .multinomial import Multinomial
 from .negative_binomial import NegativeBinomial
 from .poisson import Poisson
@@ -20,6 +21,7 @@ __all__ = [
     "Emission",
     "Gaussian",
     "GaussianMixture",
+    "IndependentChannels",
     "Multinomial",
     "NegativeBinomial",
     "Poisson",

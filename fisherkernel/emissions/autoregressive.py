@@ -90,6 +90,9 @@ class Autoregressive(BatchEmission):
                 )
         return batch.with_values(rows)
 
+    def observed_fractions(self, values: Array) -> Array:
+        return 1.0 - np.isnan(values[:, -1])
+
     def learn_priors(self, values: Array) -> None:
         # c is part of the density, so it is learned once and a restart leaves it.
         if not hasattr(self, "center_"):

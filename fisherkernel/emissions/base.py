@@ -16,7 +16,7 @@ from ..data.collection import Items
 from ..data.frames import count_channels, pack_frames, refuse_values
 from ..information import Information
 from ..recursions.tables import aligned, padded
-from .clustering import cluster
+from .clustering import cluster, mean_filled
 from .scales import channel_scales
 
 
@@ -127,6 +127,22 @@ class Emission(Declared, BaseEstimator, ABC):
         """
         return np.zeros(values.shape, bool)
 
+    @property
+    def may_be_incomplete(self) -> bool:
+        """Whether `observed_fractions` can be less than 1."""
+        return self.allow_nan
+
+    def observed_fractions(self, values: Array) -> Array:
+        """Give how much of an observation each row is: by default, its fraction that is not NaN.
+
+        Parameters
+        ----------
+        values : ndarray of shape (T, D)
+        """
+        if not self.allow_nan:
+            return np.ones(len(values))
+        return 1 - np.isnan(values).mean(axis=1)
+
     def learn_priors(self, values: Array) -> None:
         """Take the scale of the M-step's priors from a sample of rows, before `initial`.
 
@@ -226,7 +242,10 @@ class Emission(Declared, BaseEstimator, ABC):
             The lowest precision that the caller accepts.
         """
         batch = pack_frames(items, self.n_channels_, allow_nan=self.allow_nan)
-        refuse_values(batch, self.outside_support(batch.values), self.support)
+        outside = self.outside_support(batch.values)
+        if self.allow_nan:
+            outside = outside & ~np.isnan(batch.values)
+        refuse_values(batch, outside, self.support)
         return batch
 
     def start(
@@ -246,12 +265,12 @@ class Emission(Declared, BaseEstimator, ABC):
         self.learn_priors(values)
         theta = self.initial(n_states)
         if labels is None and n_states > 1:
-            labels = cluster(self.cluster_space(values), n_states, rng)
+            labels = cluster(mean_filled(self.cluster_space(values)), n_states, rng)
         dtype = np.float32 if values.dtype == np.float32 else np.float64
         posteriors = aligned((len(values), padded(n_states, dtype)), dtype)
         posteriors[:] = 0
         posteriors[np.arange(len(values)), 0 if labels is None else labels] = 1
-        return self.maximize(theta, self.statistics(theta, values, posteriors[:, :n_states]))
+        return self.maximize(theta, total_statistics(self, theta, values, posteriors[:, :n_states]))
 
     def log_table(self, theta: Theta, values: Array) -> tuple[Array, Array | None]:
         """Give `log_probability` and None; or only its distinct rows, and an index into them.
@@ -325,8 +344,7 @@ class BatchEmission(Emission):
     """A family that writes `batch_statistics` and `batch_gradient`, and gets the single forms."""
 
     def statistics(self, theta: Theta, values: Array, posteriors: Array) -> Theta:
-        sums = self.batch_statistics(theta, values, posteriors, np.array([0, len(values)]))
-        return {name: own[0] for name, own in sums.items()}
+        return total_statistics(self, theta, values, posteriors)
 
     def gradient(self, theta: Theta, statistics: Theta) -> Theta:
         scores = self.batch_gradient(theta, {name: own[None] for name, own in statistics.items()})
@@ -334,6 +352,12 @@ class BatchEmission(Emission):
 
     def log_table(self, theta: Theta, values: Array) -> tuple[Array, Array | None]:
         return self.log_probability(theta, values), None
+
+
+def total_statistics(emission: Emission, theta: Theta, values: Array, posteriors: Array) -> Theta:
+    """The statistics of all the rows, by the route that the models take."""
+    sums = emission.batch_statistics(theta, values, posteriors, np.array([0, len(values)]))
+    return {name: by_item[0] for name, by_item in sums.items()}
 
 
 def stacked(parts: Iterable[Theta], axis: int = 0) -> Theta:

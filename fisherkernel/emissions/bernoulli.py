@@ -9,17 +9,19 @@ from scipy.special import expit, log_expit
 from .._utils.declared import declared
 from .._utils.rules import Positive
 from .._utils.types import Array, Theta
-from .base import Emission
+from .independent import IndependentChannels
 
 
 @declared("Bernoulli")
-class Bernoulli(Emission):
+class Bernoulli(IndependentChannels):
     """An independent 0 or 1 in each channel, with the block "logits".
 
     Parameters
     ----------
     pseudocount : float
         Added to the counts of 0 and of 1 in the M-step.
+    allow_nan : bool
+        Treat NaN as a missing value, and marginalise it.
     """
 
     support = "A Bernoulli value is 0 or 1."

@@ -1,8 +1,10 @@
 """Categorical emissions, optionally conditioned on earlier symbols."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from itertools import product
+from numbers import Real
 from typing import Annotated, Any
 
 import numpy as np
@@ -18,6 +20,7 @@ from .._utils.types import Array, Theta
 from ..data.alphabet import Alphabet
 from ..data.batch import Batch
 from ..data.collection import Items
+from ..data.symbols import Symbols
 from ..information import Simplex
 from ..recursions.counts import (
     logit_gradient,
@@ -35,6 +38,22 @@ _MAX_AXES = 64
 _Lags = Annotated[Any, several(integer(1), fewest=0)]
 
 
+def _with_missing_code(alphabet: Alphabet) -> Alphabet:
+    """With one more ambiguous code, spelled None, that stands for any symbol."""
+    return replace(
+        alphabet,
+        ambiguous=[*alphabet.ambiguous, list(range(len(alphabet.symbols)))],
+        aliases=alphabet.aliases | {None: alphabet.n_codes},
+    )
+
+
+def _nan_as_none(items: Items) -> Symbols:
+    """NaN does not equal itself, so an alphabet could not look it up."""
+    stream = Symbols.of(items)
+    symbols = [None if isinstance(s, Real) and math.isnan(s) else s for s in stream.symbols]
+    return replace(stream, symbols=symbols)
+
+
 @declared("Categorical")
 class Categorical(BatchEmission):
     """One symbol at each step, with the block "emissions" (logits).
@@ -48,11 +67,14 @@ class Categorical(BatchEmission):
         Condition on this many previous symbols, or on the symbols at these lags.
     pseudocount : float
         Added to every count in the M-step.
+    allow_nan : bool
+        Treat NaN or None as a missing symbol, and marginalise it like an ambiguous one.
     """
 
     context: Natural | _Lags = 0
     _: KW_ONLY
     pseudocount: Positive = 0.1
+    allow_nan: bool = False
 
     n_channels_: Any = learned(default=None)
     alphabet_: Alphabet = learned()
@@ -72,6 +94,8 @@ class Categorical(BatchEmission):
     def learn_input(self, items: Items, alphabet: Any = "auto") -> None:
         self.text_ = items.peek(lambda item: isinstance(item, str))
         self.alphabet_ = Alphabet.resolve(alphabet, items)
+        if self.allow_nan:
+            self.alphabet_ = _with_missing_code(self.alphabet_)
         if self.lags and self.n_contexts * len(self.alphabet_.symbols) > _MAX_OUTCOMES:
             raise ValueError(
                 f"A context of {len(self.lags)} out of {len(self.alphabet_.symbols)} symbols needs "
@@ -80,7 +104,7 @@ class Categorical(BatchEmission):
 
     def pack(self, items: Items, dtype: Any = np.float64) -> Batch:
         # Each row is an outcome: its context's index times the number of codes, plus its code.
-        batch = self.alphabet_.pack(items)
+        batch = self.alphabet_.pack(_nan_as_none(items) if self.allow_nan else items)
         if not self.lags:
             return batch
         codes, size = batch.values, len(self.alphabet_.symbols)
@@ -92,6 +116,18 @@ class Categorical(BatchEmission):
             incomplete[lag:] |= ambiguous[:-lag]
         contexts[incomplete] = self.n_contexts - 1
         return batch.with_values(contexts * self.alphabet_.n_codes + codes)
+
+    @property
+    def may_be_incomplete(self) -> bool:
+        return bool(self.alphabet_.ambiguous)
+
+    def observed_fractions(self, values: Array) -> Array:
+        # A code for m of the V symbols tells 1 − log m / log V of what a symbol does: in DNA,
+        # a half for R, and nothing for N.
+        size = len(self.alphabet_.symbols)
+        choices = [1] * size + [len(members) for members in self.alphabet_.ambiguous]
+        fractions = 1 - np.log(choices) / np.log(max(size, 2))
+        return np.tile(fractions, self.n_contexts).take(values)
 
     def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
         contexts = [self.n_contexts] * bool(self.lags)

@@ -28,6 +28,15 @@ def cluster(values: Array, n_clusters: int, rng: np.random.Generator) -> Array:
     return nearest(points, centres)
 
 
+def mean_filled(points: Array) -> Array:
+    """With its column's mean in place of each NaN, which draws a point to no cluster."""
+    missing = np.isnan(points)
+    if not missing.any():
+        return points
+    means = np.nansum(points, axis=0) / np.maximum((~missing).sum(axis=0), 1)
+    return np.where(missing, means, points)
+
+
 def nearest(points: Array, centres: Array) -> Array:
     table = quadratic_table(points, centres, np.ones(centres.shape), np.zeros(len(centres)))
     return table.argmax(axis=1)

@@ -25,6 +25,7 @@ class CountEmission(BatchEmission):
 
     _: KW_ONLY
     pseudocount: Positive = 0.1
+    allow_nan: bool = False
 
     def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
         return {self.block: (n_states, self.n_channels_)}
@@ -38,6 +39,12 @@ class CountEmission(BatchEmission):
         origin = np.zeros(theta[self.block].shape)
         steps, events, _ = central_moments(values, bounds, widened(posteriors, 0.0), origin)
         return {"steps": steps, "events": events}
+
+
+def mean_rates(counts: Array) -> Array:
+    """Each channel's mean observed count. Half an event keeps a silent channel's above zero."""
+    n_observed = np.count_nonzero(~np.isnan(counts), axis=0)
+    return (np.nansum(counts, axis=0) + 0.5) / np.maximum(n_observed, 1)
 
 
 def linear_table(counts: Array, logs: Array, constants: Array) -> Array:

@@ -15,6 +15,12 @@ from ..recursions.counts import log_softmax, logit_gradient, smoothed_logits, so
 from .counting import CountEmission, linear_table
 
 
+def _observed_mass(theta: Theta, values: Array) -> Array:
+    """(T, K): the probability of the outcomes that a step observes; 1 where there is none."""
+    mass = ~np.isnan(values) @ softmax(theta["emissions"]).T
+    return np.where(mass > 0, mass, 1)
+
+
 @declared("Multinomial")
 class Multinomial(CountEmission):
     """A vector of counts at each step, given its total, with the block "emissions" (logits).
@@ -25,6 +31,8 @@ class Multinomial(CountEmission):
     ----------
     pseudocount : float
         Added to every count in the M-step.
+    allow_nan : bool
+        Treat NaN as a missing count. The other counts of its step are given their own total.
     """
 
     block = "emissions"
@@ -33,7 +41,9 @@ class Multinomial(CountEmission):
     trial_shares_: Positives = learned("totals")
 
     def learn_priors(self, values: Array) -> None:
-        self.learn_trials(values.sum(axis=1))
+        totals = values.sum(axis=1)
+        complete = ~np.isnan(totals)
+        self.learn_trials(totals[complete] if complete.any() else np.nansum(values, axis=1))
 
     def initial(self, n_states: int) -> Theta:
         return {"emissions": np.zeros((n_states, self.n_channels_))}
@@ -49,12 +59,31 @@ class Multinomial(CountEmission):
         self.trial_shares_ = counts / counts.sum()
 
     def cluster_space(self, values: Array) -> Array:
-        return np.sqrt(values / np.maximum(values.sum(axis=1, keepdims=True), 1))
+        return np.sqrt(values / np.maximum(np.nansum(values, axis=1, keepdims=True), 1))
 
     def log_probability(self, theta: Theta, values: Array) -> Array:
         # log p = log n! + Σ_v (x log p − log x!)
-        orderings = gammaln(values.sum(axis=1) + 1) - gammaln(values + 1).sum(axis=1)
-        return linear_table(values, log_softmax(theta["emissions"]), orderings[:, None])
+        counts = np.nan_to_num(values) if self.allow_nan else values
+        totals = counts.sum(axis=1)
+        orderings = gammaln(totals + 1) - gammaln(counts + 1).sum(axis=1)
+        table = linear_table(counts, log_softmax(theta["emissions"]), orderings[:, None])
+        if self.allow_nan:
+            # The observed outcomes have the probabilities p / P, where P is the sum of their p.
+            table -= totals[:, None] * np.log(_observed_mass(theta, values))
+        return table
+
+    def batch_statistics(
+        self, theta: Theta, values: Array, posteriors: Array, bounds: Array
+    ) -> Theta:
+        if not self.allow_nan:
+            return super().batch_statistics(theta, values, posteriors, bounds)
+        # A missing count has the expectation n p / P, which keeps the gradient and EM exact.
+        counts = np.nan_to_num(values)
+        trials = counts.sum(axis=1, keepdims=True) / _observed_mass(theta, values)
+        statistics = super().batch_statistics(theta, counts, posteriors, bounds)
+        gaps = super().batch_statistics(theta, np.isnan(values) * 1.0, posteriors * trials, bounds)
+        expected = gaps["events"] * softmax(theta["emissions"])
+        return statistics | {"events": statistics["events"] + expected}
 
     def batch_gradient(self, theta: Theta, statistics: Theta) -> Theta:
         return {"emissions": logit_gradient(statistics["events"], theta["emissions"])}

@@ -10,7 +10,8 @@ from scipy.special import betaln, digamma
 from .._utils.declared import declared, learned
 from .._utils.rules import Positive, Positives
 from .._utils.types import Array, Theta
-from .base import Emission
+from .counting import mean_rates
+from .independent import IndependentChannels
 
 # The shape r stays below this many times 1 + λ, where the family is Poisson in all but name.
 _LARGEST_SHAPE = 1e4
@@ -44,7 +45,7 @@ def _shape_information(rate: float, r: float) -> float:
 
 
 @declared("NegativeBinomial")
-class NegativeBinomial(Emission):
+class NegativeBinomial(IndependentChannels):
     """Independent counts in each channel, with mean λ and variance λ + λ² / r.
 
     The blocks are "rates" (log λ) and "shapes" (log r).
@@ -53,6 +54,8 @@ class NegativeBinomial(Emission):
     ----------
     pseudocount : float
         The number of pseudo-observations that pull each rate toward its channel's mean.
+    allow_nan : bool
+        Treat NaN as a missing value, and marginalise it.
     """
 
     support = "Counts are non-negative integers."
@@ -66,8 +69,7 @@ class NegativeBinomial(Emission):
         return (values < 0) | (values % 1 != 0)
 
     def learn_priors(self, values: Array) -> None:
-        # Half an event keeps the rate of a silent channel above zero.
-        self.mean_rates_ = (values.sum(axis=0) + 0.5) / len(values)
+        self.mean_rates_ = mean_rates(values)
 
     def initial(self, n_states: int) -> Theta:
         rates = np.tile(np.log(self.mean_rates_), (n_states, 1))

@@ -10,26 +10,33 @@ from .._utils.rules import (
     Positives,
 )
 from .._utils.types import Array, Theta
-from .counting import CountEmission, linear_table
+from .counting import CountEmission, linear_table, mean_rates
+from .independent import IndependentChannels
 
 
 @declared("Poisson")
-class Poisson(CountEmission):
+class Poisson(IndependentChannels, CountEmission):
     """Independent Poisson counts in each channel, with the block "rates" (log λ).
 
     Parameters
     ----------
     pseudocount : float
         The number of pseudo-observations that pull each rate toward its channel's mean.
+    allow_nan : bool
+        Treat NaN as a missing value, and marginalise it.
     """
 
     block = "rates"
 
     mean_rates_: Positives = learned("D", optional=True)
 
+    @property
+    def count_statistic(self) -> str | None:  # type: ignore[override]
+        """With `allow_nan`, each channel counts its own steps, and none of them is Σ γ."""
+        return None if self.allow_nan else "steps"
+
     def learn_priors(self, values: Array) -> None:
-        # Half an event keeps the rate of a silent channel above zero.
-        self.mean_rates_ = (values.sum(axis=0) + 0.5) / len(values)
+        self.mean_rates_ = mean_rates(values)
 
     def initial(self, n_states: int) -> Theta:
         return {"rates": np.tile(np.log(self.mean_rates_), (n_states, 1))}
@@ -45,12 +52,13 @@ class Poisson(CountEmission):
 
     def batch_gradient(self, theta: Theta, statistics: Theta) -> Theta:
         # ∂ log λ = Σ γ (x − λ)
-        expected = statistics["steps"][..., None] * np.exp(theta["rates"])
+        expected = np.atleast_3d(statistics["steps"]) * np.exp(theta["rates"])
         return {"rates": statistics["events"] - expected}
 
     def maximize(self, theta: Theta, statistics: Theta) -> Theta:
         events = statistics["events"] + self.pseudocount * self.mean_rates_
-        return {"rates": np.log(events / (statistics["steps"][:, None] + self.pseudocount))}
+        steps = statistics["steps"].reshape(len(events), -1)
+        return {"rates": np.log(events / (steps + self.pseudocount))}
 
     def draw(self, theta: Theta, states: Array, rng: np.random.Generator) -> Array:
         return rng.poisson(np.exp(theta["rates"])[states])

@@ -14,7 +14,7 @@ from ..data.batch import Batch, Packed
 from ..data.collection import ItemError, Items, Listed
 from ..data.frames import pack_frames
 from .base import BatchEmission, Emission
-from .clustering import cluster
+from .clustering import cluster, mean_filled
 from .families import new_emission
 
 
@@ -67,7 +67,7 @@ class Product(BatchEmission):
     parts : list of (name, emission, channels)
         Each emission is an object or a name, as in `HMM`. Every channel is in exactly one part.
     allow_nan : bool
-        Set `allow_nan` on the parts that have it. There must be one.
+        Set `allow_nan` on the parts that have it, as every built-in family does.
 
     Examples
     --------
@@ -133,6 +133,14 @@ class Product(BatchEmission):
         results = ((name, method(part, *own)) for name, part, own in self._split(*given))
         return {f"{name}/{key}": value for name, own in results for key, value in own.items()}
 
+    @property
+    def may_be_incomplete(self) -> bool:
+        return any(part.may_be_incomplete for part in self.parts_.values())
+
+    def observed_fractions(self, values: Array) -> Array:
+        fractions = [part.observed_fractions(rows) for _, part, (rows,) in self._split(values)]
+        return np.average(fractions, axis=0, weights=[np.size(part[2]) for part in self.parts])
+
     def learn_priors(self, values: Array) -> None:
         for _, part, own in self._split(values):
             part.learn_priors(*own)
@@ -145,7 +153,7 @@ class Product(BatchEmission):
 
     def cluster_space(self, values: Array) -> Array:
         # Each part gets the same total variance.
-        spaces = [part.cluster_space(*own) for _, part, own in self._split(values)]
+        spaces = [mean_filled(part.cluster_space(*own)) for _, part, own in self._split(values)]
         return np.hstack([space / (np.sqrt(space.var(axis=0).sum()) or 1) for space in spaces])
 
     def start(

@@ -9,7 +9,7 @@ from scipy.special import betaln
 from .._utils.declared import declared, learned
 from .._utils.rules import Finite, Positive, Positives
 from .._utils.types import Array, Theta
-from .base import Emission
+from .independent import IndependentChannels
 from .scales import channel_scales
 
 # The median of |z| for a standard normal z.
@@ -18,8 +18,13 @@ _NORMAL_DEVIATION = 0.6745
 _CLUSTER_REACH = 5
 
 
+def _medians(values: Array) -> Array:
+    """Each channel's median, or 0 for a channel that is never observed."""
+    return np.nanmedian(np.where(np.isnan(values).all(axis=0), 0, values), axis=0)
+
+
 @declared("StudentT")
-class StudentT(Emission):
+class StudentT(IndependentChannels):
     """An independent t distribution in each channel, with blocks "means" and "scales" (log σ).
 
     An outlier's score is bounded, where under a Gaussian it grows with its square.
@@ -30,6 +35,8 @@ class StudentT(Emission):
         The degrees of freedom ν. It is not learned; choose it by the model's `score`.
     prior, variance_floor
         As in `Gaussian`, with each channel's spread taken from its median absolute deviation.
+    allow_nan : bool
+        Treat NaN as a missing value, and marginalise it.
     """
 
     dof: Positive = 4.0
@@ -41,8 +48,8 @@ class StudentT(Emission):
     variances_: Positives = learned("D")
 
     def learn_priors(self, values: Array) -> None:
-        self.center_ = np.median(values, axis=0)
-        spread = np.median(np.abs(values - self.center_), axis=0) / _NORMAL_DEVIATION
+        self.center_ = _medians(values)
+        spread = _medians(np.abs(values - self.center_)) / _NORMAL_DEVIATION
         self.variances_ = np.where(spread > 0, spread**2, channel_scales(values)[1])
 
     def initial(self, n_states: int) -> Theta:

@@ -9,7 +9,7 @@ from scipy.special import i0e, i1e
 from .._utils.declared import declared
 from .._utils.rules import Positive
 from .._utils.types import Array, Theta
-from .base import Emission
+from .independent import IndependentChannels
 
 _CONCENTRATIONS = 1e-6, 1e6
 # A whole turn, with room for rounding to a few digits.
@@ -27,7 +27,7 @@ def _cosine_variance(kappa: Array) -> Array:
 
 
 @declared("VonMises")
-class VonMises(Emission):
+class VonMises(IndependentChannels):
     """An independent angle in radians in each channel.
 
     The blocks are "means" and "concentrations" (log κ).
@@ -36,6 +36,8 @@ class VonMises(Emission):
     ----------
     prior : float
         The number of pseudo-observations that are spread evenly around the circle.
+    allow_nan : bool
+        Treat NaN as a missing value, and marginalise it.
     """
 
     support = "An angle is in radians, between −2π and 2π."

@@ -21,7 +21,7 @@ class ByClass(Protocol):
 
 @declared("LikelihoodRatios")
 class LikelihoodRatios(ModelEncoder):
-    """For each class, log P(x | class) − log mean_c P(x | c), divided by the item's length.
+    """For each class, log P(x | class) − log mean_c P(x | c), divided as by `length_norm`.
 
     The result is scaled so that the training rows' squared length averages 1. Training items get
     optimistic values, since their own class's model has seen them.
@@ -52,7 +52,7 @@ class LikelihoodRatios(ModelEncoder):
     def _rows(self, chunk: Items) -> Array:
         logs = self.model_.class_log_likelihood(chunk)
         ratios = logs - logsumexp(logs, axis=1, keepdims=True, b=1 / logs.shape[1])
-        return ratios / (np.maximum(chunk.lengths, 1)[:, None] * self.scale_)
+        return ratios / (Scorer.of(self.model_).divisors(chunk)[:, None] * self.scale_)
 
     def _names(self) -> list[str]:
         return [f"ratio[{label}]" for label in self.model_.classes_]

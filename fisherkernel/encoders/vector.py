@@ -159,7 +159,7 @@ class FisherVector(ScoreEncoder):
     blocks : list of str, optional
         Keep only these blocks of parameters.
     length_norm : bool
-        Divide the score by the item's length.
+        Divide the score by the item's length; for an HMM or a GMM, less what is missing.
     information : {"diagonal", "identity", "block", "full", "analytic"}
         How to whiten. "block" has a block for each state or component. "analytic" is the model's
         closed form for one observation. The others are the mean of U Uᵀ over the training items.

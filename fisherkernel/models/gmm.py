@@ -56,6 +56,8 @@ class GMM(LatentModel):
     emission : str or Emission
         Another family for the components, as in `HMM`. Its blocks then follow "weights", and
         `covariance_type` and `variance_floor` are for it to set.
+    allow_nan : bool
+        Have the emission treat NaN as a missing value.
 
     Examples
     --------
@@ -76,6 +78,7 @@ class GMM(LatentModel):
     max_descriptors: Count = 256_000
     variance_floor: Positive = 1e-6
     emission: str | Emission = "gaussian"
+    allow_nan: bool = False
 
     def component_moments(self, chunk: Items) -> tuple[Array, Array]:
         """Sum each item's posteriors γ, and its residuals γ (x − μ).
@@ -105,12 +108,14 @@ class GMM(LatentModel):
     def _learn_input(self, items: Items) -> None:
         self._check_collection(items)
         if self.emission == "gaussian":
-            self.emission_ = Gaussian(self.covariance_type, variance_floor=self.variance_floor)
+            self.emission_ = Gaussian(
+                self.covariance_type, variance_floor=self.variance_floor, allow_nan=self.allow_nan
+            )
         elif (self.covariance_type, self.variance_floor) == (
             GMM.covariance_type,
             GMM.variance_floor,
         ):
-            self.emission_ = new_emission(self.emission)
+            self.emission_ = new_emission(self.emission, allow_nan=self.allow_nan)
         else:
             raise ValueError(
                 f"covariance_type and variance_floor do not apply to emission={self.emission!r}; "
@@ -138,7 +143,7 @@ class GMM(LatentModel):
     def _start(self, corpus: Corpus, attempt: int, rng: np.random.Generator) -> Theta:
         if not corpus.n_rows:
             raise ValueError("There are no descriptors to train on.")
-        values, _ = corpus.random_rows(max(_START_ROWS, 64 * self.n_components), rng)
+        values, _ = self._starting_rows(corpus, max(_START_ROWS, 64 * self.n_components), rng)
         emission = self.emission_.start(values, None, self.n_components, rng)
         return self._with_emission({"weights": np.zeros(self.n_components - 1)}, emission)
 

@@ -129,7 +129,7 @@ class HMM(ChainModel):
 
     def _start(self, corpus: Corpus, attempt: int, rng: np.random.Generator) -> Theta:
         starts, allowed = self._allowed()
-        values, times = corpus.random_rows(_START_ROWS, rng)
+        values, times = self._starting_rows(corpus, _START_ROWS, rng)
         if not self._in_a_row():
             labels, stay = None, _STICKINESS[attempt % len(_STICKINESS)]
         else:

@@ -14,7 +14,7 @@ from .._utils.rules import (
 )
 from .._utils.threads import single_threaded_blas
 from .._utils.types import Array, Seed, Theta, as_generator
-from ..data.batch import Batch
+from ..data.batch import Batch, span_of
 from ..data.collection import ItemError, Items, Listed
 from ..data.sampling import sample_rows
 from ..emissions import Emission
@@ -60,6 +60,8 @@ class LatentModel(GenerativeModel):
     history_: list[Any] = learned(optional=True)
     converged_: bool = learned(optional=True)
     n_iter_: Natural = learned(optional=True)
+    # Encoders that were fitted on lengths with missing steps in them need those lengths still.
+    length_counts_missing_: bool = learned(default=False)
 
     means_ = view("means_", "The mean of each state or component.")
     covariances_ = view("covariances_", "The covariances, in scikit-learn's shapes.")
@@ -85,6 +87,8 @@ class LatentModel(GenerativeModel):
     def score(self, X: Any, y: Any = None) -> float:
         """Compute the mean log-likelihood of an observation, which a grid search maximises.
 
+        Only what is observed counts: a step that lacks half its channels is half an observation.
+
         Parameters
         ----------
         X : collection of items
@@ -94,8 +98,8 @@ class LatentModel(GenerativeModel):
         -------
         float
         """
-        total, n_steps = self._evidence(X)
-        return total / n_steps
+        total, n_observations = self._evidence(X)
+        return total / n_observations
 
     def bic(self, X: Any) -> float:
         """Compute −2 log P(X) + p log N, for p free parameters and N observations. Lower is better.
@@ -108,8 +112,8 @@ class LatentModel(GenerativeModel):
         -------
         float
         """
-        total, n_steps = self._evidence(X)
-        return -2 * total + self._n_free() * math.log(n_steps)
+        total, n_observations = self._evidence(X)
+        return -2 * total + self._n_free() * math.log(n_observations)
 
     def aic(self, X: Any) -> float:
         """Compute −2 log P(X) + 2 p, for p free parameters. Lower is better.
@@ -131,16 +135,31 @@ class LatentModel(GenerativeModel):
 
             def sums(part: Items) -> Array:
                 chunks = scorer.map(
-                    lambda c: [scorer.log_likelihoods(c).sum(), c.lengths.sum()],
+                    lambda c: [scorer.log_likelihoods(c).sum(), self._count_observations(c).sum()],
                     part,
                     "likelihoods",
                 )
                 return np.sum([pair for _, pair in chunks], axis=0)
 
-            total, n_steps = items.reduce(sums, sum).tolist()
-        if not n_steps:
+            total, n_observations = items.reduce(sums, sum).tolist()
+        if not n_observations:
             raise ValueError("X holds no observations.")
-        return total, n_steps
+        return total, n_observations
+
+    def _count_observations(self, items: Items) -> Array:
+        """Each item's length, less what is missing of its steps."""
+        if not self.emission_.may_be_incomplete:
+            return items.lengths
+        batch = self._prepare(items)
+        fractions = self.emission_.observed_fractions(batch.values)
+        rows = np.flatnonzero(fractions < 1)
+        missing = np.bincount(span_of(batch.bounds, rows), 1 - fractions[rows], batch.n_items)
+        return np.diff(batch.bounds) - missing
+
+    def _item_length_batch(self, items: Items) -> Array:
+        if self.length_counts_missing_:
+            return items.lengths
+        return self._count_observations(items)
 
     def _n_free(self) -> int:
         """A row of logits has one column more than it has freedom."""
@@ -192,7 +211,10 @@ class LatentModel(GenerativeModel):
         """
         self.emission_.learn_priors(sample_rows(items, self._prepare, _PRIOR_ROWS, rng))
         parts = items.map(lambda c: self._totals(self.theta_, self._prepare(c)), self._chunk_size())
-        return add_up(part for _, part in parts)
+        totals = add_up(part for _, part in parts)
+        if not totals["n_steps"]:
+            raise ValueError("X holds no observations.")
+        return totals
 
     def _expect(self, theta: Theta, batch: Batch) -> Theta:
         """Each item's expected statistics, and its "log_likelihood"."""
@@ -210,6 +232,16 @@ class LatentModel(GenerativeModel):
 
     def _start(self, corpus: Corpus, attempt: int, rng: np.random.Generator) -> Theta:
         raise NotImplementedError
+
+    def _starting_rows(
+        self, corpus: Corpus, limit: int, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """`Corpus.random_rows` less the wholly missing ones, which would get their own state."""
+        values, times = corpus.random_rows(limit, rng)
+        observed = self.emission_.observed_fractions(values) > 0
+        if observed.all() or not observed.any():
+            return values, times
+        return values[observed], times[observed]
 
     def _views(self) -> Theta:
         return self.emission_.views(self._emitted(self.theta_))
@@ -253,7 +285,7 @@ class LatentModel(GenerativeModel):
 
         def expect(theta: Theta) -> tuple[float, Theta]:
             totals = corpus.totals(partial(self._totals, theta))
-            return float(totals["log_likelihood"] / totals["n_steps"]), totals
+            return float(totals["log_likelihood"] / (totals["n_steps"] or 1)), totals
 
         with single_threaded_blas:
             starts = (self._start(corpus, attempt, rng) for attempt in range(n_init))
@@ -273,7 +305,7 @@ class LatentModel(GenerativeModel):
 
     def _totals(self, theta: Theta, batch: Batch) -> Theta:
         totals = {name: value[0] for name, value in self._expect(theta, batch.pooled()).items()}
-        return totals | {"n_steps": np.array(len(batch.values))}
+        return totals | {"n_steps": np.array(self.emission_.observed_fractions(batch.values).sum())}
 
     def _score_batch(self, items: Batch) -> Theta:
         statistics = self._expect(self.theta_, items)

@@ -96,10 +96,11 @@ class Scorer:
                 row, f"has a score of {scores[row, column]} for {self.names()[column]}."
             )
         if self.length_norm:
-            scores /= self._divisors(chunk)[:, None]
+            scores /= self.divisors(chunk)[:, None]
         return scores
 
-    def _divisors(self, chunk: Items) -> Array:
+    def divisors(self, chunk: Items) -> Array:
+        """Each item's number of observations, or 1 if it has none."""
         lengths = hooks.lengths(self.model, chunk)
         if not (valid := (lengths >= 0) & (lengths < np.inf)).all():
             raise ItemError(int(valid.argmin()), f"has the length {lengths[valid.argmin()]}.")
@@ -107,7 +108,7 @@ class Scorer:
 
     def step_contributions(self, item: Any, direction: Array) -> Array | None:
         """direction · score for each of the item's steps, if the model can split it."""
-        length = self._divisors(Listed([item]))[0] if self.length_norm else 1
+        length = self.divisors(Listed([item]))[0] if self.length_norm else 1
         return hooks.step_contributions(
             self.model, item, self.columns.unflatten(direction / length)
         )

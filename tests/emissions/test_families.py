@@ -206,7 +206,7 @@ def test_student_t_does_not_depend_on_units_or_on_an_outlier():
         (HMM(2, "negative-binomial"), [[0.5, 1]], "item 1 has 0.5 .* integers"),
         (HMM(2, "von-mises"), [[90, 1]], "item 1 has 90 .* radians"),
         (HMM(2, "student-t"), [[np.nan, 1]], "item 1 has NaN"),
-        (HMM(2, "poisson", allow_nan=True), [[0, 1]], "cannot take missing"),
+        (HMM(2, "poisson", allow_nan=True), [[np.nan, -1]], "item 1 has -1 in channel 1"),
         (HMM(2, "vonmises"), [[0, 1]], "one of .*'von-mises'"),
         (GMM(2, "full", emission="poisson"), [[0, 1]], "do not apply"),
         (GMM(2, emission="gaussian-mixture"), [[0, 1]], "reserved"),
@@ -214,7 +214,7 @@ def test_student_t_does_not_depend_on_units_or_on_an_outlier():
         (HMM(2, Product([("a", "poisson", 0), ("a", "poisson", 1)])), [[0, 1]], "different names"),
         (HMM(2, Product([("poisson", [0, 1])])), [[0, 1]], "parts must be"),
         (HMM(2, Product([("a", "poisson", 1), ("b", "gaussian", 0)])), [[0, -1]], "item 1 .* 'a'"),
-        (HMM(2, Product([("a", "poisson", [0, 1])]), allow_nan=True), [[0, 1]], "no part"),
+        (HMM(2, Product([("a", "poisson", [0, 1])])), [[0, np.nan]], "item 1 has NaN"),
         (HMM(2, Autoregressive(allow_nan=True)), [[np.nan, 1], [1, 1]], "item 1 has no 2 steps"),
     ],
 )

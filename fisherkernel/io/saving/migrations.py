@@ -62,10 +62,21 @@ def _layout_from_1(table: State) -> State:
     return {"dict": list(map(list, layout.items()))}
 
 
-_ADDED_IN_3: dict[str, State] = {}
+_ADDED_IN_3: dict[str, State] = {
+    "Bernoulli": {"allow_nan": False},
+    "Categorical": {"allow_nan": False},
+    "GMM": {"allow_nan": False},
+    "Multinomial": {"allow_nan": False},
+    "NegativeBinomial": {"allow_nan": False},
+    "Poisson": {"allow_nan": False},
+    "StudentT": {"allow_nan": False},
+    "VonMises": {"allow_nan": False},
+}
 
 
 def _from_2(tag: str, state: State) -> State:
+    if tag in ("GMM", "HMM", "MotifHMM") and "theta_" in state:
+        state = state | {"length_counts_missing_": True}
     return state | _ADDED_IN_3.get(tag, {})
 
 
