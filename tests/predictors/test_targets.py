@@ -79,4 +79,5 @@ def test_score_matches_columns_by_name(kind, names, tmp_path):
     assert fitted.score(ITEMS, rotated.to_numpy()) < expected - 0.05
     with pytest.raises(ValueError, match="those in training were"):
         fitted.score(ITEMS, y.rename(columns={names[0]: "other"}))
-    assert kind(HMM(1), random_state=0).fit(ITEMS, MARKS).score(ITEMS, y) == expected
+    unnamed = kind(HMM(1), random_state=0).fit(ITEMS, MARKS)
+    assert unnamed.score(ITEMS, y) == pytest.approx(expected, rel=1e-12)
