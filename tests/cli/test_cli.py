@@ -141,7 +141,7 @@ def test_explain_and_info(folder, tmp_path):
     for part in ("block", "step", "channel"):
         assert totals["baseline"] + totals[part] == pytest.approx(totals["decision"], abs=1e-4)
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
-    assert "version 2" in run("info", folder / "model.fk")
+    assert "version 3" in run("info", folder / "model.fk")
 
 
 def test_an_encoder_needs_no_labels(tmp_path):
