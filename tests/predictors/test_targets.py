@@ -5,8 +5,16 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
+from packaging.version import Version
 from scipy import sparse
-from sklearn.metrics import average_precision_score, f1_score, make_scorer, roc_auc_score
+from sklearn.metrics import (
+    average_precision_score,
+    f1_score,
+    get_scorer,
+    make_scorer,
+    roc_auc_score,
+)
 from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 
@@ -49,11 +57,17 @@ def test_scorers_see_both_of_two_labels(y, method, tmp_path, recwarn):
         assert model.classes_.tolist() == list(getattr(y, "columns", [0, 1]))
         auc = make_scorer(roc_auc_score, response_method=method)(model, ITEMS, y)
         assert auc == pytest.approx(mean_auc(y, scores))
-        # These two have pos_label=1, which is no label's name.
-        precision = make_scorer(average_precision_score, response_method=method)(model, ITEMS, y)
-        assert precision == average_precision_score(y, scores)
-        f1 = make_scorer(f1_score, average="macro")(model, ITEMS, y)
+        f1 = get_scorer("f1_macro")(model, ITEMS, y)
         assert f1 == f1_score(y, fitted.predict(ITEMS), average="macro")
+
+
+@TWO_LABELS
+def test_a_scorer_with_a_positive_label_sees_both_labels(y):
+    if isinstance(y, pd.DataFrame) and Version(sklearn.__version__) < Version("1.9"):
+        pytest.skip("scikit-learn before 1.9 wants pos_label=1 among any classifier's classes_")
+    fitted = classifier().fit(ITEMS, y)
+    expected = average_precision_score(y, fitted.decision_function(ITEMS))
+    assert get_scorer("average_precision")(fitted, ITEMS, y) == expected
 
 
 @TWO_LABELS
