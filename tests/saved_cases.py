@@ -148,6 +148,13 @@ def job_cases():
     }
 
 
+def limit_cases():
+    """The detector's limits on tokens, which came with version 3."""
+    logs = [[f"w{code}" for code in item.ravel()] for item in COUNTS]
+    detector = fk.FisherNoveltyDetector(false_alarm_rate=0.2, n_members=3, random_state=0)
+    return {"novelty of tokens": (detector, logs, None)}
+
+
 def mixed_cases():
     """With scikit-learn's and hmmlearn's estimators."""
     trained = FrozenEstimator(GaussianHMM(2, random_state=0).fit(np.vstack(SERIES)))
@@ -179,4 +186,4 @@ def write_fixture(cases, path):
 
 if __name__ == "__main__":
     cases = own_cases() | family_cases() | newer_cases() | job_cases() | residue_cases()
-    write_fixture(cases, sys.argv[1])
+    write_fixture(cases | limit_cases(), sys.argv[1])

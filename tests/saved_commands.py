@@ -112,8 +112,8 @@ def media_cases():
         pixels = (128 + 40 * stripes + RNG.normal(0, 20, (24, 24, 3))).astype(np.uint8)
         picture = Image.fromarray(pixels)
         pictures[f"data/{label}/{index}.png"] = binary(lambda to, p=picture: p.save(to, "png"))
-        pitch = 0.3 + 0.6 * CLASSES[index] + index / 200
-        tone = np.sin(pitch * np.arange(1600)) + RNG.normal(0, 0.5, 1600)
+        pitches = RNG.uniform(0.3, 0.8, 8).repeat(200) + 1.2 * CLASSES[index]
+        tone = np.sin(pitches.cumsum()) + RNG.normal(0, 0.1, 1600)
         sounds[f"data/{label}/{index}.wav"] = binary(
             lambda to, tone=tone: soundfile.write(to, tone / 8, 8000, format="wav")
         )

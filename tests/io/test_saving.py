@@ -15,6 +15,7 @@ from saved_cases import (
     default_cases,
     family_cases,
     job_cases,
+    limit_cases,
     mixed_cases,
     newer_cases,
     output_of,
@@ -33,6 +34,7 @@ from fisherkernel.io.saving import registry
 from fisherkernel.models.profile import tilted
 
 CASES = own_cases() | family_cases() | newer_cases() | job_cases() | residue_cases() | mixed_cases()
+CASES |= limit_cases()
 FIXTURES = ROOT / "tests" / "fixtures"
 
 
@@ -46,7 +48,9 @@ def test_a_saved_estimator_gives_identical_results(tmp_path, name):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-@pytest.mark.parametrize("file", ["version-1.fk", "version-1-defaults.fk", "version-2.fk"])
+@pytest.mark.parametrize(
+    "file", ["version-1.fk", "version-1-defaults.fk", "version-2.fk", "version-3.fk"]
+)
 def test_a_saved_file_still_gives_its_results(file, tmp_path):
     """A released fixture must never be written again: it stands for what users have saved."""
     cases = CASES | default_cases()
@@ -72,7 +76,7 @@ def saved_states(path):
 
 
 def test_the_newest_fixture_holds_every_class_and_only_what_it_declares():
-    found, classes = saved_states(FIXTURES / "version-2.fk"), registry._classes("fisherkernel")
+    found, classes = saved_states(FIXTURES / "version-3.fk"), registry._classes("fisherkernel")
     assert found.keys() == classes.keys()
     for tag, names in found.items():
         assert names <= set(classes[tag].declared_fields), tag
