@@ -61,6 +61,12 @@ def test_a_code_in_every_item_is_still_wild():
     assert regressor.score(items[100:], TARGETS[100:]) > 0.95
 
 
+def test_codes_in_large_sets_of_descriptors(rng):
+    items = with_wild(rng.normal(size=(160, 400, 2)) + TARGETS[:, None, None], -9999, 0, 0.1)
+    regressor = FisherRegressor(kind="descriptors", random_state=0).fit(items[:100], TARGETS[:100])
+    assert regressor.score(items[100:], TARGETS[100:]) > 0.95
+
+
 def test_a_shift_of_level_extrapolates_with_or_without_a_wild_value():
     regressor = fitted(FisherRegressor, ITEMS[:100], TARGETS[:100])
     shifted = ITEMS[100:] + 2 * 50

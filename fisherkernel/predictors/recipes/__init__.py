@@ -91,7 +91,7 @@ RECIPES = {
     "images": Recipe(picture_members, 2, prints.of_pictures, limits=picture_limits),
     "descriptors": Recipe(
         descriptor_members,
-        4,
+        5,
         descriptor_fingerprints,
         limits=descriptor_limits,
         holding_wild=wild_descriptors,

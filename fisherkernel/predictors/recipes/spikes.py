@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 from sklearn.base import clone
 
 from ..._utils.types import Array
@@ -37,12 +36,17 @@ def despiked(
     narrow = Despiked(tuple(margins.tolist()), ordered)
     wide = Despiked(tuple((WIDE_MARGIN * extents.ranges.max(axis=0)).tolist()), ordered)
     holds_wild = extents.holds_wild(margins)
-    if holds_wild.sum() < 2:
+    summaries = [member for member in members if member.sparse]
+    room = request.n_members - 2 * len(summaries)
+    if holds_wild.sum() < 2 or room < 1:
         return [behind([narrow], member) for member in members]
 
-    summaries = [replace(m, encoder=clone(m.encoder)) for m in members if m.sparse]
-    members = members[: max(request.n_members - len(summaries), 1)]
-    others = np.flatnonzero([not member.sparse for member in members])
-    with_spikes = request.rng.permutation(others)[: int(min(holds_wild.mean(), 0.5) * len(others))]
-    members = [behind([wide if n in with_spikes else narrow], m) for n, m in enumerate(members)]
-    return members + [behind([wide], summary) for summary in summaries]
+    models = [member for member in members if not member.sparse][:room]
+    fraction = min(holds_wild.mean(), 0.5)
+    with_spikes = request.rng.permutation(len(models)) < int(fraction * len(models))
+    views = [wide if sees_spikes else narrow for sees_spikes in with_spikes]
+    return [
+        *(behind([view], member) for view, member in zip(views, models, strict=True)),
+        *(behind([narrow], member) for member in summaries),
+        *(behind([wide], replace(member, encoder=clone(member.encoder))) for member in summaries),
+    ]
