@@ -143,7 +143,7 @@ def _series_backgrounds(
     middles, n_rows = [], 0
     for index in range(len(sample)):
         with numbered([index]):
-            values = _packed(sample.take(np.array([index])), n_channels).values
+            values = _packed(sample.select(np.array([index])), n_channels).values
         start = max(len(values) - most_rows, 0) // 2
         middles.append(values[start : start + most_rows].copy())
         n_rows += len(values)
