@@ -13,6 +13,7 @@ from .._utils.declared import declared, learned, require_match
 from .._utils.rules import Count, NonNegative, NonNegatives, Positive, integer, rule_of, several
 from .._utils.types import Array
 from ..data.chunks import runs
+from ..data.clipping import clip_wild
 from ..data.collection import Items, LazyItems
 from ..views.base import View
 from .bands import choose_edges, mel_edges
@@ -25,6 +26,8 @@ _MARGIN = 2
 _OUTLINE, _FEWEST = 8, 3
 # Power under this share of full scale is digital silence.
 _SILENCE = 1e-20
+# In ranges of the other samples, each of which is two amplitudes.
+_CLICK_REACH = 15
 
 
 @declared("MFCC")
@@ -61,6 +64,8 @@ class MFCC(View):
         Drop the frames at both ends that are more than this many decibels under the loudest.
     keep_gain : bool
         By default the power is relative to the file's peak, so the recording level plays no part.
+    clip_clicks : bool
+        Clip up to eight samples of each sign that are over 30 times as large as all the others.
 
     Attributes
     ----------
@@ -80,6 +85,7 @@ class MFCC(View):
     dynamic_range: Positive = 50.0
     trim: Positive | None = 30.0
     keep_gain: bool = False
+    clip_clicks: bool = True
 
     band_edges_: NonNegatives | None = learned(default=None)
     max_frequency_: Positive = learned()
@@ -127,6 +133,8 @@ class MFCC(View):
                 "the model listens to, and may be misjudged.",
                 stacklevel=2,
             )
+        if self.clip_clicks:
+            samples = clip_wild(samples, _CLICK_REACH)
         power = self._power(samples, rate)
         if self.trim is not None:
             energy = power.sum(axis=(0, 2))

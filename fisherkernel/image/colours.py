@@ -10,7 +10,7 @@ from .._utils.rules import Count
 from .._utils.types import Array
 from ..data.collection import Items, LazyItems
 from ..views.base import View
-from .pictures import load_pixels
+from .pictures import load_pixels, without_hot_pixels
 
 
 @declared("LocalColours")
@@ -25,10 +25,13 @@ class LocalColours(View):
         The side of a cell in pixels.
     max_side : int
         Shrink a picture whose longer side exceeds this.
+    clip_hot_pixels : bool
+        As in `load_grey`.
     """
 
     cell: Count = 4
     max_side: Count = 192
+    clip_hot_pixels: bool = True
 
     @property
     def takes_pictures(self) -> bool:
@@ -41,7 +44,7 @@ class LocalColours(View):
         return LazyItems(copy.copy(self)._describe, items)  # noqa: SLF001
 
     def _describe(self, picture: object) -> Array:
-        colours = load_colours(picture, self.max_side)
+        colours = load_colours(picture, self.max_side, self.clip_hot_pixels)
         cells = [max(side // self.cell, 1) for side in colours.shape[:2]]
         means, squares = (_resized(values, cells) for values in (colours, colours**2))
         return np.dstack([means, np.sqrt(np.maximum(squares - means**2, 0))]).reshape(-1, 6)
@@ -52,9 +55,11 @@ def _resized(values: Array, sides: list[int]) -> Array:
     return np.atleast_3d(cv2.resize(values, sides[::-1], interpolation=cv2.INTER_AREA))
 
 
-def load_colours(picture: object, max_side: int) -> Array:
+def load_colours(picture: object, max_side: int, clip_hot_pixels: bool = True) -> Array:
     """(H, W, 3) from 0 to 1, with transparent pixels laid over mid-grey."""
     pixels = load_pixels(picture, max_side)
+    if clip_hot_pixels:
+        pixels = without_hot_pixels(pixels, keep_in_sight=False)
     # Unsigned types say what white is; for others, the brightest pixel has to.
     brightest = np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else pixels.max()
     white = next((full for full in (1, 255, 65535) if brightest <= full), brightest)

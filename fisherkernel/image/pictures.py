@@ -7,6 +7,7 @@ import numpy as np
 
 from .._utils.extras import require
 from .._utils.types import Array
+from ..data.clipping import clip_wild
 from ..data.collection import ItemError
 
 SUFFIXES = (
@@ -15,6 +16,7 @@ SUFFIXES = (
 )  # fmt: skip
 _LUMA = np.array([0.299, 0.587, 0.114])
 _BITS_TAG, _PHOTOMETRIC_TAG, _ORIENTATION_TAG, _WHITE_IS_ZERO = 258, 262, 274, 0
+_HOT_REACH = 5
 _STRIP_PIXELS = 1 << 20
 
 
@@ -22,7 +24,7 @@ def is_picture_path(item: Any) -> bool:
     return isinstance(item, str | os.PathLike) and os.fspath(item).lower().endswith(SUFFIXES)
 
 
-def load_grey(picture: Any, max_side: int | None = None) -> Array:
+def load_grey(picture: Any, max_side: int | None = None, *, clip_hot_pixels: bool = False) -> Array:
     """A picture in grey, stretched to the range 0 to 1.
 
     Files are turned upright by their EXIF tag, and transparent pixels are laid over mid-grey.
@@ -33,12 +35,24 @@ def load_grey(picture: Any, max_side: int | None = None) -> Array:
         An array is (H, W), or (H, W, C) with grey, grey and alpha, RGB or RGBA.
     max_side : int, optional
         Shrink a picture whose longer side exceeds this. A large JPEG is never decoded whole.
+    clip_hot_pixels : bool
+        Clip up to eight values at each end that lie five times the others' range beyond it.
 
     Returns
     -------
     float32 array of shape (H, W)
     """
-    return _shrunk(_stretched_grey(load_pixels(picture, max_side)), max_side)
+    pixels = load_pixels(picture, max_side)
+    if clip_hot_pixels:
+        pixels = without_hot_pixels(pixels, keep_in_sight=True)
+    return _shrunk(_stretched_grey(pixels), max_side)
+
+
+def without_hot_pixels(pixels: Array, *, keep_in_sight: bool) -> Array:
+    """Eight bits have no room for a pixel that hides the rest, and alpha has its own range."""
+    if pixels.itemsize == 1 or pixels.shape[2] in (2, 4):
+        return pixels
+    return clip_wild(pixels, _HOT_REACH, None if keep_in_sight else 0)
 
 
 def load_pixels(picture: Any, max_side: int | None) -> Array:

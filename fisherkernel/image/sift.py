@@ -48,6 +48,8 @@ class DenseSIFT(View):
         A patch whose gradients are weaker, as a share of the picture's range, gives zeros.
     max_side : int or None
         Shrink a picture whose longer side exceeds this.
+    clip_hot_pixels : bool
+        As in `load_grey`.
     """
 
     bin_sizes: Counts = (2, 4, 8, 16)
@@ -57,6 +59,7 @@ class DenseSIFT(View):
     coordinates: bool = False
     min_contrast: NonNegative = 1e-3
     max_side: Count | None = 640
+    clip_hot_pixels: bool = True
 
     @property
     def takes_pictures(self) -> bool:
@@ -75,7 +78,8 @@ class DenseSIFT(View):
         return LazyItems(copy.copy(self)._describe, items)  # noqa: SLF001
 
     def _describe(self, picture: Any) -> Array:
-        cv2, grey = require("cv2", "image"), load_grey(picture, self.max_side)
+        cv2 = require("cv2", "image")
+        grey = load_grey(picture, self.max_side, clip_hot_pixels=self.clip_hot_pixels)
         sizes = np.ravel(self.bin_sizes).tolist()
         grids = [[self._cells(side, size) for side in grey.shape] for size in sizes]
         ends = np.cumsum([len(ys) * len(xs) for ys, xs in grids])

@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tasks import Task
 
 from fisherkernel import FisherClassifier, FisherNeighbors, FisherRegressor, Recordings
 from fisherkernel.data.door import as_items
@@ -101,6 +103,34 @@ def test_a_channel_that_never_moved_in_training_changes_nothing():
     np.testing.assert_allclose(
         classifier.predict_proba(moved), classifier.predict_proba(items[100:]), atol=1e-6
     )
+
+
+@pytest.mark.parametrize("click", [1, -999])
+def test_a_click_in_a_quiet_sound_changes_little(click, tmp_path):
+    task, y = Task("sound", 0, tmp_path), np.arange(18) % 3
+    classifier, paths = FisherClassifier(**task.settings).fit(task.items(y), y), task.items(y)
+    for path in paths:
+        samples, rate = soundfile.read(path)
+        samples /= 50
+        samples[task.rng.integers(len(samples))] = click
+        soundfile.write(path, samples, rate, subtype="FLOAT")
+    assert classifier.score(paths, y) == 1
+
+
+@pytest.mark.parametrize(
+    ("convert", "value"),
+    [
+        (lambda grey: grey.astype(np.uint16), 65535),
+        (lambda grey: grey / 255, -9999),
+        (lambda grey: np.dstack([grey, grey // 2, 255 - grey]) / 255, 999),
+    ],
+)
+def test_a_hot_pixel_changes_little(convert, value):
+    task, y = Task("images", 0, None), np.arange(18) % 3
+    known, new = (list(map(convert, task.items(y))) for _ in range(2))
+    for picture in new:
+        picture[tuple(task.rng.integers(24, size=2))] = value
+    assert FisherClassifier(**task.settings).fit(known, y).score(new, y) == 1
 
 
 @given(st.integers(0, 999), st.sampled_from(["normal", "exponential", "lognormal", "poisson"]))

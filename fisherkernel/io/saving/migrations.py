@@ -62,17 +62,16 @@ def _layout_from_1(table: State) -> State:
     return {"dict": list(map(list, layout.items()))}
 
 
+_WITH_ALLOW_NAN_IN_3 = (
+    "Bernoulli", "Categorical", "GMM", "Multinomial", "NegativeBinomial", "Poisson", "StudentT",
+    "VonMises",
+)  # fmt: skip
 _ADDED_IN_3: dict[str, State] = {
     "ChainVector": {"keep_long": False},
-    "MFCC": {"band_edges": None},
-    "Bernoulli": {"allow_nan": False},
-    "Categorical": {"allow_nan": False},
-    "GMM": {"allow_nan": False},
-    "Multinomial": {"allow_nan": False},
-    "NegativeBinomial": {"allow_nan": False},
-    "Poisson": {"allow_nan": False},
-    "StudentT": {"allow_nan": False},
-    "VonMises": {"allow_nan": False},
+    "DenseSIFT": {"clip_hot_pixels": False},
+    "LocalColours": {"clip_hot_pixels": False},
+    "MFCC": {"band_edges": None, "clip_clicks": False},
+    **{tag: {"allow_nan": False} for tag in _WITH_ALLOW_NAN_IN_3},
 }
 
 

@@ -56,7 +56,7 @@ def picture_members(request: Request) -> list[Member]:
 
 def picture_limits(items: Items) -> list[Member]:
     """SIFT sees neither brightness nor contrast."""
-    return [Member([LocalColours()], ChannelLimits(), sparse=True)]
+    return [Member([LocalColours(clip_hot_pixels=False)], ChannelLimits(), sparse=True)]
 
 
 def _has_colour(pictures: Items) -> bool:

@@ -51,7 +51,8 @@ def sound_members(request: Request) -> list[Member]:
 def sound_limits(items: Items) -> list[Member]:
     """The other members hear neither the recording's level nor its quiet ends."""
     # Three coefficients hold the loudness of each range.
-    return [Member([MFCC(3, trim=None, keep_gain=True)], ChannelLimits(), sparse=True)]
+    loudness = MFCC(3, trim=None, keep_gain=True, clip_clicks=False)
+    return [Member([loudness], ChannelLimits(), sparse=True)]
 
 
 def _channel_sets(series: Items, n_ranges: int, width: int) -> list[tuple[range, float]]:
