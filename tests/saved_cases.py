@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from hmmlearn.hmm import GaussianHMM
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.decomposition import PCA
 from sklearn.frozen import FrozenEstimator
@@ -149,10 +150,15 @@ def job_cases():
 
 
 def limit_cases():
-    """The detector's limits on tokens, which came with version 3."""
+    """The limits on tokens and the readings of wild values, which came with version 3."""
     logs = [[f"w{code}" for code in item.ravel()] for item in COUNTS]
     detector = fk.FisherNoveltyDetector(false_alarm_rate=0.2, n_members=3, random_state=0)
-    return {"novelty of tokens": (detector, logs, None)}
+    spiked = [np.r_[item, [[999 * (n % 3 == 0), 0]]] for n, item in enumerate(SERIES)]
+    return {
+        "novelty of tokens": (detector, logs, None),
+        "novelty of spikes": (clone(detector), spiked, None),
+        "spikes": (fk.FisherClassifier(n_members=6, random_state=0), spiked, LABELS),
+    }
 
 
 def mixed_cases():

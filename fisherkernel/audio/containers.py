@@ -5,6 +5,7 @@ after the first of several joined streams. It reports none of these.
 """
 
 import re
+from itertools import pairwise
 from typing import Literal
 
 from .mp3 import id3_size, mp3_streams
@@ -17,6 +18,8 @@ _CHUNK_NAME = re.compile(rb"[A-Za-z_][\w ]{3}")
 _TAG_OR_PADDING = re.compile(rb"\x00*(?:ID3|TAG|APETAGEX|\Z)")
 # Fewer stray bytes than this behind the samples are not worth taking for more of them.
 _STRAY_BYTES = 512
+# The signature, and the header of the first block, which has 34 bytes.
+_FLAC_START = re.compile(rb"fLaC[\x00\x80]\x00\x00\x22")
 _OGG_HEADER, _LAST_PAGE = 27, 4
 _ID3V1 = 128
 
@@ -34,8 +37,7 @@ def whole_streams(data: bytes, is_named_mp3: bool) -> list[bytes]:
     if signature == b"OggS":
         return _ogg_streams(data)
     if signature == b"fLaC":
-        # The decoder would take an ID3v1 tag for a damaged frame.
-        return [data[:-_ID3V1] if data[-_ID3V1:].startswith(b"TAG") else data]
+        return _flac_streams(data)
     if is_named_mp3 or signature.startswith(b"\xff"):
         return mp3_streams(data)
     return [data]
@@ -77,6 +79,13 @@ def _holds_samples(data: bytes, start: int, order: ByteOrder) -> bool:
         if _CHUNK_NAME.match(data, chunk) and chunk + size <= len(data):
             return False
     return True
+
+
+def _flac_streams(data: bytes) -> list[bytes]:
+    starts = [match.start() for match in _FLAC_START.finditer(data)] or [0]
+    streams = [data[start:stop] for start, stop in pairwise([*starts, len(data)])]
+    # The decoder would take an ID3v1 tag for a damaged frame.
+    return [part[:-_ID3V1] if part[-_ID3V1:].startswith(b"TAG") else part for part in streams]
 
 
 def _ogg_streams(data: bytes) -> list[bytes]:

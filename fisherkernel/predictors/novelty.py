@@ -23,12 +23,14 @@ from .._utils.rules import Finite, NonNegatives, number
 from .._utils.threads import progress
 from .._utils.types import Array
 from ..data.collection import Items, numbered
+from ..views.spikes import Despiked
 from .copies.folds import folds_of
 from .ensemble import FisherEnsemble
 from .explanation import Explanation
 from .novelty_ensemble import NoveltyEnsemble
 from .on_ensemble import OnEnsemble, feature_blocks, some_of
 from .recipes import RECIPES
+from .recipes.spikes import among_normal_items
 from .training import TrainingSet
 
 # As shares of the mean of K's diagonal: λ, and the penalty with which a member is tried alone.
@@ -38,7 +40,7 @@ _LARGEST_GAIN, _SUMMARY_WEIGHT = 30.0, 0.2
 _MOST_KEPT, _MOST_SCORED = 1000, 4000
 # With few items a fold is small, so that a refit is nearly as good as the final fit.
 _FOLDS, _FOLDS_OF_FEW, _FEW = 5, 10, 50
-_FEWEST, _MOST_CORRUPT = 3, 0.1
+_FEWEST = 3
 _FARTHEST = 1e100
 
 
@@ -125,13 +127,14 @@ class FisherNoveltyDetector(OnEnsemble):
         if len(items) < _FEWEST:
             raise ValueError(f"Fitting needs three items, but there are {len(items)} samples.")
         items = self._settle_kind(items)
-        corrupt = self._corrupt(items)
+        corrupt, despiker = self._wild_values(items)
+        make = partial(_ensemble_with, self._settled_ensemble(), despiker)
         data = TrainingSet.of(items, np.zeros(len(items)), None, 1.0 - corrupt, None)
         data = data.grouped(groups, self.kind_)
         with numbered(data.positions):
-            self.ensemble_, self.basis_ = self._fitted_to(data.items, np.arange(len(data.y)))
+            self.ensemble_, self.basis_ = _fitted_to(make, data.items, np.arange(len(data.y)))
             self.kind_ = self.ensemble_.kind_ or self.kind_
-            held_out = self._held_out(data, most_scored)
+            held_out = self._held_out(make, data, most_scored)
         self.held_out_ = held_out[~np.isnan(held_out)]
         if len(self.held_out_) < 2 or not self.held_out_.any():
             raise ValueError("The items are copies of one another, so no threshold can be set.")
@@ -140,12 +143,11 @@ class FisherNoveltyDetector(OnEnsemble):
         scores[data.positions] = held_out
         return scores
 
-    def _corrupt(self, items: Items) -> Array:
-        """Items with wild values, which would hide all else; unless they are common enough."""
-        corrupt = np.zeros(len(items), bool)
-        if self.model is None and len(items) > _FEWEST:
-            corrupt = RECIPES[str(self.kind_)].holding_wild(items)
-        return corrupt & (corrupt.sum() <= max(_MOST_CORRUPT * len(items), 1))
+    def _wild_values(self, items: Items) -> tuple[Array, Despiked | None]:
+        recipe = RECIPES[str(self.kind_)] if self.model is None else None
+        if recipe is None or recipe.rows is None or len(items) == _FEWEST:
+            return np.zeros(len(items), bool), None
+        return among_normal_items(recipe.rows(items), self.false_alarm_rate, ordered=recipe.numeric)
 
     def score_samples(self, X: Any) -> Array:
         """Give minus each item's oddness, so that higher is more normal.
@@ -223,11 +225,7 @@ class FisherNoveltyDetector(OnEnsemble):
     def _check_state(self) -> None:
         require_match(self.basis_.shape[1] == len(self.ensemble_.mean_), "basis_ does not fit it")
 
-    def _fitted_to(self, items: Items, rows: Array) -> tuple[FisherEnsemble, Array]:
-        with numbered(kept := some_of(rows, _MOST_KEPT)):
-            return items.select(kept).in_one_place(partial(_train, self._settled_ensemble()))
-
-    def _held_out(self, data: TrainingSet, most_scored: int) -> Array:
+    def _held_out(self, make: Any, data: TrainingSet, most_scored: int) -> Array:
         """The members' own training items look too normal, so each fold has a whole new fit."""
         count = _FOLDS_OF_FEW if len(data.groups) < _FEW else _FOLDS
         folds = folds_of(data.classes, data.groups, count, 0) if data.groups.any() else []
@@ -240,11 +238,20 @@ class FisherNoveltyDetector(OnEnsemble):
             )
         scores = np.full(len(data.y), np.nan)
         for train, test in progress(folds, len(folds), "threshold"):
-            ensemble, basis = self._fitted_to(data.items, train)
+            ensemble, basis = _fitted_to(make, data.items, train)
             with numbered(scored := some_of(test, most_scored)):
                 oddness = partial(_oddness, ensemble, basis)
                 scores[scored] = data.items.select(scored).reduce(oddness, np.concatenate)
         return scores
+
+
+def _ensemble_with(make: Any, despiker: Despiked | None, items: Items) -> FisherEnsemble:
+    return make(items) if despiker is None else make(items).set_params(despiker=despiker)
+
+
+def _fitted_to(make: Any, items: Items, rows: Array) -> tuple[FisherEnsemble, Array]:
+    with numbered(kept := some_of(rows, _MOST_KEPT)):
+        return items.select(kept).in_one_place(partial(_train, make))
 
 
 def _parts(ensemble: FisherEnsemble) -> list[Array]:

@@ -1,6 +1,6 @@
 """The default ensembles, changed to keep what shows that an item is unusual."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from ..encoders.summaries import Levels
 from ..encoders.vector import FisherVector
 from ..models.fitting import is_frozen
 from ..models.hmm import HMM
+from ..views.spikes import Despiked
 from .ensemble import FisherEnsemble
 from .members import Member
 from .recipes import RECIPES, kind_if_clear
@@ -23,13 +24,17 @@ from .recipes import RECIPES, kind_if_clear
 class NoveltyEnsemble(FisherEnsemble):
     """What a classifier may ignore is evidence for a detector.
 
-    A long score is the sign of a poor fit, so it gives a long vector. Wild values stay, gaps do not
-    draw an item toward the mean, and one member holds the training items' limits.
+    A long score is the sign of a poor fit, so it gives a long vector. Gaps do not draw an item
+    toward the mean, and one member holds the training items' limits.
     Sequences of symbols also get summaries, of their composition and their length. A protein
     that matches no profile has short scores, so there the log-odds are a summary too.
     """
 
     for_novelty = True
+
+    _: KW_ONLY
+    # For items in which wild values are normal.
+    despiker: Despiked | None = None
 
     # Whether the items are text or tokens, which given members would otherwise pack themselves.
     tokens_: bool = learned(default=False)
@@ -44,6 +49,8 @@ class NoveltyEnsemble(FisherEnsemble):
 
     def _pack(self, items: Items) -> Items:
         packed = super()._pack(items)
+        if self.despiker is not None and (rows := RECIPES[str(self.kind_)].rows):
+            return self.despiker.transform(rows(packed))
         if self.tokens_ or isinstance(packed, Symbols):
             return Symbols.of(packed).even_if_unseen()
         return packed

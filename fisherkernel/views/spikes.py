@@ -14,7 +14,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from .._utils.declared import declared
-from .._utils.rules import NonNegative, rule_of, several
+from .._utils.rules import NonNegative, number, rule_of, several
 from .._utils.types import Array
 from ..data.batch import Batch, Packed, Recordings
 from ..data.chunks import ChunkSize
@@ -35,11 +35,12 @@ _CHUNK = ChunkSize(1 << 18, 4096)
 
 @dataclass
 class Extents:
-    """`ranges` is (items, D). The others are (items, 2, D), for the bulk and for the middle.
+    """`levels` and `ranges` are (items, D), and the others (items, 2, D).
 
-    An excess is how far the farthest value lies beyond them.
+    Those are for the bulk and for the middle. An excess is how far the farthest value lies beyond.
     """
 
+    levels: Array
     ranges: Array
     widths: Array
     excesses: Array
@@ -53,7 +54,7 @@ class Extents:
             return np.concatenate(extents)[np.argsort(np.concatenate(indices))]
 
         extents = items.reduce(of_part, np.concatenate)
-        return cls(extents[:, 0], extents[:, 1:3], extents[:, 3:])
+        return cls(extents[:, 0], extents[:, 1], extents[:, 2:4], extents[:, 4:])
 
     def margins(self, least: float) -> Array:
         """At least so many usual ranges; the longer a channel's tail, the more."""
@@ -62,8 +63,8 @@ class Extents:
         return np.maximum(tails, least) * usual
 
     def holds_wild(self, margins: Array) -> Array:
-        """Which items have a wild value."""
-        return np.max(self.excesses - _allowances(self.widths, margins), axis=(1, 2)) > 0
+        """(items, D): whether each channel of each item has a wild value."""
+        return np.max(self.excesses - _allowances(self.widths, margins), axis=1) > 0
 
     def _usual_ranges(self) -> Array:
         """Each channel's widest range that no gap parts from those of most items.
@@ -94,21 +95,21 @@ class Despiked(View):
 
     def _view(self, items: Items) -> Items:
         if isinstance(items, Packed):
-            return Packed(self._despiked(self._pack(items)), items.complete)
+            return Packed(self._changed(self._pack(items)), items.complete)
         require_channels(items, len(self.margins))
-        despiked = LazyItems(self._despiked_item, items)
-        return despiked if items.lazy else despiked.in_memory()
+        changed = LazyItems(self._changed_item, items)
+        return changed if items.lazy else changed.in_memory()
 
     def _pack(self, items: Items) -> Batch:
         return pack_frames(items, len(self.margins), items.result_dtype, allow_nan=True)
 
-    def _despiked_item(self, item: Any) -> Any:
+    def _changed_item(self, item: Any) -> Any:
         batch = self._pack(Listed([item]))
-        if not len(batch.values) or (despiked := self._despiked(batch)) is batch:
+        if not len(batch.values) or (changed := self._changed(batch)) is batch:
             return item
-        return Packed(despiked)[0] if isinstance(item, Recordings) else despiked.values
+        return Packed(changed)[0] if isinstance(item, Recordings) else changed.values
 
-    def _despiked(self, batch: Batch) -> Batch:
+    def _changed(self, batch: Batch) -> Batch:
         """The batch itself if nothing is wild."""
         values, starts, margins = batch.values, batch.bounds[:-1], np.array(self.margins)
         ranges = np.fmax.reduceat(values, starts) - np.fmin.reduceat(values, starts)
@@ -131,6 +132,18 @@ class Despiked(View):
         return np.median(column[sound])
 
 
+@declared("Spikes")
+class Spikes(Despiked):
+    """The wild values alone, less their channel's usual level. All the others become 0."""
+
+    levels: Annotated[Any, several(number("that is finite", np.isfinite))] = (0.0,)
+
+    def _changed(self, batch: Batch) -> Batch:
+        wild = np.abs(super()._changed(batch).values - batch.values) > 0
+        spikes = np.where(wild, batch.values - np.array(self.levels), 0)
+        return batch.with_values(spikes.astype(batch.values.dtype))
+
+
 def _allowances(widths: Array, margins: Array) -> Array:
     return np.maximum(_WIDTHS * widths, _MARGINS * margins)
 
@@ -144,7 +157,7 @@ def _ends(rows: Array) -> tuple[Array, Array]:
 
 
 def _extents(n_channels: int, chunk: Items) -> Array:
-    """(items, 5, D): the range, two widths and two excesses."""
+    """(items, 6, D): the level, the range, two widths and two excesses."""
     batch = pack_frames(chunk, n_channels, chunk.result_dtype, allow_nan=True)
     ends = np.zeros((2, len(chunk), 3, n_channels))
     for item, rows in enumerate(np.split(batch.values, batch.bounds[1:-1])):
@@ -152,4 +165,4 @@ def _extents(n_channels: int, chunk: Items) -> Array:
             ends[:, item] = _ends(rows)
     lows, highs = np.nan_to_num(ends)
     excesses = np.maximum(lows[:, 1:] - lows[:, :1], highs[:, :1] - highs[:, 1:])
-    return np.concatenate([highs - lows, excesses], axis=1)
+    return np.concatenate([(lows + highs)[:, 2:] / 2, highs - lows, excesses], axis=1)

@@ -67,7 +67,7 @@ def test_an_mp3_of_constant_bit_rate_is_read_as_libsndfile_reads_it(loaded):
 
 
 @pytest.mark.parametrize(
-    ("format", "between"), [("MP3", ID3V1 + ID3V2), ("OGG", b"")], ids=["", ""]
+    ("format", "between"), [("MP3", ID3V1 + ID3V2), ("OGG", b""), ("FLAC", ID3V1)], ids=["", "", ""]
 )
 def test_joined_files_are_read_one_after_the_other(loaded, format, between):
     first, second = encoded(sound(), format), encoded(sound()[::-1], format)

@@ -18,6 +18,7 @@ from fisherkernel import (
     FisherRegressor,
     FisherVector,
     GenerativeModel,
+    MotifHMM,
     PerClass,
 )
 from fisherkernel.data import entry, frames, symbols
@@ -100,7 +101,7 @@ def test_kind_and_size_reach_a_given_ensemble():
 @pytest.mark.parametrize(
     ("model", "settings"),
     [
-        (GMM(2), {"allow_nan": True}),
+        (MotifHMM(), {"allow_nan": True}),
         (FrozenEstimator(HMM(2).fit(ITEMS)), {"allow_nan": True}),
         (None, {"allow_nan": True, "kind": "descriptors"}),
         (HMM(2), {"n_members": 3}),

@@ -109,12 +109,22 @@ def test_hundreds_of_copies_are_one_group():
     require_sources_kept(*drawn(jitter, 10, 0))
 
 
-def test_a_class_of_two_tight_modes_is_not_two_groups(rng):
-    items = rng.normal(size=(4, 60))[np.arange(200) % 4] + 0.02 * rng.normal(size=(200, 60))
+def test_a_few_tight_modes_are_no_groups_without_classes(rng):
+    items = rng.normal(size=(2, 60))[np.arange(200) % 2] + 0.02 * rng.normal(size=(200, 60))
     splitter = CopyKFold()
-    next(splitter.split(items, np.arange(200) % 2))
+    with pytest.warns(UserWarning, match="both sides of the folds"):
+        next(splitter.split(items))
     assert len(set(splitter.groups_)) == 200
     assert splitter.unlinked_
+
+
+def test_a_class_of_a_few_oversampled_items_is_as_many_groups(rng):
+    sources = np.arange(240) % 6
+    items = rng.normal(size=(6, 60))[sources] + 0.02 * rng.normal(size=(240, 60))
+    for train, test in CopyKFold().split(items, sources % 2):
+        assert not set(sources[train]) & set(sources[test])
+    with pytest.raises(ValueError, match="number of groups is 4"):
+        next(CopyKFold().split(items[sources < 4], sources[sources < 4] % 2))
 
 
 def test_pictures_with_their_class_s_background_are_not_a_chain(rng):

@@ -139,14 +139,25 @@ def test_a_louder_or_quieter_machine_is_flagged(tmp_path, rng):
     assert flagged(detector, hums(4, 0.2) + hums(4, 0.0005)) == 1
 
 
-@pytest.mark.parametrize("n_corrupt", [1, 4])
-def test_wild_values_in_training_hide_nothing(n_corrupt):
-    items = waves(40, 0)
-    items[:n_corrupt, 5, 0] = -9999
-    detector = FisherNoveltyDetector(**SMALL)
-    assert (detector.fit_predict(items)[:n_corrupt] == -1).all()
+@pytest.mark.parametrize("kind", ["series", "descriptors"])
+@pytest.mark.parametrize("n_corrupt", [1, 2, 8, 30])
+def test_wild_values_in_training_hide_nothing(kind, n_corrupt):
+    def some_corrupt(count, seed):
+        items = waves(count, seed)
+        items[np.arange(count) % 60 < n_corrupt, 5, 0] = -9999
+        return items
+
+    detector = FisherNoveltyDetector(kind=kind, **SMALL).fit(some_corrupt(60, 0))
     assert flagged(detector, waves(20, 1) * 2) == 1
-    assert flagged(detector, waves(100, 2)) < 0.2
+    assert flagged(detector, some_corrupt(240, 2)) < 0.13
+    assert len(detector.explain(some_corrupt(1, 3))[0].steps) == 60
+
+
+def test_a_rare_wild_value_is_flagged_in_training_and_after():
+    items = waves(40, 0)
+    items[7, 5, 0] = -9999
+    detector = FisherNoveltyDetector(**SMALL)
+    assert detector.fit_predict(items)[7] == detector.predict(items)[7] == -1
 
 
 def test_fit_predict_finds_the_odd_training_items():

@@ -61,6 +61,20 @@ def test_a_code_in_every_item_is_still_wild():
     items = with_wild(ITEMS, -9999, 0)
     regressor = fitted(FisherRegressor, items[:100], TARGETS[:100])
     assert regressor.score(items[100:], TARGETS[100:]) > 0.95
+    assert regressor.score(ITEMS[100:], TARGETS[100:]) > 0.95
+
+
+def test_a_code_at_the_start_of_every_training_item_says_nothing():
+    items, y = ITEMS[:100].copy(), TARGETS > 2
+    items[:, 0] = 999
+    assert fitted(FisherClassifier, items, y[:100]).score(ITEMS[100:], y[100:]) > 0.9
+
+
+def test_the_height_of_a_spike_is_read():
+    items = ITEMS[::-1].copy()
+    items[np.arange(160), np.arange(160) % 30, 0] = 1000 * TARGETS
+    regressor = fitted(FisherRegressor, items[:100], TARGETS[:100])
+    assert regressor.score(items[100:], TARGETS[100:]) > 0.95
 
 
 def test_codes_in_large_sets_of_descriptors(rng):

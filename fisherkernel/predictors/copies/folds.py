@@ -112,6 +112,12 @@ class CopyKFold(BaseCrossValidator):
             if clusters.max() < self.groups_.max():
                 self.groups_, self.n_clusters_ = clusters, int(clusters.max()) + 1
         self._require_enough_groups(groups)
+        if links.unlinked and groups is None:
+            warnings.warn(
+                "Some nearly equal items make up so much of their class that they lie on both "
+                "sides of the folds. If they are copies of one item, the scores are too high.",
+                stacklevel=2,
+            )
         folds = folds_of(classes, self.groups_, self.n_splits, self.random_state)
         splits = [(_unlinked_from(test, train, links, classes), test) for train, test in folds]
         self.n_dropped_: int = sum(len(items) - len(train) - len(test) for train, test in splits)

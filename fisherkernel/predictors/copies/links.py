@@ -16,8 +16,8 @@ from .sliding import sliding_windows
 
 # Items that are alike and make up this much of a class are what the class looks like.
 MOST_OF_A_CLASS = 0.75
-# So are large clusters, if there is room for only three of them in the class.
-_MODE_OF_A_CLASS = 0.3
+# Without classes, so are large clusters of which there is room for only three: a machine's modes.
+_MODE = 0.3
 
 
 @dataclass
@@ -66,7 +66,8 @@ def find_links(prints: Fingerprints, classes: Array) -> Links:
         count, pairs_of(clusters), wholes.owners[pairs_of(wholes.labels)], shared[background]
     )
     is_shape = dominates(alike, classes, MOST_OF_A_CLASS)
-    is_shape |= dominates(alike, classes, _MODE_OF_A_CLASS, NEIGHBOURS)
+    if not classes.any():
+        is_shape |= dominates(alike, classes, _MODE, NEIGHBOURS)
     duplicates = components(count, pairs_of(equal), pairs_of(alike)[~is_shape])
     overlaps = np.r_[_neighbours_along(chains), shared[~background]]
     return Links(duplicates, overlaps, chains, prints.shingles, duplicates.max() > alike.max())

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._utils.types import Array
 from ...data.alphabet import Alphabet
 from ...data.collection import Items, numbered
 from ...data.frames import count_channels, pack_series
@@ -21,12 +20,11 @@ from .sets import (
     descriptor_fingerprints,
     descriptor_limits,
     descriptor_members,
+    descriptor_rows,
     picture_limits,
     picture_members,
-    wild_descriptors,
 )
 from .sounds import sound_fingerprints, sound_limits, sound_members
-from .spikes import holding_wild
 from .symbols import MOST_TOKENS, symbol_limits, symbol_members
 
 
@@ -41,9 +39,10 @@ class Recipe(NamedTuple):
     numeric: bool = False
     # Whether members are built from single training items, which they then fit too well.
     seeded: bool = False
-    # For novelty: the members that hold the training items' limits, and which items are corrupt.
+    # For novelty: the members that hold the training items' limits.
     limits: Callable[[Items], list[Member]] = lambda items: []
-    holding_wild: Callable[[Items], Array] = lambda items: np.zeros(len(items), bool)
+    # The items as rows of measurements, if they are such, and so may hold wild values.
+    rows: Callable[[Items], Items] | None = None
 
 
 def _series(items: Items, n_channels: int | None, allow_nan: bool) -> Items:
@@ -74,7 +73,7 @@ RECIPES = {
         _series,
         numeric=True,
         limits=series_limits,
-        holding_wild=holding_wild,
+        rows=lambda items: items,
     ),
     "symbols": Recipe(
         symbol_members, 38, prints.of_symbols, _symbols, _small_alphabet, limits=symbol_limits
@@ -94,7 +93,7 @@ RECIPES = {
         5,
         descriptor_fingerprints,
         limits=descriptor_limits,
-        holding_wild=wild_descriptors,
+        rows=descriptor_rows,
     ),
     "sound": Recipe(sound_members, 100, sound_fingerprints, limits=sound_limits),
 }

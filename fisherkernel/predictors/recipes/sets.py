@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.decomposition import PCA
 
-from ..._utils.types import Array, Seed
+from ..._utils.types import Seed
 from ...audio import MFCC
 from ...data.collection import Items, LazyItems, item_length
 from ...encoders.limits import ChannelLimits
@@ -20,7 +20,7 @@ from ..copies import fingerprints as prints
 from ..members import Member, behind
 from .kinds import holds_pictures, holds_sounds
 from .request import Request
-from .spikes import despiked, holding_wild
+from .spikes import despiked
 
 # The components of each member's mixture.
 PICTURES, COLOURS, DESCRIPTORS = [64], [16], [4, 16, 64]
@@ -77,12 +77,12 @@ def descriptor_limits(items: Items) -> list[Member]:
     return [Member(_as_sets(items)[0], ChannelLimits(), sparse=True)]
 
 
-def wild_descriptors(items: Items) -> Array:
-    return holding_wild(_as_sets(items)[1])
+def descriptor_rows(items: Items) -> Items:
+    return _as_sets(items)[1]
 
 
 def descriptor_fingerprints(items: Items) -> prints.Fingerprints:
-    return prints.of_descriptors(_as_sets(items)[1])
+    return prints.of_descriptors(descriptor_rows(items))
 
 
 def _as_sets(items: Items) -> tuple[list[Any], Items]:
