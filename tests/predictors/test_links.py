@@ -109,6 +109,14 @@ def test_hundreds_of_copies_are_one_group():
     require_sources_kept(*drawn(jitter, 10, 0))
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_replicates_of_smooth_spectra_are_found(seed):
+    rng, sources = np.random.default_rng(seed), np.arange(30) // 3
+    peaks = np.exp(-(((np.linspace(0, 1, 200) - np.linspace(0.1, 0.9, 6)[:, None]) / 0.05) ** 2))
+    amounts = 20 + rng.normal(size=(10, 6))[sources] + 0.07 * rng.normal(size=(30, 6))
+    require_sources_kept(list(amounts @ peaks), sources)
+
+
 def test_a_few_tight_modes_are_no_groups_without_classes(rng):
     items = rng.normal(size=(2, 60))[np.arange(200) % 2] + 0.02 * rng.normal(size=(200, 60))
     splitter = CopyKFold()

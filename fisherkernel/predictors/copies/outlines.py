@@ -10,8 +10,8 @@ from .graphs import components
 # Copies are this many times nearer to an item than the next one is, and than the items' spread.
 _GAP, _NEARER_THAN_SPREAD = 3.0, 3.0
 NEIGHBOURS, _SEARCH_AXES = 32, 6
-# Chance may account for this fraction of the gaps that are trusted.
-_FALSE_DISCOVERIES = 0.01
+# Chance may account for this fraction of the gaps that are trusted. A missed link costs more.
+_FALSE_DISCOVERIES = 0.2
 # A difference with no more than this fraction of its power along the main axes is noise.
 _NOISE_ON_MAIN_AXES = 0.4
 
@@ -43,14 +43,17 @@ def _chance_of_gaps(distances: Array) -> Array:
     """How likely independent items are to leave so wide a gap after each neighbour.
 
     Items with few degrees of freedom, such as tones of one pitch, often lie close by chance. In d
-    dimensions, P(r[k+1] / r[k] > g) ≤ g^(−d). The neighbours past the gap give the estimate
+    dimensions, P(r[k+1] / r[k] > g) = g^(−k d). The neighbours past the gap give the estimate
     1 / d = Σ log(r[m] / r[j]) / Σ log(m / j), where m is the last.
     """
     logs = np.log(distances[:, 1:].astype(np.float64) + 1e-12)
     log_ranks = np.log(np.arange(1, logs.shape[1] + 1))[None]
     # Where few neighbours are left to tell, the estimate tends to d = 2.
-    inverse_dimension = (_spread_beyond(logs) + 0.25) / (_spread_beyond(log_ranks) + 0.5)
-    return np.exp(-np.diff(logs, axis=1) / inverse_dimension)
+    dimension = (_spread_beyond(log_ranks) + 0.5) / (_spread_beyond(logs) + 0.25)
+    # On a curve, chance clusters are common and each member shows the same gap. So the neighbours
+    # past the first count for nothing up to d = 1.5, and in full from d = 3.
+    exponents = dimension + np.arange(logs.shape[1] - 1) * np.clip(2 * dimension - 3, 0, dimension)
+    return np.exp(-exponents * np.diff(logs, axis=1))
 
 
 def _discoveries(chances: Array) -> Array:
