@@ -16,14 +16,14 @@ from .collection import ItemError, Items
 from .symbols import Symbols, count_symbols, plain_symbol
 
 _AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
-_NUCLEOTIDE_CODES = {
+NUCLEOTIDE_CODES = {
     "R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC",
     "B": "CGT", "D": "AGT", "H": "ACT", "V": "ACG", "N": "ACGT", "X": "ACGT",
 }  # fmt: skip
 # name: (the symbols, the IUPAC codes with the symbols that each may stand for)
 _BIOLOGICAL = {
-    "dna": ("ACGT", {**_NUCLEOTIDE_CODES, "U": "T"}),
-    "rna": ("ACGU", {c: s.replace("T", "U") for c, s in _NUCLEOTIDE_CODES.items()} | {"T": "U"}),
+    "dna": ("ACGT", {**NUCLEOTIDE_CODES, "U": "T"}),
+    "rna": ("ACGU", {c: s.replace("T", "U") for c, s in NUCLEOTIDE_CODES.items()} | {"T": "U"}),
     "protein": (
         _AMINO_ACIDS,
         {"B": "DN", "Z": "EQ", "J": "IL", "U": "C", "O": "K", "X": _AMINO_ACIDS},

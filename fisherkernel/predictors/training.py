@@ -7,6 +7,7 @@ import numpy as np
 
 from .._utils.types import Array
 from ..data.collection import Items, numbered
+from .copies.graphs import cells_of
 from .copies.grouping import find_groups
 from .recipes import fingerprints
 
@@ -73,9 +74,7 @@ class TrainingSet:
 
     @property
     def cells(self) -> Array:
-        """The rows of one group and one class are one cell."""
-        keys = self.groups * (self.classes.max() + 1) + self.classes
-        return np.unique(keys, return_inverse=True)[1]
+        return cells_of(self.groups, self.classes)
 
     def n_independent(self) -> int:
         """How many independent observations the rows are worth."""

@@ -8,16 +8,15 @@ from itertools import takewhile
 from operator import eq
 from pathlib import Path
 
+from ...data.alphabet import NUCLEOTIDE_CODES
 from ..files import FilePath, naming, suffix_of
 from .fasta import each_record
 from .formats import format_of
 from .streams import open_text
 
 # The IUPAC codes. VCF allows only A, C, G, T and N, but callers copy the others from the genome.
-_MEANINGS = {
-    "A": "A", "C": "C", "G": "G", "T": "T", "U": "T", "R": "AG", "Y": "CT", "S": "CG", "W": "AT",
-    "K": "GT", "M": "AC", "B": "CGT", "D": "AGT", "H": "ACT", "V": "ACG", "N": "ACGT",
-}  # fmt: skip
+_MEANINGS = {base: base for base in "ACGT"} | {"U": "T"}
+_MEANINGS |= {code: bases for code, bases in NUCLEOTIDE_CODES.items() if code != "X"}
 _BASES = re.compile(f"[{''.join(_MEANINGS)}]+")
 # <DEL>, an overlapping deletion, no call, and breakends.
 _NO_SEQUENCE = re.compile(r"<.*>|\*|\..*|.*\.|.*[\[\]].*")

@@ -32,6 +32,11 @@ def renumbered(labels: Array) -> Array:
     return np.unique(labels, return_inverse=True)[1]
 
 
+def cells_of(groups: Array, classes: Array) -> Array:
+    """The rows of one group and one class are one cell."""
+    return renumbered(groups * (classes.max() + 1) + classes)
+
+
 def dominates(labels: Array, classes: Array, fraction: float, more_than: int = 1) -> Array:
     """Whether an item's label has over this fraction, and over this many, of some class's items."""
     held = coo_array((np.ones(len(labels)), (labels, classes))).tocsr().tocoo()

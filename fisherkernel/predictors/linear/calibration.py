@@ -5,6 +5,7 @@ from scipy.optimize import minimize
 
 from ..._utils.types import Array
 from ...recursions.counts import log_softmax
+from ..copies.graphs import cells_of
 from .ridge import Predictions
 
 # Gaussian priors: on the slope for decisions of unit spread, and on each class's offset.
@@ -20,9 +21,8 @@ _STANDARD_ERRORS, _LEAST_SLOPE = 2.0, 0.01
 
 def cannot_be_held_out(classes: Array, groups: Array) -> Array:
     """Which rows take nearly all of their class with them when their group is left out."""
-    cells = groups * (classes.max() + 1) + classes
-    _, cells, sizes = np.unique(cells, return_inverse=True, return_counts=True)
-    return sizes[cells] >= _MOST_OF_A_CLASS * np.bincount(classes)[classes]
+    cells = cells_of(groups, classes)
+    return np.bincount(cells)[cells] >= _MOST_OF_A_CLASS * np.bincount(classes)[classes]
 
 
 def calibrate(

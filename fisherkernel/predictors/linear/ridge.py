@@ -68,11 +68,12 @@ def fit_ridge(
     # The floor is where float32 features would let rounding in.
     alphas = np.maximum(penalties * (values.sum() / len(features) or 1), 1e-6 * values[-1])
     best, residuals = _search(basis, values, alphas, centred, root, groups, shared)
+    shrunk = basis.T @ centred / (values[:, None] + best)
     if dual:
         coef = _product(features.T, vectors @ (vectors.T @ centred / (values[:, None] + best)))
     else:
-        coef = vectors @ (basis.T @ centred / (values[:, None] + best))
-    fitted = basis @ (basis.T @ centred / (values[:, None] + best)) / root + target_mean
+        coef = vectors @ shrunk
+    fitted = basis @ shrunk / root + target_mean
     predictions = Predictions(np.arange(len(targets)), fitted, targets - residuals / root)
     return RidgeFit(coef.T, target_mean - feature_mean @ coef, best, predictions)
 
