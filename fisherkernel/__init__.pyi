@@ -17,6 +17,7 @@ from .encoders.kernel import FisherKernel as FisherKernel
 from .encoders.library import ProfileLibrary as ProfileLibrary
 from .encoders.ratios import LikelihoodRatios as LikelihoodRatios
 from .encoders.vector import FisherVector as FisherVector
+from .evaluation.splitters import CopyKFold as CopyKFold
 from .io.saving.archive import load as load
 from .io.saving.archive import save as save
 from .metrics import roc50 as roc50
@@ -29,7 +30,6 @@ from .models.motif import MotifHMM as MotifHMM
 from .models.per_class import PerClass as PerClass
 from .models.profile.model import ProfileHMM as ProfileHMM
 from .predictors.classifier import FisherClassifier as FisherClassifier
-from .predictors.copies.folds import CopyKFold as CopyKFold
 from .predictors.ensemble import FisherEnsemble as FisherEnsemble
 from .predictors.neighbors import FisherNeighbors as FisherNeighbors
 from .predictors.novelty import FisherNoveltyDetector as FisherNoveltyDetector

@@ -13,7 +13,7 @@ from sklearn.decomposition import KernelPCA
 from ._utils.extras import require
 from ._utils.types import Array
 from .data.batch import parts_of
-from .data.frames import as_numbers, is_symbolic
+from .data.numeric import as_numbers, is_symbolic
 from .predictors.explanation import Explanation
 from .predictors.sequences.motifs import Motif
 

@@ -10,7 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from ._utils.types import Array, Theta
 from .data.batch import Recordings
 from .data.collection import ItemError
-from .data.door import as_items
+from .data.containers import as_items
 from .emissions.base import Emission, total_statistics
 from .models.base import GenerativeModel
 from .models.differences import in_single_precision

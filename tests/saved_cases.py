@@ -18,8 +18,8 @@ from sklearn.svm import SVC, LinearSVC
 import fisherkernel as fk
 from fisherkernel import emissions, views
 from fisherkernel.audio import MFCC
-from fisherkernel.encoders.proteins import ProfileOdds
 from fisherkernel.image import DenseSIFT, LocalColours, SpatialPyramid
+from fisherkernel.io.saving.legacy import ProfileOdds
 
 LABELS = np.array(["NA", "01", "é"] * 4)
 # Formulas and not draws, so that the items stay the same whatever numpy's generators do.

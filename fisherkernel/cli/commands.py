@@ -15,12 +15,12 @@ from .. import plotting
 from .._utils.threads import workers
 from .._utils.types import Array
 from ..data.collection import numbered
-from ..data.door import as_items
-from ..data.tables.spelling import as_labels, is_number, listed, plain_number
+from ..data.containers import as_items
 from ..io import Dataset, load, save
 from ..io.files import replacing
 from ..io.saving.archive import read_versions
-from ..predictors.recipes import kind_if_clear
+from ..kinds import kind_if_clear
+from ..tables.spelling import as_labels, is_number, listed, plain_number
 from . import evaluation, inputs, jobs, output, report
 from .destinations import require_writable
 from .estimators import build, vectors_of

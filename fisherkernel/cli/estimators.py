@@ -13,12 +13,12 @@ from ..encoders.library import ProfileLibrary
 from ..io import Dataset
 from ..io.files import suffix_of
 from ..io.saving.registry import plugin, plugin_names
+from ..kinds.members import steps_of
 from ..models.gmm import GMM
 from ..models.hmm import HMM
 from ..models.motif import MotifHMM
 from ..models.profile.model import ProfileHMM
 from ..predictors.classifier import FisherClassifier
-from ..predictors.members import steps_of
 from ..predictors.neighbors import FisherNeighbors
 from ..predictors.novelty import FisherNoveltyDetector
 from ..predictors.regressor import FisherRegressor

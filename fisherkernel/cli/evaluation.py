@@ -12,11 +12,11 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from .._utils.threads import progress
 from .._utils.types import Array
 from ..data.collection import numbered
-from ..data.door import as_items
-from ..data.tables.spelling import listed, natural_order
+from ..data.containers import as_items
+from ..evaluation.splitters import CopyKFold, TooFewGroupsError
 from ..io import Dataset
 from ..io.readers.windows import apart_from
-from ..predictors.copies.folds import CopyKFold, TooFewGroupsError
+from ..tables.spelling import listed, natural_order
 from . import jobs
 from .jobs import Answers
 from .options import Task

@@ -12,15 +12,16 @@ from typing import Any
 
 import numpy as np
 
+from .._utils.errors import InputError
 from .._utils.types import Array
 from ..data.collection import ItemError
-from ..data.door import as_items
-from ..data.tables.layout import known_classes
-from ..data.tables.names import role_of
-from ..data.tables.spelling import counted, is_missing, is_number, listed, plain_number
+from ..data.containers import as_items
 from ..io import Dataset, Layout, read, splits_of
 from ..io.readers.dataset import SpareLabels
-from ..predictors.members import steps_of
+from ..kinds.members import steps_of
+from ..tables.layout import known_classes
+from ..tables.names import role_of
+from ..tables.spelling import counted, is_missing, is_number, listed, plain_number
 from . import summary
 from .options import LabelledReading, Reading, Task, Testing
 
@@ -147,7 +148,7 @@ def by_id(data: Dataset, path: Source) -> Iterator[None]:
     try:
         yield
     except ItemError as error:
-        raise ValueError(f"{path}: the item {data.ids[error.index]!r} {error.problem}") from error
+        raise InputError(f"{path}: the item {data.ids[error.index]!r} ", *error.problem) from error
 
 
 def task_of(data: Dataset, task: Task, path: Source) -> Task:
@@ -176,7 +177,7 @@ def targets_of(data: Dataset, task: Task, path: Source) -> Array:
         raise ValueError(f"{path}: the item {data.ids[labels.index('')]!r} has no label.")
     if task is Task.classification:
         return data.labels
-    from ..data.tables.table import parse_numbers
+    from ..tables.table import parse_numbers
 
     targets = parse_numbers(labels, lambda index: f"{path}: the label of {data.ids[index]!r}")
     for index in np.flatnonzero(~np.isfinite(targets))[:1]:

@@ -9,9 +9,9 @@ from sklearn.base import is_classifier, is_outlier_detector
 
 from .._utils.types import Array
 from ..data.collection import numbered
-from ..data.door import as_items
-from ..data.tables.spelling import as_labels, listed, natural_order
+from ..data.containers import as_items
 from ..io import Dataset
+from ..tables.spelling import as_labels, listed, natural_order
 from . import inputs
 from .inputs import Source
 from .options import Task, Training

@@ -16,9 +16,9 @@ from rich.table import Table
 from rich.text import Text
 
 from .._utils.types import Array
-from ..data.tables.spelling import is_number
 from ..io import Dataset
 from ..io.files import replacing
+from ..tables.spelling import is_number
 from .messages import printable
 
 

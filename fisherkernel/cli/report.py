@@ -13,7 +13,7 @@ from .._utils.extras import require
 from .._utils.types import Array
 from ..audio import MFCC
 from ..data.collection import numbered
-from ..data.door import as_items
+from ..data.containers import as_items
 from .estimators import vectors_of
 from .evaluation import Outcome
 from .options import Task

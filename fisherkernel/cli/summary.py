@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 
 from .._utils.types import Array
-from ..data.tables.spelling import listed, natural_order
 from ..io import Dataset
+from ..tables.spelling import listed, natural_order
 from .messages import tell
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._utils.errors import InputError
 from .._utils.threads import workers
 from .._utils.types import Array
 from ..data.chunks import runs
@@ -96,7 +97,7 @@ def _decisions(estimator: Any, calls: Variants, indices: Array) -> Array:
     try:
         decisions = np.reshape(decide(list(sources)), (len(sources), -1))
     except ItemError as error:
-        raise ValueError(f"{list(sources.values())[error.index]} {error.problem}") from error
+        raise InputError(f"{list(sources.values())[error.index]} ", *error.problem) from error
     by_window = dict(zip(sources, decisions, strict=True))
 
     def decided(draws: list[list[str]]) -> Array:

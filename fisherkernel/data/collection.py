@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .._utils.errors import InputError, Part
 from .._utils.outputs import Output
 from .._utils.threads import ordered_map
 from .._utils.types import Array
@@ -22,16 +23,14 @@ STACKED_HINT = (
 _LAZY_TASKS = 64
 
 
-class ItemError(ValueError):
-    """A fault in one item; `index` is its position in the collection."""
+class ItemError(InputError):
+    """A fault in one item. `index` is its position, and `problem` follows the item's name."""
 
-    def __init__(self, index: int, problem: str) -> None:
-        super().__init__(index, problem)
-        self.index = int(index)
-        self.problem = problem
-
-    def __str__(self) -> str:
-        return f"item {self.index} {self.problem}"
+    def __init__(self, index: int, *problem: Part) -> None:
+        super().__init__(f"item {index} ", *problem)
+        self.index, self.problem = int(index), problem
+        # Pickling, as from Dask's workers, calls the class with these.
+        self.args = (index, *problem)
 
 
 @contextmanager
@@ -40,7 +39,7 @@ def numbered(indices: Sequence[int] | Array) -> Iterator[None]:
     try:
         yield
     except ItemError as error:
-        raise ItemError(indices[error.index], error.problem) from error.__cause__
+        raise ItemError(indices[error.index], *error.problem) from error.__cause__
 
 
 def item_length(item: Any) -> int:
@@ -228,7 +227,7 @@ class LazyItems(Items):
         try:
             return self.function(item)
         except ItemError as error:
-            raise ItemError(position, error.problem) from error.__cause__
+            raise ItemError(position, *error.problem) from error.__cause__
 
     def select(self, indices: Array) -> "LazyItems":
         return LazyItems(self._item, indices.tolist())

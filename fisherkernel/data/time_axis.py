@@ -10,7 +10,7 @@ import numpy as np
 from .._utils.types import Array
 from .batch import Recordings, parts_of
 from .collection import ItemError, LazyItems
-from .frames import as_numbers, is_symbolic
+from .numeric import as_numbers, is_symbolic
 
 TimeAxis = Literal["auto", "first", "last"]
 _SAMPLED_ITEMS = 32

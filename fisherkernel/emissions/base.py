@@ -13,7 +13,7 @@ from .._utils.rules import Count
 from .._utils.types import Array, Theta
 from ..data.batch import Batch
 from ..data.collection import Items
-from ..data.frames import count_channels, pack_frames, refuse_values
+from ..data.numeric import count_channels, pack_frames, refuse_values
 from ..information import Information
 from ..recursions.tables import aligned, padded
 from .clustering import cluster, mean_filled

@@ -14,7 +14,7 @@ from .._utils.rules import (
 from .._utils.types import Array, Theta
 from ..data.batch import Batch
 from ..data.collection import Items
-from ..data.frames import pack_frames
+from ..data.numeric import pack_frames
 from ..information import Information
 from ..recursions.tables import aligned, widened
 from .base import BatchEmission

@@ -12,7 +12,7 @@ from .._utils.rules import Rule, integer, several
 from .._utils.types import Array, Theta
 from ..data.batch import Batch, Packed
 from ..data.collection import ItemError, Items, Listed
-from ..data.frames import pack_frames
+from ..data.numeric import pack_frames
 from .base import BatchEmission, Emission
 from .clustering import cluster, mean_filled
 from .families import new_emission
@@ -115,7 +115,7 @@ class Product(BatchEmission):
                 fields[name] = self.parts_[name].pack(_only(batch, channels)).values
             except ItemError as error:
                 where = f"(This is in the part {name!r}, which counts its own channels from 0.)"
-                raise ItemError(error.index, f"{error.problem} {where}") from None
+                raise ItemError(error.index, *error.problem, f" {where}") from None
         records = np.empty(
             len(batch.values), [(n, f.dtype, f.shape[1:]) for n, f in fields.items()]
         )

@@ -9,19 +9,26 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._utils.declared import declared, learned
 from .._utils.types import Array, Seed
+from ..base import BaseFisherEstimator
 from ..data.collection import Items
-from ..data.estimator import Threaded
+from ..data.time_axis import TimeAxis
 from ..models.base import GenerativeModel
 from ..models.fitting import HoldsModel
 from ..recursions.elementwise import signed_root
 
 
-class Encoder(TransformerMixin, Threaded):
+@declared()
+class Encoder(TransformerMixin, BaseFisherEstimator):
     """A transformer from items to features, which can be a member of an ensemble.
 
     A subclass writes `_vectors(items, out)`, `_names()`, and `_learn(items, y)` or, to save a
     pass, `_learn_features(items, y, out)`.
     """
+
+    _: KW_ONLY
+    time_axis: TimeAxis = "auto"
+    n_jobs: int | None = None
+    verbose: bool = False
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from items.

@@ -19,7 +19,7 @@ from ..data.alphabet import Alphabet
 from ..data.batch import Batch, span_of
 from ..data.chunks import ChunkSize
 from ..data.collection import Items
-from ..data.frames import count_channels, pack_frames
+from ..data.numeric import count_channels, pack_frames
 from ..data.symbols import Symbols
 from ..recursions.summaries import channel_levels
 from .base import Encoder

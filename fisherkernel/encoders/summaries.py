@@ -11,7 +11,7 @@ from .._utils.types import Array
 from ..data.batch import Batch
 from ..data.chunks import ChunkSize
 from ..data.collection import Items
-from ..data.frames import count_channels, is_symbolic, pack_frames
+from ..data.numeric import count_channels, is_symbolic, pack_frames
 from ..recursions.summaries import channel_levels, channel_shapes
 from .base import Encoder
 

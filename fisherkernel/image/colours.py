@@ -9,6 +9,7 @@ from .._utils.extras import require
 from .._utils.rules import Count
 from .._utils.types import Array
 from ..data.collection import Items, LazyItems
+from ..validation import PICTURES
 from ..views.base import View
 from .pictures import load_pixels, without_hot_pixels
 
@@ -33,9 +34,7 @@ class LocalColours(View):
     max_side: Count = 192
     clip_hot_pixels: bool = True
 
-    @property
-    def takes_pictures(self) -> bool:
-        return True
+    input_kind = PICTURES
 
     def _names(self, names: list[str]) -> list[str]:
         return [f"{name}({colour})" for name in ("mean", "deviation") for colour in "RGB"]

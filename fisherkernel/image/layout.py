@@ -13,7 +13,7 @@ from .._utils.rules import (
 from .._utils.types import Array
 from ..data.chunks import ChunkSize
 from ..data.collection import ItemError, Items, LazyItems, Listed
-from ..data.frames import count_channels, pack_frames
+from ..data.numeric import count_channels, pack_frames
 from ..encoders.base import Encoder
 from ..views.base import View
 

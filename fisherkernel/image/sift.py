@@ -16,6 +16,7 @@ from .._utils.rules import (
 from .._utils.types import Array
 from ..data.collection import Items, LazyItems
 from ..recursions.histograms import CELLS, ORIENTATIONS, gather_descriptors, orientation_planes
+from ..validation import PICTURES
 from ..views.base import View
 from .layout import relative_coordinates
 from .pictures import load_grey
@@ -61,10 +62,7 @@ class DenseSIFT(View):
     max_side: Count | None = 640
     clip_hot_pixels: bool = True
 
-    @property
-    def takes_pictures(self) -> bool:
-        """Arrays are pictures, and not series."""
-        return True
+    input_kind = PICTURES
 
     def _names(self, names: list[str]) -> list[str]:
         return [f"sift{index}" for index in range(_LENGTH)] + ["x", "y"] * bool(self.coordinates)

@@ -1,6 +1,6 @@
 """Readers for sequences, tables, arrays and folders, and saved models."""
 
-from ..data.tables.layout import Layout
+from ..tables.layout import Layout
 from .readers.dataset import Dataset
 from .readers.numeric import read_fvecs
 from .readers.reading import read, splits_of

@@ -12,18 +12,20 @@ from sklearn.utils.validation import check_is_fitted
 from .._utils.declared import declared, learned, require_match
 from .._utils.rules import Count, Logits, check, rule_of
 from .._utils.types import Array, Seed, Theta, as_generator
+from ..base import BaseFisherEstimator
 from ..data.batch import EMPTY, parts_of
 from ..data.chunks import ChunkSize
 from ..data.collection import ItemError, Items, Listed, item_length, numbered
-from ..data.estimator import Threaded
-from ..data.frames import as_numbers, count_channels, is_symbolic, pack_frames, require_channels
+from ..data.numeric import as_numbers, count_channels, is_symbolic, pack_frames, require_channels
+from ..data.time_axis import TimeAxis
 from ..information import Information, Kind, Shrinkage
+from ..validation import RAW_ITEMS, InputKind
 from .hooks import difference_scores, sequences_for
 from .scorer import Scorer
 
 
 @declared()
-class GenerativeModel(Threaded):
+class GenerativeModel(BaseFisherEstimator):
     """A model that gives each item a log-likelihood and its gradient.
 
     A subclass writes `_fit` and `_log_likelihood`, and may write `_score`; the last two read
@@ -64,6 +66,10 @@ class GenerativeModel(Threaded):
     allow_nan = False
 
     _: KW_ONLY
+    time_axis: TimeAxis = "auto"
+    n_jobs: int | None = None
+    verbose: bool = False
+
     theta_: dict[str, Logits] = learned()
     n_channels_: Count | None = learned(default=None)
     needed_blocks = cast(Collection[str] | None, None)
@@ -235,8 +241,9 @@ class GenerativeModel(Threaded):
         return self if self.frozen_ else super().__sklearn_clone__()
 
     @property
-    def takes_raw_items(self) -> bool:
-        return self.raw_items or super().takes_raw_items
+    def input_kind(self) -> InputKind:
+        """Raw items, if this model or one that it holds takes them."""
+        return RAW_ITEMS if self.raw_items else super().input_kind
 
     @property
     def takes_nan(self) -> bool:
@@ -395,9 +402,9 @@ def _hinting() -> Iterator[None]:
     try:
         yield
     except ItemError as error:
-        flag = "allow_nan" if error.problem.startswith("has NaN") else "raw_items"
+        flag = "allow_nan" if str(error.problem[0]).startswith("has NaN") else "raw_items"
         hint = f"(A model that can take this sets the class attribute {flag} = True.)"
-        raise ItemError(error.index, f"{error.problem} {hint}") from None
+        raise ItemError(error.index, *error.problem, f" {hint}") from None
 
 
 def _checked_theta(theta: Any) -> Theta:

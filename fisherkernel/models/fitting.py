@@ -15,8 +15,8 @@ from .._utils.declared import (
 )
 from .._utils.threads import workers
 from .._utils.types import Array, Seed
+from ..base import BaseFisherEstimator
 from ..data.collection import Items, numbered
-from ..data.estimator import Threaded
 from .adapters.conversion import as_model, missing_parameters, refuse_lost_start, train_foreign
 from .base import GenerativeModel
 
@@ -44,7 +44,7 @@ def refuse_fitted(model: Any) -> None:
 
 
 @declared()
-class HoldsModel(Threaded):
+class HoldsModel(BaseFisherEstimator):
     """Has a `model`. Cross-validation clones before `fit`, so cloning checks the model too."""
 
     model: Any

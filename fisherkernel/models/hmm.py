@@ -17,7 +17,7 @@ from .._utils.rules import (
 from .._utils.types import Array, Seed, Theta
 from ..data.batch import parts_of
 from ..data.collection import Items, item_length
-from ..data.frames import as_numbers, count_channels, is_symbolic
+from ..data.numeric import as_numbers, count_channels, is_symbolic
 from ..emissions import Emission
 from ..emissions.families import new_emission
 from ..recursions.counts import logits_of

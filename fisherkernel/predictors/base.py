@@ -11,11 +11,11 @@ from .._utils.rules import Count, Finite, Positives
 from .._utils.types import Array
 from ..data.alphabet import Alphabet
 from ..data.collection import Items, numbered
+from ..kinds import RECIPES, residues_of
+from .base_ensemble import OnEnsemble
 from .ensemble import FisherEnsemble, Strands
 from .explanation import Explanation
 from .linear.ridge import RidgeFit
-from .on_ensemble import OnEnsemble
-from .recipes import RECIPES, residues_of
 from .sequences.mutations import substitution_effects
 from .sequences.strands import strands_of
 from .solving import solve

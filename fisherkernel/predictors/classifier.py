@@ -15,9 +15,9 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from .._utils.declared import declared, learned, require_match
 from .._utils.types import Array
 from ..data.collection import Items, numbered
+from ..duplicates.folds import folds_of
 from ..recursions.counts import softmax
 from .base import FisherPredictor
-from .copies.folds import folds_of
 from .explanation import Explanation
 from .linear.calibration import calibrate
 from .linear.ridge import Predictions

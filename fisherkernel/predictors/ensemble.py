@@ -17,14 +17,14 @@ from .._utils.types import Array, Seed, as_generator
 from ..data.alphabet import Alphabet
 from ..data.chunks import runs
 from ..data.collection import Items, concatenate, numbered
-from ..data.frames import count_channels, require_channels
+from ..data.numeric import count_channels, require_channels
 from ..encoders.base import Encoder
 from ..encoders.kernel import gram_blocks
+from ..kinds import RECIPES, Request
+from ..kinds.detection import detect_kind
+from ..kinds.members import Member
 from ..models.fitting import allowing_nan, seeded
 from .gaps import discount, known_shares
-from .members import Member
-from .recipes import RECIPES, Request
-from .recipes.kinds import detect_kind
 
 # The most features, over all members, that are held at once for new items.
 _BLOCK_VALUES = 1 << 24

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._utils.types import Array
 from ..data.collection import Items
-from ..data.tables.layout import Layout
+from ..tables.layout import Layout
 from .ensemble import FisherEnsemble
 
 

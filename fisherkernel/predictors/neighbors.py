@@ -16,9 +16,9 @@ from .._utils.types import Array
 from ..data.chunks import runs
 from ..data.collection import Items, numbered
 from ..encoders.base import unit_rows
+from .base_ensemble import OnEnsemble, feature_blocks, some_of
 from .compression import Compressor
 from .ensemble import FisherEnsemble
-from .on_ensemble import OnEnsemble, feature_blocks, some_of
 
 # The members and the principal components learn from at most so many items.
 _MOST_TRAINED = 3000

@@ -23,14 +23,15 @@ from .._utils.rules import Finite, NonNegatives, number
 from .._utils.threads import progress
 from .._utils.types import Array
 from ..data.collection import Items, numbered
+from ..duplicates.folds import folds_of
+from ..kinds import RECIPES
+from ..kinds.spikes import among_normal_items
+from ..validation import RAW_ITEMS
 from ..views.spikes import Despiked
-from .copies.folds import folds_of
+from .base_ensemble import OnEnsemble, feature_blocks, some_of
 from .ensemble import FisherEnsemble
 from .explanation import Explanation
 from .novelty_ensemble import NoveltyEnsemble
-from .on_ensemble import OnEnsemble, feature_blocks, some_of
-from .recipes import RECIPES
-from .recipes.spikes import among_normal_items
 from .training import TrainingSet
 
 # As shares of the mean of K's diagonal: λ, and the penalty with which a member is tried alone.
@@ -214,7 +215,7 @@ class FisherNoveltyDetector(OnEnsemble):
 
     def _ensemble_class(self) -> type[FisherEnsemble]:
         """An encoder or an ensemble of the user's own is used as it is."""
-        ours = self.model is None or (self._has_bare_model() and not self.takes_raw_items)
+        ours = self.model is None or (self._has_bare_model() and self.input_kind is not RAW_ITEMS)
         return NoveltyEnsemble if ours else FisherEnsemble
 
     def __sklearn_tags__(self) -> Any:

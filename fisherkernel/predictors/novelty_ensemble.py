@@ -7,17 +7,17 @@ import numpy as np
 
 from .._utils.declared import declared, learned
 from ..data.collection import Items
-from ..data.frames import is_symbolic
+from ..data.numeric import is_symbolic
 from ..data.symbols import Symbols
 from ..encoders.library import ProfileLibrary
 from ..encoders.summaries import Levels
 from ..encoders.vector import FisherVector
+from ..kinds import RECIPES, kind_if_clear
+from ..kinds.members import Member
 from ..models.fitting import is_frozen
 from ..models.hmm import HMM
 from ..views.spikes import Despiked
 from .ensemble import FisherEnsemble
-from .members import Member
-from .recipes import RECIPES, kind_if_clear
 
 
 @declared("NoveltyEnsemble")

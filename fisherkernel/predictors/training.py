@@ -7,9 +7,9 @@ import numpy as np
 
 from .._utils.types import Array
 from ..data.collection import Items, numbered
-from .copies.graphs import cells_of
-from .copies.grouping import find_groups
-from .recipes import fingerprints
+from ..duplicates.graphs import cells_of
+from ..duplicates.grouping import find_groups
+from ..kinds import fingerprints
 
 # The rows of a cell count as one observation, or as up to this many if they can be compared with
 # other classes of their own group, or are a piece of a long chain.

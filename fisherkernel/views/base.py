@@ -8,11 +8,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._utils.rules import check, one_of
 from .._utils.types import Array
+from ..base import BaseFisherEstimator
 from ..data.collection import Items
-from ..data.estimator import Estimator
 
 
-class View(Estimator):
+class View(BaseFisherEstimator):
     """A transformer from items to items, for use ahead of an encoder.
 
     A subclass writes `_view(items)`, and `_learn(items)` if it has something to learn.

@@ -16,15 +16,15 @@ from .._utils.threads import single_threaded_blas
 from .._utils.types import Array, Seed, as_generator
 from ..data.batch import Batch, Recordings
 from ..data.collection import Items, LazyItems, Listed
-from ..data.estimator import Threaded
-from ..data.frames import count_channels, pack_frames
+from ..data.numeric import count_channels, pack_frames
 from ..data.sampling import sample_rows
+from ..data.time_axis import TimeAxis
 from ..models.fitting import seeded
 from .base import View
 
 
 @declared("RowTransformer")
-class RowTransformer(View, Threaded):
+class RowTransformer(View):
     """Fit a transformer, such as PCA, to a sample of all the rows, and apply it to each item.
 
     `transform` returns a lazy collection, so the rows of all items are never in memory together.
@@ -52,6 +52,9 @@ class RowTransformer(View, Threaded):
     passthrough: Natural = 0
     max_rows: Count = 100_000
     random_state: Seed = None
+    time_axis: TimeAxis = "auto"
+    n_jobs: int | None = None
+    verbose: bool = False
 
     n_channels_: Count = learned()
     transformer_: Any = learned()

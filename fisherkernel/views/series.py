@@ -17,7 +17,7 @@ from .._utils.rules import (
 from .._utils.types import Array
 from ..data.batch import Batch, Packed
 from ..data.collection import Items
-from ..data.frames import count_channels, pack_series
+from ..data.numeric import count_channels, pack_series
 from ..data.time_axis import TimeAxis
 from ..recursions.elementwise import interpolate
 from .base import View

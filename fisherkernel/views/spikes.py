@@ -19,7 +19,7 @@ from .._utils.types import Array
 from ..data.batch import Batch, Packed, Recordings
 from ..data.chunks import ChunkSize
 from ..data.collection import Items, LazyItems, Listed
-from ..data.frames import count_channels, pack_frames, require_channels
+from ..data.numeric import count_channels, pack_frames, require_channels
 from .base import View
 
 # For the bulk and for the middle: the fraction left out at each end, and how many of their widths

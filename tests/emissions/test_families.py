@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.special import expit, logsumexp, softmax
 
 from fisherkernel import GMM, HMM, VLAD, FisherClassifier, FisherVector, Recordings
-from fisherkernel.data.door import as_items
+from fisherkernel.data.containers import as_items
 from fisherkernel.emissions import (
     Autoregressive,
     Bernoulli,

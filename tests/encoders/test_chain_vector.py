@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from fisherkernel import Recordings
-from fisherkernel.data.door import as_items
+from fisherkernel.data.containers import as_items
 from fisherkernel.encoders.chain_vector.derived import Derived
 from fisherkernel.encoders.chain_vector.vector import ChainVector
 from fisherkernel.recursions.small_chain.rows import derive_all

@@ -11,9 +11,9 @@ from scipy.special import logsumexp
 import fisherkernel as fk
 from fisherkernel.data.alphabet import Alphabet
 from fisherkernel.data.collection import Listed
+from fisherkernel.duplicates import homology
 from fisherkernel.models.profile import hmmer
 from fisherkernel.models.profile.alignment import alignment_scores, substitution_scores
-from fisherkernel.predictors.copies import homology
 
 RESIDUES = "ACDEFGHIKLMNPQRSTVWY"
 

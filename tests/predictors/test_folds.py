@@ -14,9 +14,9 @@ from typer.testing import CliRunner
 
 from fisherkernel import CopyKFold
 from fisherkernel.cli.app import app
-from fisherkernel.data.door import as_items
-from fisherkernel.predictors.copies.fingerprints import of_series
-from fisherkernel.predictors.copies.grouping import find_groups
+from fisherkernel.data.containers import as_items
+from fisherkernel.duplicates.fingerprints import of_series
+from fisherkernel.duplicates.grouping import find_groups
 
 
 def noise(count, seed=0):

@@ -24,9 +24,9 @@ from sources import (
 )
 
 from fisherkernel import CopyKFold
-from fisherkernel.data.door import as_items
-from fisherkernel.predictors.copies import fingerprints as prints
-from fisherkernel.predictors.copies.grouping import find_groups
+from fisherkernel.data.containers import as_items
+from fisherkernel.duplicates import fingerprints as prints
+from fisherkernel.duplicates.grouping import find_groups
 
 SEEDS = st.integers(0, 1000)
 

@@ -22,9 +22,9 @@ from fisherkernel import (
     PerClass,
     Recordings,
 )
-from fisherkernel.data.door import as_items
+from fisherkernel.data.containers import as_items
+from fisherkernel.kinds.detection import detect_kind
 from fisherkernel.predictors import ensemble, solving
-from fisherkernel.predictors.recipes.kinds import detect_kind
 from fisherkernel.views import Differences
 
 ITEMS, LABELS = series(80)

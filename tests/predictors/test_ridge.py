@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
-from fisherkernel.data.door import as_items
+from fisherkernel.data.containers import as_items
 from fisherkernel.predictors.linear import store
 from fisherkernel.predictors.linear.calibration import calibrate
 from fisherkernel.predictors.linear.iterative import fit_iteratively

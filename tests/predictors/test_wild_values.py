@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tasks import Task
 
 from fisherkernel import FisherClassifier, FisherNeighbors, FisherRegressor, Recordings
-from fisherkernel.data.door import as_items
+from fisherkernel.data.containers import as_items
 from fisherkernel.views.spikes import Despiked, Extents
 
 RNG = np.random.default_rng(0)

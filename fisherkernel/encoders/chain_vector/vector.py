@@ -11,7 +11,7 @@ from ..._utils.types import Array, Seed, as_generator
 from ...data.batch import Batch, running_total
 from ...data.chunks import ChunkSize
 from ...data.collection import Items
-from ...data.frames import count_channels, pack_series
+from ...data.numeric import count_channels, pack_series
 from ...recursions.small_chain import scores as compiled
 from ...recursions.small_chain.rows import WIDTH, Derivation, derive_all
 from ...recursions.small_chain.training import train

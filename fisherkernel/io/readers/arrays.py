@@ -11,12 +11,12 @@ import numpy as np
 from ..._utils.outputs import require_memory
 from ..._utils.types import Array
 from ...data.collection import LazyItems, split_lengths
-from ...data.frames import is_symbolic
+from ...data.numeric import is_symbolic
 from ...data.padding import unpadded, without_padding
-from ...data.tables.layout import NONE, Layout
-from ...data.tables.names import with_role
-from ...data.tables.spelling import as_labels, counted, listed
 from ...data.time_axis import require_time_first, time_first, with_time_first
+from ...tables.layout import NONE, Layout
+from ...tables.names import with_role
+from ...tables.spelling import as_labels, counted, listed
 from ..files import FilePath, naming, suffix_of
 from .dataset import Dataset, Options
 from .numeric import checked_archive, load_npy, member_array

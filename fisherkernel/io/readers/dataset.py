@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..._utils.types import Array
-from ...data.tables.layout import Choices, Layout
-from ...data.tables.spelling import as_labels
+from ...tables.layout import Choices, Layout
+from ...tables.spelling import as_labels
 from ..files import FilePath
 
 _COLUMN_OPTIONS = {

@@ -10,10 +10,10 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from ...data.tables.layout import REST
-from ...data.tables.names import hints_at, numbered_families, plain_name, role_of
-from ...data.tables.spelling import MISSING, counted, is_missing, is_number
-from ...data.tables.table import Table, as_text, parse_numbers
+from ...tables.layout import REST
+from ...tables.names import hints_at, numbered_families, plain_name, role_of
+from ...tables.spelling import MISSING, counted, is_missing, is_number
+from ...tables.table import Table, as_text, parse_numbers
 from .dialect import MOST_COLUMNS, Dialect, cells_of, find_dialect
 
 Opener = Callable[[], AbstractContextManager[IO[str]]]

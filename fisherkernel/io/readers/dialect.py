@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ...data.tables.names import hints_at, plain_name, role_of
-from ...data.tables.spelling import GROUPED, composed, is_missing, is_number, plain_number
+from ...tables.names import hints_at, plain_name, role_of
+from ...tables.spelling import GROUPED, composed, is_missing, is_number, plain_number
 
 _SAMPLED_LINES, _SAMPLED_BYTES = 200, 2_000_000
 _SEPARATORS = "\t;,| "

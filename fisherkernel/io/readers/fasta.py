@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ...data.tables.layout import Layout, known_classes
-from ...data.tables.spelling import as_labels, composed, counted, is_number
+from ...tables.layout import Layout, known_classes
+from ...tables.spelling import as_labels, composed, counted, is_number
 from ..files import FilePath, naming
 from .dataset import Dataset, Options, matched_labels
 from .streams import open_text

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from ...data.collection import LazyItems
-from ...data.tables.layout import SOURCE, Layout
-from ...data.tables.spelling import as_labels, counted, listed
+from ...tables.layout import SOURCE, Layout
+from ...tables.spelling import as_labels, counted, listed
 from .arrays import oriented
 from .dataset import Dataset, Options, compiled_pattern, matched_labels
 from .fasta import FROM_HEADERS

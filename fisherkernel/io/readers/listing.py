@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ...data.tables.names import words
-from ...data.tables.spelling import composed, natural_order
+from ...tables.names import words
+from ...tables.spelling import composed, natural_order
 from ..files import FilePath, stem_of
 from .formats import ONE_ITEM, TABLES, format_of, preference, refusal
 from .splits import without_split

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...data.tables.layout import SOURCE, Choices, Layout
-from ...data.tables.spelling import composed, listed
+from ...tables.layout import SOURCE, Choices, Layout
+from ...tables.spelling import composed, listed
 from ..files import FilePath, naming, stem_of
 from .arrays import bundle_dataset, bundle_splits, npy_dataset
 from .dataset import Dataset, Options, as_names

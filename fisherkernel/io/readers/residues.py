@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from ...data.alphabet import biological_kind
-from ...data.tables.layout import Layout
+from ...tables.layout import Layout
 from .dataset import Dataset
 
 # A stop inside a protein keeps its place, as an unknown residue.

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._utils.types import Array
 from ...data.padding import without_padding
-from ...data.tables.spelling import as_labels, composed, counted, is_missing, is_number
+from ...tables.spelling import as_labels, composed, counted, is_missing, is_number
 from ..files import FilePath, naming
 from .dataset import Dataset, Options
 from .streams import open_text
@@ -117,14 +117,14 @@ def _numbers(cells: list[str], number: int, separator: str) -> Array:
     if "_" not in "".join(cells):
         with suppress(ValueError):
             return np.array(["nan" if cell == "?" else cell for cell in cells], dtype=np.float64)
-    from ...data.tables.table import parse_numbers
+    from ...tables.table import parse_numbers
 
     return parse_numbers(cells, lambda _: f"line {number}", decimal_comma=separator == ";")
 
 
 def _in_time_order(fields: list[str], number: int) -> list[list[str]]:
-    from ...data.tables.table import as_text
-    from ...data.tables.times import parse_times
+    from ...tables.table import as_text
+    from ...tables.times import parse_times
 
     channels, grids = [], set()
     for field in fields:

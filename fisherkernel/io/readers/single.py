@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...data.tables.layout import Choices
+from ...tables.layout import Choices
 from ..files import FilePath, naming
 from .arrays import bundle_dataset, npy_dataset
 from .dataset import Dataset, Options, as_names

@@ -2,7 +2,7 @@
 
 import re
 
-from ...data.tables.spelling import listed
+from ...tables.spelling import listed
 
 SPLITS = ("train", "validation", "test")
 _WORDS = {

@@ -13,14 +13,14 @@ import pandas as pd
 
 from ..._utils.extras import require
 from ..._utils.outputs import require_memory
-from ...data.tables.by_item import holds_sequences
-from ...data.tables.following import layout_for
-from ...data.tables.frames import joined, table_of
-from ...data.tables.items import cut
-from ...data.tables.layout import SOURCE, Choices, Layout
-from ...data.tables.names import find_numbered, hints_at, role_of
-from ...data.tables.spelling import listed, natural_order
-from ...data.tables.table import Table
+from ...tables.by_item import holds_sequences
+from ...tables.following import layout_for
+from ...tables.frames import joined, table_of
+from ...tables.items import cut
+from ...tables.layout import SOURCE, Choices, Layout
+from ...tables.names import find_numbered, hints_at, role_of
+from ...tables.spelling import listed, natural_order
+from ...tables.table import Table
 from ..files import FilePath, naming, suffix_of
 from .arrays import oriented
 from .dataset import Dataset, Options, matched_labels

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._utils.types import Array
-from ...data.tables.layout import Layout
+from ...tables.layout import Layout
 from .dataset import Dataset
 
 # Recordings whose steps differ in duration by more than this factor are not alike.

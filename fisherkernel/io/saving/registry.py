@@ -19,6 +19,7 @@ _OURS = (
     "encoders.adapted",
     "encoders.codebooks",
     "encoders.ratios",
+    "io.saving.legacy",
     "models.per_class",
     "predictors.classifier",
     "predictors.neighbors",

@@ -15,7 +15,7 @@ from ..._utils.files import open_binary
 from ..._utils.types import Array
 from ...data.alphabet import Alphabet, biological_kind
 from ...data.collection import Listed
-from ...data.door import as_items
+from ...data.containers import as_items
 from ...data.symbols import count_symbols
 
 _EASEL_NAMES = {"protein": "amino", "dna": "dna", "rna": "rna"}

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from ..._utils.types import Array
+from ...duplicates.graphs import cells_of
 from ...recursions.counts import log_softmax
-from ..copies.graphs import cells_of
 from .ridge import Predictions
 
 # Gaussian priors: on the slope for decisions of unit spread, and on each class's offset.

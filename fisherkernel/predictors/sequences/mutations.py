@@ -36,5 +36,5 @@ def substitution_effects(
         try:
             effects[places[rows], letters[rows]] = decide(mutants) - reference
         except ItemError as error:
-            raise ItemError(0, f"has a mutant that {error.problem}") from error
+            raise ItemError(0, "has a mutant that ", *error.problem) from error
     return reference, effects

@@ -1,0 +1,74 @@
+"""Windows in their order, even where one overlap is too short, plain or noisy to prove itself.
+
+If most items end as the next begins, for one size of overlap, that is no chance. The same pairs in
+reverse order show how often chance does it.
+"""
+
+import numpy as np
+
+from .._utils.types import Array
+from ..data.batch import running_total
+from ..recursions.stretches import tail_residuals, tails_match_heads
+from .overlaps import Overlaps
+from .tracks import Track
+
+# Of the inspected pairs, this fraction and this number must overlap.
+_FRACTION, _FEWEST, _INSPECTED_PAIRS = 0.4, 12, 48
+# How many times more often, or more closely, they must agree than in reverse order.
+_CONTRAST = 8
+# Bounds on 1 − correlation: for any pair, and as a multiple of a typical pair's.
+_LARGEST_RESIDUAL, _TIMES_TYPICAL, _ROUNDING = 0.1, 20, 1e-6
+_FEWEST_CORRELATED = 8
+
+
+def sliding_windows(tracks: tuple[Track, ...]) -> Overlaps:
+    """By the first of the tracks that shows them, and failing that by correlation."""
+    sequences = tracks[0].sequences
+    firsts = np.unique(sequences.owners, return_index=True)[1]
+    pairs = np.c_[firsts[:-1], firsts[1:]]
+    pairs = pairs[(sequences.n_traced[pairs] > 0).all(axis=1)]
+    if len(pairs) >= _FEWEST:
+        inspected = pairs[np.random.default_rng(0).permutation(len(pairs))[:_INSPECTED_PAIRS]]
+        lengths = sequences.n_traced[inspected]
+        shortest = int(tracks[0].tolerance.least_overlap * np.median(lengths))
+        sizes = np.arange(max(shortest, 2), max(lengths.max(), 3))
+        for test in (_equal, _correlated):
+            for track in tracks:
+                if (result := test(track, pairs, inspected, sizes)) is not None:
+                    overlapping, size = result
+                    return Overlaps(overlapping, sequences.n_traced[overlapping[:, 0]] - size)
+    return Overlaps(pairs[:0], firsts[:0])
+
+
+def _equal(track: Track, pairs: Array, inspected: Array, sizes: Array) -> tuple[Array, int] | None:
+    """The pairs whose ends have equal tokens, and the size of their overlap."""
+    offsets = running_total(track.sequences.n_traced)
+
+    def match(pairs: Array, sizes: Array) -> Array:
+        tokens, blank_head = track.trace.tokens, track.tolerance.blank_head
+        return tails_match_heads(tokens, blank_head, offsets, pairs, sizes)
+
+    forward, backward = match(inspected, sizes), match(inspected[:, ::-1].copy(), sizes)
+    n_forward, n_backward = (forward & ~backward).sum(axis=0), (backward & ~forward).sum(axis=0)
+    best = int(np.argmax(n_forward - n_backward))
+    if n_forward[best] < max(_FRACTION * len(inspected), _FEWEST, _CONTRAST * n_backward[best]):
+        return None
+    return pairs[match(pairs, sizes[[best]])[:, 0]], int(sizes[best])
+
+
+def _correlated(
+    track: Track, pairs: Array, inspected: Array, sizes: Array
+) -> tuple[Array, int] | None:
+    """The pairs whose ends are equal but for level, scale and a little noise, and the size."""
+    sizes = sizes[sizes >= _FEWEST_CORRELATED]
+    if track.levels is None or not len(sizes):
+        return None
+    levels, offsets = track.levels, running_total(track.sequences.n_traced)
+    typical = np.quantile(tail_residuals(levels, offsets, inspected, sizes), _FRACTION, axis=0)
+    size, residual = sizes[[typical.argmin()]], typical.min() + _ROUNDING
+    backward = tail_residuals(levels, offsets, inspected[:, ::-1].copy(), size)
+    by_chance = np.quantile(backward, _FRACTION / 2)
+    if residual > min(_LARGEST_RESIDUAL / 2, by_chance / _CONTRAST):
+        return None
+    limit = min(_TIMES_TYPICAL * residual, _LARGEST_RESIDUAL)
+    return pairs[tail_residuals(levels, offsets, pairs, size)[:, 0] <= limit], int(size[0])

@@ -1,0 +1,1 @@
+"""Splitters, and the tasks that an estimator is trained and measured on."""

@@ -1,0 +1,194 @@
+"""Cross-validation that keeps near-duplicates together."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import (
+    BaseCrossValidator,
+)
+from sklearn.utils.multiclass import type_of_target
+
+from .._utils.types import Array
+from ..data.containers import as_items
+from ..duplicates.folds import folds_of
+from ..duplicates.graphs import renumbered
+from ..duplicates.grouping import cut_groups, joined_groups
+from ..duplicates.homology import joined, related_pairs
+from ..duplicates.links import Links, find_links
+from ..kinds import fingerprints, kind_if_clear
+
+
+class TooFewGroupsError(ValueError):
+    """There are only `n_groups` groups to make folds of."""
+
+    def __init__(self, message: str, n_groups: int = 0) -> None:
+        super().__init__(message)
+        self.n_groups = n_groups
+
+
+@dataclass(repr=False, eq=False)
+class CopyKFold(BaseCrossValidator):
+    """Shuffled folds that keep near-duplicates, overlaps, homologues and given groups together.
+
+    Where linked items cannot share a fold, as in one long recording, the training items that are
+    linked to a test item are dropped from that split.
+
+    Parameters
+    ----------
+    n_splits : int
+        The number of folds. It is an error if there are fewer groups.
+    kind : str
+        As in `FisherClassifier`.
+    stratified : bool, optional
+        Whether `y` holds classes. By default it does, unless it has fractions, or is numbers of
+        which most occur fewer than `n_splits` times.
+    random_state : int, optional
+    homology : bool
+        Whether proteins that align better than chance allows stay together.
+
+    Attributes
+    ----------
+    groups_ : ndarray
+        Each item's group in the last split.
+    n_clusters_ : int or None
+        The number of groups, if homology joined any.
+    parted_ : bool
+        Whether some homologues were parted, since their group would have held over half a class.
+    unlinked_ : bool
+        Whether some items that are nearly equal were taken for the shape of their class.
+    n_dropped_ : int
+        The number of training items that were dropped, summed over the splits.
+    """
+
+    # Under metadata routing a splitter gets only what it requests.
+    __metadata_request__split = {"groups": True}  # noqa: RUF012  (scikit-learn reads this form)
+
+    n_splits: int = 5
+    kind: str = "auto"
+    stratified: bool | None = None
+    random_state: int | None = 0
+    homology: bool = True
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
+        """Give the indices of each fold's training and test items.
+
+        Parameters
+        ----------
+        X : collection of items
+        y : array of shape (n,), optional
+        groups : array of shape (n,), optional
+
+        Yields
+        ------
+        train, test : ndarray
+
+        Raises
+        ------
+        ValueError
+            If `n_splits` folds cannot keep every link.
+        """
+        if not isinstance(self.n_splits, Integral) or self.n_splits < 2:
+            raise ValueError(f"n_splits must be an integer of at least 2, not {self.n_splits!r}.")
+        items = as_items(X)
+        classes = self._classes(y, len(items))
+        if groups is not None:
+            groups = renumbered(_one_for_each_item("groups", groups, len(items)))
+        kind = kind_if_clear(items, self.kind)
+        links = find_links(fingerprints(items, kind), classes)
+        self.groups_: Array = self._groups(links, classes, groups)
+        self.unlinked_: bool = links.unlinked
+        self.n_clusters_: int | None = None
+        self.parted_: bool = False
+        if self.homology and kind == "protein":
+            pairs = items.in_one_place(related_pairs)
+            clusters, self.parted_ = joined(self.groups_, pairs, classes, self.n_splits)
+            if clusters.max() < self.groups_.max():
+                self.groups_, self.n_clusters_ = clusters, int(clusters.max()) + 1
+        self._require_enough_groups(groups)
+        if links.unlinked and groups is None:
+            warnings.warn(
+                "Some nearly equal items make up so much of their class that they lie on both "
+                "sides of the folds. If they are copies of one item, the scores are too high.",
+                stacklevel=2,
+            )
+        folds = folds_of(classes, self.groups_, self.n_splits, self.random_state)
+        splits = [(_unlinked_from(test, train, links, classes), test) for train, test in folds]
+        self.n_dropped_: int = sum(len(items) - len(train) - len(test) for train, test in splits)
+        yield from splits
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Give `n_splits`.
+
+        Parameters
+        ----------
+        X, y, groups
+            Ignored.
+
+        Returns
+        -------
+        int
+        """
+        return self.n_splits
+
+    def _classes(self, y: Any, n_items: int) -> Array:
+        """Each item's class, or all 0 if the folds are not stratified."""
+        one_class = np.zeros(n_items, np.int64)
+        if self.stratified:
+            return renumbered(_one_for_each_item("y", y, n_items))
+        if self.stratified is not None or y is None:
+            return one_class
+        # It warns of whole numbers that look like a regression's targets.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            if type_of_target(y) not in ("binary", "multiclass"):
+                return one_class
+        labels = _one_for_each_item("y", y, n_items)
+        classes = renumbered(labels)
+        sizes = np.bincount(classes)
+        if labels.dtype.kind in "iuf" and len(sizes) > 2 and np.median(sizes) < self.n_splits:
+            return one_class
+        return classes
+
+    def _groups(self, links: Links, classes: Array, given: Array | None) -> Array:
+        if given is None:
+            return cut_groups(links, classes, self.n_splits)[0]
+        groups = joined_groups(links, classes, given)
+        return groups if groups.max() + 1 >= self.n_splits else given
+
+    def _require_enough_groups(self, given: Array | None) -> None:
+        n_groups = int(self.groups_.max()) + 1
+        if n_groups >= self.n_splits:
+            return
+        if n_groups == len(self.groups_):
+            cause = f"the number of items is {n_groups}"
+        elif given is not None and n_groups == given.max() + 1:
+            cause = f"the number of groups is {n_groups}"
+        else:
+            cause = (
+                "with near-duplicates, overlapping items and homologues kept together, the number "
+                f"of groups is {n_groups}"
+            )
+        raise TooFewGroupsError(f"{self.n_splits} folds cannot be made: {cause}.", n_groups)
+
+
+def _one_for_each_item(name: str, values: Any, n_items: int) -> Array:
+    values = np.asarray(values)
+    if values.shape not in ((n_items,), (n_items, 1)):
+        raise ValueError(f"{name} has shape {values.shape}, but there are {n_items} items.")
+    return values.ravel()
+
+
+def _unlinked_from(test: Array, train: Array, links: Links, classes: Array) -> Array:
+    """The training items that are linked to no test item, which must be enough to learn from."""
+    kept = train[~links.touching(test)[train]]
+    n_classes_before, n_classes = (len(np.unique(classes[rows])) for rows in (train, kept))
+    if len(kept) < min(len(train), 2) or n_classes < min(n_classes_before, 2):
+        raise ValueError(
+            "No folds can keep near-duplicates and overlapping items apart: of one fold's "
+            f"{len(train)} training items, {len(train) - len(kept)} repeat or overlap a test item, "
+            "and the rest are too few to learn from. Use more recordings, or shorter windows."
+        )
+    return kept

@@ -1,0 +1,180 @@
+"""A member of an ensemble: views of the items, then an encoder."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+
+from .._utils.declared import Declared, declared, is_fitted
+from .._utils.rules import Natural, NonNegative, Positive
+from .._utils.types import Array
+from ..base import BaseFisherEstimator
+from ..data.collection import Items, Listed, item_length
+
+
+def steps_of(transformer: Any) -> list[Any]:
+    """The steps of a transformer or a Pipeline. Those of a frozen Pipeline are each frozen."""
+    if isinstance(transformer, FrozenEstimator):
+        return list(map(FrozenEstimator, steps_of(transformer.estimator)))
+    if isinstance(transformer, Pipeline):
+        return [step for _, own in transformer.steps for step in steps_of(own)]
+    return [] if transformer in (None, "passthrough") else [transformer]
+
+
+@dataclass
+class _Outsider:
+    """Any scikit-learn transformer, under the contracts of a view and of an encoder."""
+
+    transformer: Any
+
+    @property
+    def uses_labels(self) -> bool:
+        """Only scikit-learn's own estimators can be relied on to say so in their tags."""
+        parts = [self.transformer, *self.transformer.get_params().values()]
+        return any(
+            not type(part).__module__.startswith("sklearn.") or get_tags(part).target_tags.required
+            for part in parts
+            if hasattr(part, "fit")
+        )
+
+    def fit_transform(self, items: Any, y: Any) -> Any:
+        given = items.plain() if isinstance(items, Items) else items
+        if hasattr(self.transformer, "fit_transform"):
+            return self.transformer.fit_transform(given, y)
+        return self.transformer.fit(given, y).transform(given)
+
+    def transform(self, items: Any) -> Any:
+        return self.transformer.transform(items.plain() if isinstance(items, Items) else items)
+
+    features_of = transform
+
+    def column_layout(self) -> tuple[Any, int]:
+        return type(self.transformer).__name__, 0
+
+    def step_contributions(self, item: Items, weights: Array) -> None:
+        return None
+
+    def fold_steps(self, values: Array, length: int) -> Array:
+        return values
+
+    def column_channels(self) -> int:
+        return -1
+
+    def fold_channels(self, channels: Array) -> Array:
+        return np.full_like(channels, -1)
+
+
+def contract_of(step: Any) -> Any:
+    """What answers for a step, whether it is ours, an outsider's or frozen."""
+    if isinstance(step, FrozenEstimator):
+        return contract_of(step.estimator)
+    return step if isinstance(step, BaseFisherEstimator) else _Outsider(step)
+
+
+@declared("Member")
+class Member(Declared):
+    """A member of an ensemble.
+
+    Parameters
+    ----------
+    views : list of transformers
+    encoder : transformer
+    weight : float
+        Its share of the ensemble's kernel.
+    sparse : bool
+        Whether a single feature may hold all that matters, so that a predictor looks for one.
+    shared : int
+        This many of the first views depend on their settings alone, so that members with equal
+        ones can share the result.
+    least_gain, most_gain : float, optional
+        Bounds on the factor by which a predictor changes its weight.
+    """
+
+    views: list[Any]
+    encoder: Any
+    weight: Positive = 1.0
+    sparse: bool = False
+    shared: Natural = 0
+    least_gain: NonNegative = 0.0
+    most_gain: Positive | None = None
+
+    @classmethod
+    def of(cls, transformer: Any) -> "Member":
+        *views, encoder = steps_of(transformer)
+        return cls(views, encoder)
+
+    @property
+    def uses_labels(self) -> bool:
+        trained = (s for s in [*self.views, self.encoder] if not isinstance(s, FrozenEstimator))
+        return any(contract_of(step).uses_labels for step in trained)
+
+    @cached_property
+    def _keys(self) -> list[Any]:
+        own = [(type(view), *view.get_params().values()) for view in self.views[: self.shared]]
+        return [tuple(own[: count + 1]) for count in range(len(own))]
+
+    def share(self, items: Items, known: dict[Any, Items], *, fitting: bool = False) -> Items:
+        """The items behind the shared views, which are taken from `known` or added to it."""
+        for view, key in zip(self.views, self._keys, strict=False):
+            if fitting and not is_fitted(view):
+                view.fit(items)
+            items = known[key] = known[key] if key in known else view.transform(items)
+        return items
+
+    def fit_transform(self, items: Any, y: Any) -> Array:
+        """`items` are behind the shared views, here and in `transform`."""
+        for step in [*self.views[self.shared :], self.encoder]:
+            own, frozen = contract_of(step), isinstance(step, FrozenEstimator)
+            items = own.transform(items) if frozen else own.fit_transform(items, y)
+        return np.asarray(items)
+
+    def transform(self, items: Any) -> Array:
+        for view in self.views[self.shared :]:
+            items = contract_of(view).transform(items)
+        return np.asarray(contract_of(self.encoder).features_of(items))
+
+    def column_layout(self, width: int) -> list[Array]:
+        """Each column's block and state."""
+        return [np.broadcast_to(own, width) for own in contract_of(self.encoder).column_layout()]
+
+    def column_channels(self, width: int) -> Array:
+        """(2, width): the item's own channels that each column describes, or −1."""
+        pairs = np.broadcast_to(contract_of(self.encoder).column_channels(), (2, width)).copy()
+        for view in self.views[::-1]:
+            pairs[pairs >= 0] = contract_of(view).fold_channels(pairs[pairs >= 0])
+        return np.where(pairs < 0, pairs[::-1], pairs)
+
+    def steps(self, item: Items, weights: Array, total: float) -> Array:
+        """`total`, of which the part that is a sum over steps goes to them, and the rest evenly."""
+        lengths = []
+        for view in self.views:
+            lengths.append(item_length(item[0]))
+            item = contract_of(view).transform(item)
+        viewed = Listed([item[0]])
+        length, encoder = int(viewed.lengths[0]), contract_of(self.encoder)
+        steps = encoder.step_contributions(viewed, weights) if length else None
+        steps = np.zeros(max(length, 1)) if steps is None else steps
+        steps = steps + (total - steps.sum()) / len(steps)
+        for view, length in zip(self.views[::-1], lengths[::-1], strict=True):
+            steps = contract_of(view).fold_steps(steps, length)
+        return steps
+
+
+def behind(views: list[Any], member: Member) -> Member:
+    """The member with these shared views ahead of its own."""
+    return replace(member, views=[*views, *member.views], shared=member.shared + len(views))
+
+
+def in_turns(lists: list[list[Any]]) -> list[Any]:
+    """One from each list in turn, so that any first few represent every list."""
+    return [one for turn in zip_longest(*lists) for one in turn if one is not None]
+
+
+def weighed(families: list[tuple[float, list[Member]]]) -> list[Member]:
+    """The members of all families, in turns. Each family's members split its share."""
+    return in_turns([[replace(m, weight=share / len(own)) for m in own] for share, own in families])

@@ -1,0 +1,81 @@
+"""What the default ensembles do about wild values, which may be faults or the signal."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from .._utils.types import Array
+from ..data.collection import Items
+from ..views.spikes import Despiked, Extents, Spikes
+from .members import Member, behind
+from .request import Request
+
+# Margins, as multiples of a channel's range. Descriptors are often sparse, with long tails.
+_MARGIN, _WIDE_MARGIN = 1.5, 5.0
+_BOUNDLESS = 1e300
+
+
+def despiked(
+    members: list[Member], rows: Items, request: Request, *, ordered: bool
+) -> list[Member]:
+    """The members behind a view that replaces wild values. `rows` are the items as they read them.
+
+    Wild values that recur may be what tells the classes apart. Then the summaries, and the more of
+    the other members the more items have such values, read those values alone. The weighing of the
+    members finds out whether that helps.
+    """
+    if request.for_novelty:
+        return members
+    extents, factor = Extents.of(rows), _MARGIN if ordered else _WIDE_MARGIN
+    margins = extents.margins(factor)
+    despiker = Despiked(tuple(margins.tolist()), ordered)
+    holds_wild = extents.holds_wild(margins).any(axis=1)
+    summaries = [member for member in members if member.sparse]
+    room = request.n_members - 2 * len(summaries)
+    if holds_wild.sum() < 2 or room < 1:
+        return [behind([despiker], member) for member in members]
+
+    # Among the spikes too, one that is far beyond all those of training is a fault.
+    widest = _WIDE_MARGIN * extents.ranges.max(axis=0)
+    levels = tuple(np.median(extents.levels, axis=0).tolist())
+    spikes = [Despiked(tuple(widest.tolist()), ordered), Spikes(despiker.margins, ordered, levels)]
+    models = [member for member in members if not member.sparse][:room]
+    n_on_spikes = int(min(holds_wild.mean(), 0.5) * len(models))
+    on_spikes = request.rng.permutation(len(models)) < n_on_spikes
+    return [
+        *map(behind, (spikes if chosen else [despiker] for chosen in on_spikes), models),
+        *(behind([despiker], member) for member in summaries),
+        *(
+            behind(spikes, replace(member, encoder=_bounded(member.encoder)))
+            for member in summaries
+        ),
+    ]
+
+
+def among_normal_items(
+    rows: Items, false_alarm_rate: float, *, ordered: bool
+) -> tuple[Array, Despiked | None]:
+    """For a detector, which wild values would blind: the corrupt items, or a view for all items.
+
+    Items with wild values are corrupt if flagging their like keeps the rate of false alarms. If
+    they are more, such values are normal and say nothing. In most items they are the signal.
+    """
+    extents = Extents.of(rows)
+    margins = extents.margins(_WIDE_MARGIN)
+    by_channel = extents.holds_wild(margins)
+    holds_wild = np.max(by_channel, axis=1)
+    if holds_wild.sum() <= max(false_alarm_rate * len(rows) / 2, 1):
+        return holds_wild, None
+    none = np.zeros(len(rows), bool)
+    if holds_wild.mean() > 0.5:
+        return none, None
+    margins[~by_channel.any(axis=0)] = _BOUNDLESS
+    return none, Despiked(tuple(margins.tolist()), ordered)
+
+
+def _bounded(summary: Any) -> Any:
+    """An item with no spikes may be far from all those of training, and must not extrapolate."""
+    bounded = clone(summary)
+    return bounded.set_params(linear=False) if "linear" in bounded.get_params() else bounded

@@ -1,0 +1,210 @@
+"""Cut a table into items, as its layout says."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._utils.outputs import require_memory
+from .._utils.types import Array
+from ..data.padding import without_padding
+from .courses import Course, courses_of
+from .layout import REST, SOURCE, Layout
+from .names import numbered_families
+from .rows import Rows, in_time_order
+from .spelling import as_labels, counted, is_missing, is_number, listed, refuse_repeats
+from .table import Table, parse_numbers
+
+
+@dataclass
+class Cut:
+    """Items in the order in which they first appear, with their ids, labels and groups."""
+
+    items: list[Any]
+    ids: list[str]
+    labels: Array | None
+    groups: Array | None
+    courses: list[Course] | None = None
+
+
+def cut(table: Table, layout: Layout) -> Cut:
+    if layout.form == "long":
+        return _by_step(table, layout)
+    readers = {"wide": _series, "letters": _letters, "sequence": _sequences, "nested": _nested}
+    items = readers[layout.form or ""](table, layout)
+    least = 2 if layout.form == "wide" and max(map(len, items)) > 1 else 1
+    for row, item in enumerate(items):
+        if len(item) < least or (layout.form == "wide" and np.isnan(item[-1]).all()):
+            raise ValueError(
+                f"{table.place(row)} holds no sequence. Is it a note, or a wrapped line?"
+            )
+    ids = _ids(table, layout.ids, np.arange(len(table))) or counted(len(table))
+    if table.header and table.from_file:
+        refuse_repeats(ids, "in a table that has a row for each item; see --id-column")
+    labels = None if layout.label is None else as_labels(table.text(layout.label))
+    groups = None if layout.group is None else table.text(layout.group).astype(str)
+    return Cut(items, ids, labels, groups)
+
+
+def _ids(table: Table, names: list[str], rows: Array) -> list[str]:
+    return ["/".join(parts) for parts in zip(*(table.text(n, rows) for n in names), strict=True)]
+
+
+def _step_columns(table: Table, layout: Layout) -> list[list[str]]:
+    """For each channel, the columns of its steps."""
+    families = numbered_families(table.names) if layout.patterns else {}
+    return [families[pattern] for pattern in layout.patterns] or [layout.values]
+
+
+def _series(table: Table, layout: Layout) -> list[Array]:
+    channels = [table.matrix(names) for names in _step_columns(table, layout)]
+    if len({own.shape for own in channels}) > 1:
+        raise ValueError(f"the columns {listed(layout.patterns)} differ in their counts.")
+    rows: Any = np.ascontiguousarray(np.dstack(channels) if len(channels) > 1 else channels[0])
+    if REST in table.names:
+        before = set(table.names[: table.names.index(REST)])
+        at = sum(name in before for name in _step_columns(table, layout)[0])
+        pairs = zip(rows, table.frame[REST], strict=True)
+        rows = (np.concatenate([row[:at], rest, row[at:]]) for row, rest in pairs)
+    return list(map(without_padding, rows))
+
+
+def _letters(table: Table, layout: Layout) -> list[Any]:
+    names = [name for own in _step_columns(table, layout) for name in own]
+    rows = np.stack([table.text(name) for name in names], axis=1).tolist()
+    for number, row in enumerate(rows):
+        while row and not row[-1]:
+            row.pop()
+        if "" in row:
+            raise ValueError(f"{table.place(number)} has no symbol in {names[row.index('')]}.")
+    single = all(len(cell) == 1 for row in rows for cell in row)
+    return ["".join(row) for row in rows] if single else rows
+
+
+def _sequences(table: Table, layout: Layout) -> list[Any]:
+    """Strings of letters or, where cells hold spaces, lists of numbers or of words."""
+    cells = table.text(layout.values[0]).tolist()
+    if not table.from_file:
+        return cells
+    pieces = [re.split(r"[\s;]+|,\s+", cell.strip("[] ")) for cell in cells]
+    pieces = [own[0].split(",") if len(own) == 1 else own for own in pieces]
+    several = 2 * sum(len(own) > 1 for own in pieces) > len(pieces)
+    if several and all(is_number(p) or is_missing(p) for own in pieces for p in own):
+        ends = np.cumsum([len(own) for own in pieces])
+        numbers = parse_numbers(
+            [piece for own in pieces for piece in own],
+            lambda index: table.place(int(np.searchsorted(ends, index, "right"))),
+        )
+        return list(map(without_padding, np.split(numbers, ends[:-1])))
+    words = [cell.split() for cell in cells]
+    if 2 * sum(len(own) > 1 for own in words) > len(words):
+        return words
+    return ["".join(own).rstrip("*") for own in words]
+
+
+def _nested(table: Table, layout: Layout) -> list[Any]:
+    columns = [table.frame[name].tolist() for name in layout.values]
+    items = []
+    for row, cells in enumerate(zip(*columns, strict=True)):
+        arrays = [np.asarray(cell) for cell in cells]
+        shapes = {array.shape for array in arrays}
+        if len(shapes) > 1 or () in shapes:
+            raise ValueError(
+                f"{table.place(row)} must hold series of one length in {listed(layout.values)}."
+            )
+        item = arrays[0] if len(arrays) == 1 else np.column_stack(arrays)
+        items.append(item.tolist() if item.dtype.kind in "OU" else without_padding(item))
+    return items
+
+
+def _by_step(table: Table, layout: Layout) -> Cut:
+    for name in layout.ids:
+        codes, values = table.coded(name)
+        for code in np.flatnonzero(values.isna() | (values == ""))[:1]:
+            raise ValueError(f"{table.place(int((codes == code).argmax()))} has no id ({name}).")
+    rows = Rows.in_file_order(table.key(layout.ids))
+    ids = _ids(table, layout.ids, rows.order[rows.starts]) or counted(1)
+    labels = None if layout.window else _one_value(table, layout, layout.label, rows, ids)
+    groups = _one_value(table, layout, layout.group, rows, ids)
+    if layout.stacked_by and layout.window:
+        raise ValueError(f"--window needs a column for each channel; unstack {layout.stacked_by}.")
+    if layout.stacked_by:
+        return Cut(_unstacked(table, layout, rows), ids, labels, groups)
+    if layout.time:
+        rows = in_time_order(table, rows, layout.time, layout.date_format)[0]
+    courses = courses_of(table, layout, rows) if layout.window else None
+    if courses and layout.label:
+        labels = np.array([own.labels[0] for own in courses if own.labels is not None])
+    if layout.symbolic:
+        symbols = table.text(layout.values[0], rows.order)
+        for index in np.flatnonzero(symbols == "")[:1]:
+            raise ValueError(f"{table.place(rows.order[index])} has no {layout.values[0]}.")
+        items = [own.tolist() for own in np.split(symbols, rows.starts[1:])]
+    else:
+        values = _gathered(table, layout.values, rows.order)
+        items = list(map(without_padding, np.split(values, rows.starts[1:])))
+    return Cut(items, ids, labels, groups, courses)
+
+
+def _gathered(table: Table, names: list[str], order: Array) -> Array:
+    """(rows, channels), filled a column at a time so that the table is not copied twice."""
+    columns = [table.numbers(name) for name in names]
+    dtype = np.float64 if table.from_file else np.result_type(*{own.dtype for own in columns})
+    values = np.empty((len(order), len(names)), dtype)
+    block = 1 << 14
+    for first in range(0, len(order), block):
+        for index, column in enumerate(columns):
+            values[first : first + block, index] = column[order[first : first + block]]
+    return values
+
+
+def _unstacked(table: Table, layout: Layout, items: Rows) -> list[Array]:
+    """Items from rows that each hold one channel's value. A value that is absent is NaN."""
+    name = layout.stacked_by or ""
+    places = {kind: place for place, kind in enumerate(layout.stacked)}
+    codes, _ = table.coded(name)
+    kinds = table.text(name, np.unique(codes, return_index=True)[1])
+    channel = np.array([places.get(kind, -1) for kind in kinds])[codes]
+    for row in np.flatnonzero(channel < 0)[:1]:
+        raise ValueError(f"{table.place(row)} has a {name} other than {listed(layout.stacked)}.")
+    rows = Rows.in_file_order(table.key([*layout.ids, name]))
+    if layout.time:
+        rows, times = in_time_order(table, rows, layout.time, layout.date_format)
+        for row in rows.order[1:][rows.inside][rows.changes(times) == 0][:1]:
+            raise ValueError(f"{table.place(row)} repeats a time of its id and {name}.")
+    else:
+        times = np.empty(len(table), np.int64)
+        lengths = np.diff(rows.starts, append=len(table))
+        times[rows.order] = np.arange(len(table)) - np.repeat(rows.starts, lengths)
+    items = items.sorted_by(times)
+    steps = np.r_[0, np.cumsum(~items.inside | (np.diff(times[items.order]) != 0))]
+    shape = (int(steps[-1]) + 1, len(layout.stacked), len(layout.values))
+    require_memory(8 * int(np.prod(shape)), f"A table of {shape[0]:,} steps by {shape[1]:,} {name}")
+    values = np.full(shape, np.nan)
+    values[steps, channel[items.order]] = _gathered(table, layout.values, items.order)
+    parts = np.split(values.reshape(shape[0], -1), steps[items.starts[1:]])
+    return list(map(without_padding, parts))
+
+
+def _one_value(
+    table: Table, layout: Layout, name: str | None, rows: Rows, ids: list[str]
+) -> Array | None:
+    """Each item's label or group. It need stand in only one of the item's rows."""
+    if name is None:
+        return None
+    codes, _ = table.coded(name)
+    texts = table.text(name, np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1)))
+    texts = as_labels(texts) if name == layout.label else texts.astype(str)
+    distinct, merged = np.unique(np.r_[[""], texts], return_inverse=True)
+    own = merged[1:][codes[rows.order]]
+    highest = np.maximum.reduceat(own, rows.starts)
+    lowest = np.minimum.reduceat(np.where(own > 0, own, len(distinct)), rows.starts)
+    for item in np.flatnonzero(lowest < highest)[:1]:
+        options = " ".join(f"--id-column {own}" for own in [*layout.ids, name] if own != SOURCE)
+        raise ValueError(
+            f"the id {ids[item]!r} has both {str(distinct[lowest[item]])!r} and "
+            f"{str(distinct[highest[item]])!r} in the column {name}. If these are several items, "
+            f"give {options}{'; to cut windows of one label, --window' * (name == layout.label)}."
+        )
+    return distinct[highest]

@@ -1,0 +1,184 @@
+"""How data is laid out: what the user chooses, and what is settled and saved."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, fields
+from typing import Annotated, Any
+
+from .._utils.rules import Count, Positive, Rule, rule_of
+from .spelling import listed
+
+# As an option's value: the table has no such column.
+NONE = "none"
+# The column that tells the items apart when each came as a table of its own.
+SOURCE = "(source)"
+# The column that holds, as one array a row, the middle of rows too long or ragged to pad.
+REST = "(rest)"
+
+_MOST_CLASSES = 1000
+_FORMS = {
+    "long": "a row for each step",
+    "wide": "a row for each series",
+    "letters": "a row for each sequence, a column for each symbol",
+    "sequence": "a row for each sequence",
+    "nested": "a row for each item, a series in each cell",
+}
+
+
+def known_classes(labels: Iterable[str]) -> list[str]:
+    """The distinct labels, unless they are as many as a regression has."""
+    classes = sorted(set(map(str, labels)))
+    return classes if len(classes) <= _MOST_CLASSES else []
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The roles that the user gave to columns. None leaves a role open, and () rules it out."""
+
+    ids: tuple[str, ...] | None = None
+    time: tuple[str, ...] | None = None
+    label: tuple[str, ...] | None = None
+    group: tuple[str, ...] | None = None
+    values: tuple[str, ...] | None = None
+    skipped: tuple[str, ...] | None = None
+    date_format: str | None = None
+    window: int | None = None
+
+    @property
+    def names(self) -> list[str]:
+        roles = (self.ids, self.time, self.label, self.group, self.values, self.skipped)
+        return [name for names in roles for name in names or ()]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How data was read. A model saves it, and reads new data in the same way.
+
+    Parameters
+    ----------
+    form : str or None
+        For a table, "long" (a row for each step), "wide" (a row for each series), "sequence",
+        "letters" or "nested". None if the data was no table. Models of format 1 did not record
+        it, and have "unrecorded".
+    header : bool
+        Whether the columns had names. If not, they are named by their numbers from 1.
+    ids, time : list of str
+        The columns that tell the items apart, and those that order the steps.
+    label, group : str or None
+    values : list of str
+        The columns that hold the channels, the steps or the sequence.
+    patterns : list of str
+        In place of `values` for numbered steps: "t#" stands for t1, t2 and so on.
+    stacked_by : str or None
+        The column that names the channel of each row.
+    stacked : list of str
+        The names in that column.
+    symbolic : bool
+        Whether the values are symbols and not numbers.
+    skipped : dict
+        The other columns, each with the reason.
+    date_format : str or None
+    n_columns : int or None
+        The width of a table with no header.
+    classes : list of str
+        The labels that are known, by which to find their column in a table with no header.
+    n_channels : int or None
+        What a model that was not trained on a table expects.
+    residues : bool or None
+        Whether the sequences are DNA, RNA or protein, so that alignment gaps are dropped.
+    time_axis : {"first", "last"} or None
+        Which axis of an array's item is time.
+    window, stride : int or None
+        Recordings are cut into windows of so many steps, which start so many steps apart.
+    interval : float or None
+        The usual time between their steps, if the times are numbers.
+    """
+
+    form: str | None = None
+    header: bool = True
+    ids: list[str] = field(default_factory=list)
+    time: list[str] = field(default_factory=list)
+    label: str | None = None
+    group: str | None = None
+    values: list[str] = field(default_factory=list)
+    patterns: list[str] = field(default_factory=list)
+    stacked_by: str | None = None
+    stacked: list[str] = field(default_factory=list)
+    symbolic: bool = False
+    skipped: dict[str, str] = field(default_factory=dict)
+    date_format: str | None = None
+    n_columns: int | None = None
+    classes: list[str] = field(default_factory=list)
+    n_channels: int | None = None
+    residues: bool | None = None
+    time_axis: str | None = None
+    window: Count | None = None
+    stride: Count | None = None
+    interval: Positive | None = None
+
+    @property
+    def channels(self) -> list[str]:
+        """The names of the channels, if they have any."""
+        if self.stacked:
+            several = len(self.values) > 1
+            return [kind + f" {name}" * several for kind in self.stacked for name in self.values]
+        return self.values if self.form in ("long", "nested") else self.patterns
+
+    @property
+    def has_named_channels(self) -> bool:
+        """Whether a table that holds one item can be matched to the model by its names."""
+        return self.header and bool(self.values) and self.form in ("long", "nested", "unrecorded")
+
+    def as_dict(self) -> dict[str, Any]:
+        """The fields that differ from their defaults, as plain data.
+
+        Returns
+        -------
+        dict
+            Arguments from which `Layout` builds the same layout.
+        """
+        defaults = asdict(Layout())
+        return {name: value for name, value in asdict(self).items() if value != defaults[name]}
+
+    def describe(self) -> dict[str, str]:
+        """The roles of the columns, in words.
+
+        Returns
+        -------
+        dict
+            Text under the titles "layout", "channels" or "values", and "skipped".
+        """
+        parts = [_FORMS.get(self.form or "", "")]
+        parts += ["a file for each item" if self.form is None else "a table for each item"] * (
+            self.ids == [SOURCE]
+        )
+        whole = "recordings" if self.window else "items"
+        parts += [f"{whole} by {listed(self.ids)}"] * (self.ids not in ([], [SOURCE]))
+        if self.form == "long":
+            parts.append(f"steps by {listed(self.time)}" if self.time else "steps in file order")
+        parts += ["time is the last axis"] * (self.time_axis == "last")
+        by_reason: dict[str, list[str]] = {}
+        for name, reason in self.skipped.items():
+            by_reason.setdefault(reason, []).append(name or "the first column")
+        named = self.form in ("long", "nested") and not self.symbolic
+        facts = {
+            "layout": "; ".join(filter(None, parts)),
+            "channels" if named else "values": listed(
+                map(_spelled, self.patterns) if self.patterns else self.channels or self.values
+            ),
+            "skipped": "; ".join(f"{listed(own)} ({why})" for why, own in by_reason.items()),
+        }
+        return {title: text for title, text in facts.items() if text}
+
+
+def _is_layout(saved: Any) -> bool:
+    rules = {own.name: rule_of(own.type) for own in fields(Layout)}
+    if not isinstance(saved, dict) or saved.get("form") not in (None, "unrecorded", *_FORMS):
+        return False
+    return all(name in rules and rules[name].holds(value) for name, value in saved.items())
+
+
+SavedLayout = Annotated[dict[str, Any], Rule("the fields of a Layout", _is_layout)]
+
+
+def _spelled(pattern: str) -> str:
+    return pattern.replace("#", "<number>")

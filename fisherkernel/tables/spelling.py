@@ -1,0 +1,83 @@
+"""Single cells as people write them: numbers, missing values, labels and ids."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from .._utils.types import Array
+
+MISSING = ("", "?", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")
+NUMBER = r"[-+−]?(?:(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf(?:inity)?))"
+# A number whose one separator could also mark thousands.
+GROUPED = r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+_CODE = re.compile(r"0\d+")
+_MOST_DIGITS = 30
+
+
+def is_number(cell: str) -> bool:
+    return re.fullmatch(NUMBER, cell) is not None
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING
+
+
+def plain_number(cell: str) -> str:
+    """With a decimal point and an ASCII minus, as `float` reads it."""
+    return cell.replace(",", ".").replace("−", "-")
+
+
+def composed(text: str) -> str:
+    """macOS stores é as two characters; the same label must not make two classes."""
+    return unicodedata.normalize("NFC", text)
+
+
+def as_labels(values: Iterable[object]) -> Array:
+    """Labels as text. If all are numbers, 1, +1, 1.0 and 1e0 are spelled alike; 01 is a code."""
+    labels = [composed(str(value)) for value in values]
+    distinct = {label for label in labels if not is_missing(label)}
+    if all(map(is_number, distinct)):
+        spelled = {label: _shortest(label) for label in distinct}
+        labels = [spelled.get(label, label) for label in labels]
+    return np.array(labels, dtype=str)
+
+
+def _shortest(label: str) -> str:
+    doubtful = "," in label and re.fullmatch(GROUPED, label)
+    if doubtful or _CODE.fullmatch(label) or len(label) > _MOST_DIGITS or not _is_moderate(label):
+        return label
+    return f"{Decimal(plain_number(label)).normalize() + 0:f}"
+
+
+def _is_moderate(label: str) -> bool:
+    """Whether a number is short enough to write without an exponent."""
+    exponent = label.lower().partition("e")[2]
+    return "inf" not in label.lower() and abs(int(exponent or 0)) < _MOST_DIGITS
+
+
+def natural_order(name: str) -> tuple[list[Any], str]:
+    """A key that puts item2 before item10, in either letter case."""
+    parts = re.split(r"(\d{1,18})", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+
+
+def counted(n_items: int) -> list[str]:
+    """Ids for items that have none."""
+    return [str(number) for number in range(1, n_items + 1)]
+
+
+def refuse_repeats(ids: Iterable[str], where: str) -> None:
+    for name, count in Counter(ids).items():
+        if count > 1:
+            raise ValueError(f"the id {name!r} appears {count} times {where}.")
+
+
+def listed(names: Iterable[object], most: int = 8, longest: int | None = 40) -> str:
+    """Names for a message, with the middle left out if there are many."""
+    texts = [str(name)[:longest] for name in names]
+    return ", ".join(texts if len(texts) <= most else [*texts[: most - 2], "...", texts[-1]])

@@ -1,0 +1,189 @@
+"""A DataFrame whose columns are read as numbers, text or codes, each once."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._utils.types import Array
+from .layout import SOURCE
+from .names import plain_name
+from .spelling import GROUPED, MISSING, NUMBER, is_missing, is_number, listed
+
+_SAMPLED_CELLS = 200
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(
+    rf"\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}\b|\d{{4}}-\d\d$|\d+:\d\d|\d\d?[- ]{_MONTH}[- ,]+\d"
+    rf"|{_MONTH}[- .]+\d\d?[- ,]+\d",
+    re.IGNORECASE,
+)
+# Such as (0.3), $5, 1.5- or 12 kg. They are faulty numbers, which must not be skipped as text.
+_DRESSED_NUMBER = re.compile(r"[-+−(<>~$€£ ]{0,3}\d[\d.,']*(?:[-)%°]| ?[$€£%°]\w?| [^\d\s]{1,4})?")
+_TRUTH = {"true": "1", "false": "0"}
+
+
+class Table:
+    """A table whose columns have distinct names.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        If it comes from a file, its index holds the numbers of the lines.
+    header : bool
+        Whether the names are the table's own, and not the columns' numbers.
+    from_file : bool
+    """
+
+    def __init__(self, frame: pd.DataFrame, header: bool = True, from_file: bool = False) -> None:
+        self.names = [str(name).strip() for name in frame.columns]
+        for name, count in Counter(self.names).items():
+            if count > 1:
+                raise ValueError(f"{count} columns have the name {name!r}.")
+        self.frame = frame.set_axis(self.names, axis=1)
+        self.header = header
+        self.from_file = from_file
+        self.row_name = "line" if from_file else "row"
+        self.file_name = ""
+        # Parsed times, by column and format.
+        self.times: dict[tuple[str, str | None], list[Array]] = {}
+        self._dtypes = dict(zip(self.names, frame.dtypes, strict=True))
+        self._by_plain_name = {plain_name(name): name for name in reversed(self.names)}
+        self._coded: dict[str, tuple[Array, Any]] = {}
+        self._kinds: dict[str, str] = {}
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def place(self, row: int) -> str:
+        """Where a row is, for a message."""
+        place = f"{self.row_name} {self.frame.index[row]}"
+        return f"{place} of {self.frame[SOURCE].iloc[row]}" if SOURCE in self.names else place
+
+    def get(self, name: str) -> str | None:
+        """A column's own name, from that name in any case."""
+        return name if name in self._dtypes else self._by_plain_name.get(plain_name(name))
+
+    def find(self, name: str, advice: str = "") -> str:
+        if (found := self.get(name)) is None:
+            names = listed((name for name in self.names if name != SOURCE), 20)
+            there = f"the columns are {names}" if self.header else f"with no header, use {names}"
+            raise ValueError(f"there is no column {name!r}; {there}.{advice}")
+        return found
+
+    def kind(self, name: str) -> str:
+        """What most of a column holds: "number", "date", "text", "array" or "empty"."""
+        if self._dtypes[name].kind in "biuf":
+            return "number"
+        if name not in self._kinds:
+            self._kinds[name] = _kind_of(self.frame[name])
+        return self._kinds[name]
+
+    def empty_columns(self) -> set[str]:
+        unfilled = self.frame.columns[self.frame.iloc[0].isna()]
+        empty = {name for name in unfilled if self.frame[name].isna().all()}
+        return empty | {name for name in self.names if self.kind(name) == "empty"}
+
+    def coded(self, name: str) -> tuple[Array, Any]:
+        """Each row's code, and the distinct values. Text is stripped, and "" where missing."""
+        if name not in self._coded:
+            codes, values = pd.factorize(self.frame[name], use_na_sentinel=False)
+            if self._dtypes[name].kind not in "biufmM":
+                merged, values = pd.factorize(as_text(values))
+                codes = merged[codes]
+            self._coded[name] = codes.astype(np.int32), values
+        return self._coded[name]
+
+    def n_distinct(self, name: str) -> int:
+        return len(self.coded(name)[1])
+
+    def key(self, names: Iterable[str]) -> Array:
+        """A code for each combination of values, counted in the order of first appearance."""
+        key = np.zeros(len(self), np.int32)
+        for number, name in enumerate(names):
+            codes, values = self.coded(name)
+            key = pd.factorize(key * np.int64(len(values)) + codes)[0] if number else codes
+        return key
+
+    def text(self, name: str, rows: Any = slice(None)) -> Array:
+        """Cells as an array of `str` objects, with "" where they are empty."""
+        codes, values = self.coded(name)
+        return as_text(values).to_numpy(object)[codes[rows]]
+
+    def numbers(self, name: str) -> Array:
+        """A column as real numbers, with NaN for missing values."""
+        dtype = self._dtypes[name]
+        if isinstance(dtype, np.dtype) and dtype.kind in "iuf":
+            return self.frame[name].to_numpy()
+        if dtype.kind in "biuf":
+            return self.frame[name].to_numpy(np.float64, na_value=np.nan)
+        codes, values = self.coded(name)
+
+        def place(code: int) -> str:
+            return f"{self.place(int((codes == code).argmax()))}, column {name},"
+
+        return parse_numbers(as_text(values), place)[codes]
+
+    def matrix(self, names: Sequence[str]) -> Array:
+        """Columns as floats. Those of a DataFrame in memory keep a type that they all share."""
+        dtypes = {self._dtypes[name] for name in names}
+        if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes):
+            dtype = np.float64 if self.from_file else np.result_type(*dtypes)
+            return self.frame[list(names)].to_numpy(dtype)
+        return np.stack([self.numbers(name) for name in names], axis=1, dtype=np.float64)
+
+
+def as_text(values: Any) -> pd.Series:
+    """Values as stripped text in Unicode's composed form. 7.0 is "7", and missing is ""."""
+    cells = pd.Series(values).reset_index(drop=True)
+    text = cells.astype(str).where(cells.notna(), "")
+    if cells.dtype.kind == "f":
+        return text.str.removesuffix(".0")
+    return text.str.strip().str.normalize("NFC")
+
+
+def _kind_of(column: pd.Series) -> str:
+    if column.dtype.kind in "mM":
+        return "date"
+    spread = column.iloc[:: max(len(column) // _SAMPLED_CELLS, 1)].dropna()
+    if any(np.ndim(cell) for cell in spread.iloc[:5]):
+        return "array"
+    cells = [cell for cell in as_text(spread) if not is_missing(cell)]
+    if not cells:
+        rest = as_text(column.dropna().unique())
+        cells = rest[~rest.str.lower().isin(MISSING)].iloc[:_SAMPLED_CELLS].tolist()
+    if not cells:
+        return "empty"
+    if 2 * sum(_DATE.match(cell) is not None for cell in cells) > len(cells):
+        return "date"
+    return "number" if 2 * sum(map(_is_meant_as_number, cells)) >= len(cells) else "text"
+
+
+def _is_meant_as_number(cell: str) -> bool:
+    return is_number(cell) or cell.lower() in _TRUTH or bool(_DRESSED_NUMBER.fullmatch(cell))
+
+
+def parse_numbers(cells: Any, place: Callable[[int], str], decimal_comma: bool = False) -> Array:
+    """Floats from text, with NaN for missing values.
+
+    `place` describes where the cell at an index is. A comma marks decimals unless it could mark
+    thousands; `decimal_comma` says that it cannot.
+    """
+    text = pd.Series(cells, dtype=str).str.strip()
+    lower = text.str.lower()
+    plain = lower.replace(_TRUTH).mask(lower.isin(MISSING), "nan")
+    faulty = ~(plain.str.fullmatch(NUMBER) | (plain == "nan"))
+    for index in np.flatnonzero(faulty)[:1]:
+        raise ValueError(f"{place(index)} holds {text.iloc[index][:40]!r}, which is not a number.")
+    commas = plain.str.contains(",", regex=False)
+    if commas.any():
+        mixed = plain.str.contains(".", regex=False).any()
+        if mixed or (not decimal_comma and plain[commas].str.fullmatch(GROUPED).all()):
+            index = int(commas.argmax())
+            raise ValueError(
+                f"{place(index)} holds {text.iloc[index]!r}, whose comma could mark decimals or "
+                "thousands. Write the numbers with a decimal point and no thousands separator."
+            )
+    return plain.str.replace(",", ".").str.replace("−", "-").to_numpy(object).astype(np.float64)

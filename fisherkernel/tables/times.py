@@ -1,0 +1,106 @@
+"""Numbers, dates and times of day as keys by which steps are sorted."""
+
+import re
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from .._utils.types import Array
+from .spelling import MISSING, is_number
+from .table import Table, as_text, parse_numbers
+
+_CLOCK = re.compile(r"\d+:\d\d(:\d\d)?([.,]\d+)?( ?[ap]m)?", re.IGNORECASE)
+_YEAR_LAST = re.compile(r"\d\d?([-/.])\d\d?\1(\d{4}|\d\d)\b")
+
+
+def is_clock(table: Table, name: str) -> bool:
+    """Whether a column holds times of day with no date."""
+    return _CLOCK.fullmatch(str(table.frame[name].iloc[0]).strip()) is not None
+
+
+def time_keys(table: Table, name: str, date_format: str | None = None) -> list[Array]:
+    """Numbers that sort as the column does. There are two if the day could be the month."""
+    if (name, date_format) not in table.times:
+        table.times[name, date_format] = _keys(table, name, date_format)
+    return table.times[name, date_format]
+
+
+def _keys(table: Table, name: str, date_format: str | None) -> list[Array]:
+    column = table.frame[name]
+    for row in np.flatnonzero(column.isna())[:1]:
+        raise ValueError(f"{table.place(row)} has no {name}.")
+    if column.dtype.kind in "mM":
+        return [column.array.asi8]
+    if column.dtype.kind in "biuf" and not date_format:
+        return [table.numbers(name)]
+    if (keys := _from_iso(column)) is not None and not date_format:
+        return [keys]
+    codes, values = table.coded(name)
+
+    def place(code: int) -> str:
+        return table.place(int((codes == code).argmax()))
+
+    return [keys[codes] for keys in parse_times(as_text(values), place, date_format)]
+
+
+def _from_iso(column: pd.Series) -> Array | None:
+    """The usual case, without the cost of finding the distinct values."""
+    if isinstance(column.dtype, pd.CategoricalDtype) or "-" not in str(column.iloc[0])[4:5]:
+        return None
+    moments = _moments(column, "ISO8601")
+    return None if moments.isna().any() else moments.array.asi8
+
+
+def parse_times(
+    text: pd.Series, place: Callable[[int], str], date_format: str | None = None
+) -> list[Array]:
+    """As `time_keys`, from text. `place` describes where the cell at an index is."""
+    for index in np.flatnonzero(text.str.lower().isin(MISSING))[:1]:
+        raise ValueError(f"{place(index)} has no time.")
+    first = text.iloc[0]
+    if date_format:
+        readings = [_moments(text, date_format)]
+    elif is_number(first):
+        # Nanosecond stamps have more digits than a float.
+        whole = text.str.fullmatch("[0-9]{1,19}").all()
+        return [text.to_numpy(object).astype(np.uint64) if whole else parse_numbers(text, place)]
+    elif _CLOCK.fullmatch(first):
+        readings = [_since_midnight(text)]
+    elif match := _YEAR_LAST.match(first):
+        readings = _by_day_and_by_month(text, match[1], "%Y" if len(match[2]) == 4 else "%y")
+    elif re.search("[A-Za-z]{3}.*[0-9]{2}", first) and not first[:4].isdigit():
+        readings = [_moments(text, "mixed")]
+    else:
+        readings = [_moments(text, "ISO8601")]
+    if whole_readings := [own.array.asi8 for own in readings if not own.isna().any()]:
+        return whole_readings
+    index = max(int(own.isna().argmax()) for own in readings)
+    raise ValueError(
+        f"{place(index)} holds the time {text.iloc[index][:40]!r}, which is neither a number nor "
+        "a date like the others. Give --date-format, such as '%d/%m/%Y %H:%M'."
+    )
+
+
+def _moments(text: pd.Series, date_format: str) -> pd.Series:
+    with warnings.catch_warnings(action="ignore"):
+        return pd.to_datetime(text, format=date_format, utc=True, errors="coerce", cache=False)
+
+
+def _since_midnight(text: pd.Series) -> pd.Series:
+    if text.str.contains("[AaPp][Mm]").any():
+        moments = _moments("2000-01-01 " + text, "mixed")
+        return moments - moments.dt.normalize()
+    text = text.str.replace(",", ".").str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
+    text = text.str.replace(r"^(\d+:\d\d\.\d+)$", r"0:\1", regex=True)
+    return pd.to_timedelta(
+        text.where(text.str.match(r"\d{1,5}:\d\d:\d\d(\.\d+)?$")), errors="coerce"
+    )
+
+
+def _by_day_and_by_month(text: pd.Series, mark: str, year: str) -> list[pd.Series]:
+    parts = text.str.extract(r"^([^\s,T]*)[\s,T]*(.*)$")
+    clock = _since_midnight(parts[1].replace("", "0:00"))
+    orders = (("%d", "%m", year), ("%m", "%d", year))
+    return [_moments(parts[0], mark.join(order)) + clock for order in orders]
