@@ -6,6 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+# One item: an array, a string, a list of tokens, a picture, a path, or what a plugin takes.
+Item = Any
+# What a user gives as `X`: a list, an array, a DataFrame, a Dask bag or a lazy collection.
+ItemsLike = Any
 Theta = dict[str, Array]
 Seed = int | np.random.Generator | np.random.RandomState | None
 
