@@ -1,27 +1,29 @@
-"""What every estimator here shares: the door, threads, and a fit that is all or nothing."""
+"""The base of every estimator: input validation, threads, and a fit that is all or nothing."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from typing import Any, cast
 
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ._utils.declared import Declared, check_settings, declared, is_fitted, learned
 from ._utils.threads import workers
+from ._utils.types import ItemsLike
 from .data.collection import Items
-from .data.containers import as_items, check_labels
 from .data.time_axis import TimeAxis
 from .tables.layout import Layout, SavedLayout
-from .validation import SEQUENCES, Entry, InputKind
+from .validation import SEQUENCES, CheckedInput, InputKind, InputSpec, check_input
 
 
 @declared()
 class BaseFisherEstimator(Declared, BaseEstimator):
-    """Public methods enter through `_fitting` or `_applying`, and hand on the collection."""
+    """Public methods pass `X` through `_fitting` or `_applying`, and hand on the collection."""
 
     # A subclass makes these settings by declaring them.
     time_axis = cast(TimeAxis, "first")
@@ -35,34 +37,29 @@ class BaseFisherEstimator(Declared, BaseEstimator):
     @property
     def input_kind(self) -> InputKind:
         """What the items are: sequences, unless the part that gets them says otherwise."""
-        settings = [n for n, field in self.declared_fields.items() if not field.learned]
+        settings = [name for name, field in self.declared_fields.items() if not field.learned]
         return _first_kind([getattr(self, name) for name in settings])
 
-    def _entered(self, X: Any, y: Any = None, *, fitting: bool = False) -> Items:
-        """`X` as a collection. A fit settles the layout, and later calls follow it."""
-        name = type(self).__name__
-        if (
-            isinstance(X, Items)
-            or self.input_kind.as_given
-            or getattr(self, "kind", None) == "images"
-        ):
-            if fitting and self.time_axis == "last":
-                raise ValueError(
-                    f"time_axis of this {name} would have no effect: it gets pictures, raw items, "
-                    "or items whose time is first already. Set it on the estimator that is given "
-                    "the arrays."
-                )
-            return X if isinstance(X, Items) else as_items(X)
-        saved = vars(self).get("layout_")
-        layout = None if fitting or saved is None else Layout(**saved)
-        entry = Entry(self.time_axis, f"{name}(time_axis='{{}}')", layout, fitting)
-        items = entry.items(X, y)
-        if fitting and entry.layout is not None:
-            self.layout_ = entry.layout.as_dict()
-        return items
+    @property
+    def input_spec(self) -> InputSpec:
+        """What the settings say about the input."""
+        kind = self.input_kind
+        return InputSpec(kind, self.time_axis, as_given=kind.as_given)
+
+    def _fitted_spec(self) -> InputSpec:
+        """What training has settled."""
+        layout = Layout(**self.layout_) if "layout_" in vars(self) else None
+        return replace(self.input_spec, layout=layout, settled=True)
 
     @contextmanager
-    def _fitting(self, X: Any, y: Any = None) -> Iterator[Items]:
+    def _fitting(self, X: ItemsLike, y: Any = None) -> Iterator[Items]:
+        with self._training(X, y) as checked:
+            yield checked.items
+
+    @contextmanager
+    def _training(
+        self, X: ItemsLike, y: Any = None, sample_weight: ArrayLike | None = None
+    ) -> Iterator[CheckedInput]:
         """Start from the settings alone. If the block raises, the earlier fit is put back."""
         check_settings(self)
         before = dict(vars(self))
@@ -70,37 +67,44 @@ class BaseFisherEstimator(Declared, BaseEstimator):
             for name, field in self.declared_fields.items():
                 if field.learned:
                     self.__dict__.pop(name, None)
-            items = self._entered(X, y, fitting=True)
-            if y is not None:
-                check_labels(items, y)
             with workers(self.n_jobs, self.verbose):
-                yield items
+                owner = type(self).__name__
+                checked = check_input(X, self.input_spec, y, sample_weight, owner=owner)
+                self._keep_spec(checked.spec)
+                yield checked
         except BaseException:
             self.__dict__ = before
             raise
 
+    def _keep_spec(self, spec: InputSpec) -> None:
+        if spec.layout is not None:
+            self.layout_ = spec.layout.as_dict()
+
     @contextmanager
-    def _applying(self, X: Any) -> Iterator[Items]:
+    def _applying(self, X: ItemsLike) -> Iterator[Items]:
         if not is_fitted(self):
             check_is_fitted(self)
         with workers(self.n_jobs, self.verbose):
-            yield self._entered(X)
+            # Members are called with checked items, often, and need not build a spec for them.
+            yield X if isinstance(X, Items) else check_input(X, self._fitted_spec()).items
 
     def __sklearn_is_fitted__(self) -> bool:
         return is_fitted(self)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = tags.input_tags.string = True
-        tags.requires_fit = any(f.learned and not f.optional for f in self.declared_fields.values())
+        fields = self.declared_fields.values()
+        tags.requires_fit = any(field.learned and not field.optional for field in fields)
         return tags
 
 
-def _first_kind(setting: Any) -> InputKind:
+def _first_kind(setting: object) -> InputKind:
+    """The kind that a setting takes, if it is an estimator of ours or begins with one."""
     if isinstance(setting, Pipeline):
         return _first_kind(setting.steps[0][1])
     if isinstance(setting, FrozenEstimator):
         return _first_kind(setting.estimator)
     if isinstance(setting, list | tuple):
-        return next((k for k in map(_first_kind, setting) if k is not SEQUENCES), SEQUENCES)
+        return next((kind for kind in map(_first_kind, setting) if kind != SEQUENCES), SEQUENCES)
     return setting.input_kind if isinstance(setting, BaseFisherEstimator) else SEQUENCES

@@ -1,117 +1,274 @@
-"""How an estimator reads `X`: tables by their layout, arrays by their time axis."""
+"""Input validation: `check_input` is the one way from what a user gives as `X` to a collection.
 
-from dataclasses import dataclass
+In training it settles an `InputSpec`. Later it follows that, and guesses nothing.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .data.bags import is_bag
-from .data.batch import parts_of
-from .data.collection import Items, LazyItems, Listed
-from .data.containers import as_items
-from .data.padding import unpadded, without_padding
-from .data.time_axis import require_time_first, time_first, with_time_first
+from ._utils.types import Array, Item, ItemsLike
+from .data.alphabet import Alphabet
+from .data.bags import Bag, is_bag, on_first_partition
+from .data.batch import Recordings, parts_of
+from .data.collection import Items, LazyItems
+from .data.containers import arrow_to_pandas, as_items, is_frame, is_pandas
+from .data.time_axis import TimeAxis, require_time_first, with_time_first
 from .tables.layout import Layout
 
-# So many DataFrames of a lazy collection settle its layout.
+if TYPE_CHECKING:
+    from .tables.dataframes import FrameIndex
+
+# So many DataFrames settle the layout of a collection that is not in memory.
 _SAMPLED_FRAMES = 100
 
 
+@dataclass(frozen=True)
 class InputKind:
+    """What validation needs to know of a kind of item. `kinds.Kind` adds the rest."""
+
     name: str | None = None
-    as_given = False
+    # Whether arrays are something other than rows, and so are neither transposed nor trimmed.
+    as_given: bool = False
+    # Whether the order of the rows means something.
+    has_time_axis: bool = True
+
+    def settled(self, items: Items) -> "InputKind":
+        """The kind of these items, if this one leaves it open."""
+        return self
+
+    def residues(self, items: Items) -> Alphabet | None:
+        """The alphabet of DNA, RNA or proteins, if the items are such."""
+        return None
 
 
-class _AsGiven(InputKind):
-    as_given = True
-
-    def __init__(self, name: str | None) -> None:
-        self.name = name
+SEQUENCES = InputKind()
+PICTURES = InputKind("images", as_given=True)
+RAW_ITEMS = InputKind(as_given=True)
 
 
-SEQUENCES, PICTURES, RAW_ITEMS = InputKind(), _AsGiven("images"), _AsGiven(None)
+@dataclass(frozen=True)
+class InputSpec:
+    """How items are read: what the settings say and, once it is `settled`, what training showed."""
+
+    kind: InputKind = SEQUENCES
+    time_axis: TimeAxis = "auto"
+    alphabet: Alphabet | None = None
+    layout: Layout | None = None
+    # Whether the items must reach the model untouched.
+    as_given: bool = False
+    settled: bool = False
 
 
 @dataclass
-class Entry:
-    """`layout` is the one from training or, if `fitting`, is set to the one that is found.
+class CheckedInput:
+    """The items, their spec, and what their DataFrames say of them."""
 
-    `setting` says how to give the time axis, with {} for its value.
+    items: Items
+    spec: InputSpec
+    sample_weight: Array | None = None
+    frame_index: "FrameIndex | None" = None
+    # It may cost a pass over the items, which only some callers need.
+    group_column: Callable[[], Array] | None = None
+
+    @property
+    def weights(self) -> Array:
+        return np.ones(len(self.items)) if self.sample_weight is None else self.sample_weight
+
+    def one_for_each(self, name: str, values: ArrayLike) -> Array:
+        """An argument that holds a value for each item."""
+        if self.frame_index is not None:
+            self.frame_index.require_same_order(name, values)
+        values, n_items = np.asarray(values), len(self.items)
+        if values.shape not in ((n_items,), (n_items, 1)):
+            raise ValueError(f"{name} has shape {values.shape}, but there are {n_items} items.")
+        return values.ravel()
+
+    def aligned(self, name: str, values: Any) -> Any:
+        """The values in the items' order, if they are indexed by the ids of the items."""
+        if self.frame_index is None or values is None:
+            return values
+        return self.frame_index.aligned(name, values)
+
+    def groups(self, given: ArrayLike | None, classes: Array | None = None) -> Array | None:
+        """The given groups, or else those in the DataFrames' column of groups."""
+        if given is not None:
+            return self.one_for_each("groups", given)
+        if self.group_column is None:
+            return None
+        groups = self.group_column()
+        n_groups = len(set(groups))
+        if n_groups in (1, len(groups)):
+            return None
+        # In identifying subjects, the column spells the label and says nothing more.
+        if classes is not None:
+            n_pairs = len(set(zip(groups, classes, strict=True)))
+            if n_groups == n_pairs == len(set(classes)):
+                return None
+        return groups
+
+
+def check_input(
+    X: ItemsLike,
+    spec: InputSpec,
+    y: Any = None,
+    sample_weight: ArrayLike | None = None,
+    *,
+    owner: str = "",
+) -> CheckedInput:
+    """Check `X` and what goes with it, and settle the spec if it is not yet.
+
+    An `Items` has been read already. `owner` is the class that advice about settings names.
     """
+    checked = _read(arrow_to_pandas(X), spec, owner)
+    if y is not None:
+        _check_labels(checked, y)
+    items = checked.items
+    if sample_weight is not None:
+        weights = _checked_weights(checked.one_for_each("sample_weight", sample_weight))
+        checked.sample_weight = weights
+        if not weights.all():
+            # An item of weight 0 has no say.
+            items = items.select(np.flatnonzero(weights))
+    if not spec.settled:
+        kind = spec.kind.settled(items)
+        checked.spec = replace(checked.spec, kind=kind, alphabet=kind.residues(items), settled=True)
+    return checked
 
-    time_axis: str
-    setting: str
-    layout: Layout | None = None
-    fitting: bool = False
 
-    def items(self, X: Any, y: Any = None) -> Items:
-        if is_bag(X):
-            turned = X.map(time_first) if self.time_axis == "last" else X
-            return as_items(turned.map(without_padding))
-        if _is_table(X):
-            return self._from_table(X, y)
-        items = as_items(X)
-        if items.lazy:
-            items = _with_first_kept(items)
-        if self._goes_by_names(items):
-            return self._from_frames(items)
-        if self.fitting and self.time_axis == "auto":
-            require_time_first(items, self.setting)
-        if not items.lazy:
-            values = items.plain()
-            return Listed(unpadded(with_time_first(values) if self.time_axis == "last" else values))
-        turned = LazyItems(time_first, items) if self.time_axis == "last" else items
-        result = LazyItems(without_padding, turned)
-        result.array_shape = items.array_shape
-        return result
+def _read(X: ItemsLike, spec: InputSpec, owner: str) -> CheckedInput:
+    if isinstance(X, Items) or spec.as_given:
+        if spec.time_axis == "last" and not spec.settled:
+            raise ValueError(
+                f"time_axis of this {owner} would have no effect: it gets pictures, raw items, "
+                "or items whose time is first already. Set it on the estimator that is given "
+                "the arrays."
+            )
+        return CheckedInput(as_items(X), spec)
+    if _is_table(X):
+        return _read_table(X, spec)
+    if is_bag(X):
+        return _read_bag(X, spec, owner)
+    items = _with_first_kept(as_items(X))
+    if not spec.settled:
+        spec = _settle_reading(spec, owner, items)
+    group_column = _group_column(spec, lambda: items)
+    return CheckedInput(_follow(spec, items), spec, group_column=group_column)
 
-    def _goes_by_names(self, items: Items) -> bool:
-        """Frames are arrays to a model that has no names, and if their columns are the steps."""
-        named = self.fitting or (self.layout is not None and self.layout.has_named_channels)
-        if not named or self.time_axis == "last":
-            return False
-        sample = [items[0]] if items.lazy else items.plain()
-        return not isinstance(sample, np.ndarray) and any(_is_frame(parts_of(i)[0]) for i in sample)
 
-    def _from_table(self, X: Any, y: Any) -> Items:
-        from .tables.dataframes import frame_items
+def _is_table(X: ItemsLike) -> bool:
+    """A DataFrame, or a Series of numbers whose index has a level for the items."""
+    return is_frame(X) or (is_pandas(X) and X.index.nlevels > 1 and X.dtype.kind in "biuf")
 
-        if self.fitting and self.time_axis == "last":
-            raise ValueError("time_axis applies to arrays; a DataFrame's layout says what is time.")
-        values, self.layout = frame_items(X, y, self.layout)
-        return as_items(values)
 
-    def _from_frames(self, items: Items) -> Items:
-        from .tables.dataframes import framed_item, framed_items, settle_frames
+def _read_table(X: ItemsLike, spec: InputSpec) -> CheckedInput:
+    # Here and below, so that only those who pass DataFrames wait for pandas to load.
+    from .tables.dataframes import split_frame
 
-        if self.fitting:
-            sample = list(items[:_SAMPLED_FRAMES] if items.lazy else items)
-            frames = [item for item in sample if _is_frame(parts_of(item)[0]) and len(item)]
-            self.layout = settle_frames(frames)
-        assert self.layout is not None
-        each = LazyItems(partial(framed_item, layout=self.layout), items)
-        result = each if items.lazy else Listed(framed_items(items, self.layout) or list(each))
-        if self.fitting and self.time_axis == "auto" and self.layout.values[:2] == ["0", "1"]:
-            require_time_first(result, self.setting)
-        return result
+    if spec.time_axis == "last" and not spec.settled:
+        raise ValueError("time_axis applies to arrays; a DataFrame's layout says what is time.")
+    values, index = split_frame(X, spec.layout)
+    checked = CheckedInput(as_items(values), replace(spec, layout=index.layout), frame_index=index)
+    if (groups := index.groups) is not None:
+        checked.group_column = groups.copy
+    return checked
+
+
+def _read_bag(bag: ItemsLike, spec: InputSpec, owner: str) -> CheckedInput:
+    """Workers settle the spec, and each partition follows it."""
+    if not spec.settled:
+        settle = partial(_settle_reading, spec, owner)
+        spec = on_first_partition(bag, settle)
+        if spec.layout is not None:
+            # A partition may hold too few DataFrames to show what their columns are.
+            spec = Bag.of(bag)[:_SAMPLED_FRAMES].in_one_place(settle)
+    group_column = _group_column(spec, lambda: Bag.of(bag))
+    return CheckedInput(Bag.of(bag, partial(_follow, spec)), spec, group_column=group_column)
 
 
 def _with_first_kept(items: Items) -> Items:
     """Each check looks at the first item, which is read for all of them once."""
+    if not items.lazy:
+        return items
     first = cache(partial(items.__getitem__, 0))
-    kept = LazyItems(lambda index: items[index] if index else first(), range(len(items)))
-    kept.array_shape = items.array_shape
-    return kept
+    return LazyItems(
+        lambda index: items[index] if index else first(), range(len(items)), items.array_shape
+    )
 
 
-def _is_frame(value: Any) -> bool:
-    return hasattr(value, "iloc") and value.ndim == 2 and not hasattr(value, "npartitions")
+def _holds_frames(items: Items) -> bool:
+    if items.array_shape and not items.lazy:
+        return False
+    return any(is_frame(parts_of(item)[0]) for item in (items[:1] if items.lazy else items))
 
 
-def _is_table(X: Any) -> bool:
-    """A DataFrame, or a Series of numbers whose index has a level for the items."""
-    if _is_frame(X):
-        return True
-    is_series = hasattr(X, "iloc") and not hasattr(X, "npartitions")
-    return is_series and X.index.nlevels > 1 and X.dtype.kind in "biuf"
+def _settle_reading(spec: InputSpec, owner: str, items: Items) -> InputSpec:
+    """Find the layout of items that are DataFrames, and stop if the time axis is in doubt."""
+    if spec.time_axis == "last":
+        return spec
+    if _holds_frames(items):
+        from .tables.dataframes import layout_of_frames
+
+        sample = items[:_SAMPLED_FRAMES] if items.lazy else items
+        layout = layout_of_frames(sample.apply(_in_pandas))
+        spec = replace(spec, layout=layout)
+        if layout.values[:2] != ["0", "1"]:
+            return spec
+        # Columns with no names could be the steps.
+        items = _follow(spec, items)
+    if spec.time_axis == "auto" and spec.kind.has_time_axis:
+        require_time_first(items, owner)
+    return spec
+
+
+def _follow(spec: InputSpec, items: Items) -> Items:
+    """DataFrames are arrays to a model that has no names, and if their columns are the steps."""
+    if _holds_frames(items):
+        items = items.apply(_in_pandas)
+        if spec.layout and spec.layout.has_named_channels and spec.time_axis != "last":
+            from .tables.dataframes import items_of_frames
+
+            return items_of_frames(items, spec.layout)
+    return with_time_first(items, spec.time_axis)
+
+
+def _in_pandas(item: Item) -> Item:
+    if isinstance(item, Recordings):
+        return Recordings(map(arrow_to_pandas, item.parts))
+    return arrow_to_pandas(item)
+
+
+def _group_column(spec: InputSpec, frames: Callable[[], Items]) -> Callable[[], Array] | None:
+    if spec.layout is None or spec.layout.group is None:
+        return None
+    from .tables.dataframes import groups_of_frames
+
+    of_part = partial(groups_of_frames, spec.layout.group)
+    return lambda: frames().reduce(lambda part: of_part(part.apply(_in_pandas)), np.concatenate)
+
+
+def _check_labels(checked: CheckedInput, y: Any) -> None:
+    if not hasattr(y, "__len__") and not hasattr(y, "__array__"):
+        raise ValueError(f"y must hold one label for each item, not {y!r}.")
+    if checked.frame_index is not None:
+        checked.frame_index.require_same_order("y", y)
+    n_items, n_labels = len(checked.items), len(y if hasattr(y, "__len__") else np.asarray(y))
+    if n_labels != n_items:
+        raise ValueError(
+            f"X has {n_items} items but y has {n_labels} labels. If X is stacked and y holds "
+            "its lengths, as in hmmlearn, pass split_lengths(X, lengths) instead."
+        )
+
+
+def _checked_weights(sample_weight: Array) -> Array:
+    weights = sample_weight.astype(np.float64)
+    valid = (weights >= 0) & (weights < np.inf)
+    if not valid.all():
+        raise ValueError(f"item {valid.argmin()} has the sample_weight {weights[valid.argmin()]}.")
+    if not weights.any():
+        raise ValueError("Every sample weight is zero.")
+    return weights

@@ -1,5 +1,6 @@
 """Type names that every layer uses."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ Array = NDArray[Any]
 Item = Any
 # What a user gives as `X`: a list, an array, a DataFrame, a Dask bag or a lazy collection.
 ItemsLike = Any
+# Where features go: an array to fill, the path of a `.npy` file, or None for a new array.
+Destination = Array | str | os.PathLike[str] | None
 Theta = dict[str, Array]
 Seed = int | np.random.Generator | np.random.RandomState | None
 

@@ -19,8 +19,8 @@ from ..data.containers import as_items
 from ..io import Dataset, load, save
 from ..io.files import replacing
 from ..io.saving.archive import read_versions
-from ..kinds import kind_if_clear
 from ..tables.spelling import as_labels, is_number, listed, plain_number
+from ..validation import check_input
 from . import evaluation, inputs, jobs, output, report
 from .destinations import require_writable
 from .estimators import build, vectors_of
@@ -97,7 +97,8 @@ def _outcome(
         raise ValueError("--test-labels does not apply, since there is no test set.")
     data, task, targets, estimator = _training_set(source, training, shares_labels=tested)
     if testing.split_homologues and (
-        tested or kind_if_clear(as_items(data.items), estimator.kind) != "protein"
+        tested
+        or not check_input(as_items(data.items), estimator.input_spec).spec.kind.name == "protein"
     ):
         raise ValueError("--split-homologues applies only to cross-validation of proteins.")
     if targets is None:

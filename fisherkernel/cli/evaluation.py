@@ -17,6 +17,7 @@ from ..evaluation.splitters import CopyKFold, TooFewGroupsError
 from ..io import Dataset
 from ..io.readers.windows import apart_from
 from ..tables.spelling import listed, natural_order
+from ..validation import check_input
 from . import jobs
 from .jobs import Answers
 from .options import Task
@@ -72,7 +73,13 @@ def cross_validate(trial: Trial, n_folds: int | None, seed: int, homology: bool)
     data, truth, items = trial.data, trial.targets, as_items(trial.data.items)
     stratified = trial.task not in (Task.regression, Task.multilabel) and len(set(truth)) > 1
     count, reason = (n_folds, None) if n_folds else _default_folds(truth, stratified)
-    splitter = CopyKFold(count, trial.estimator.kind, stratified, seed, homology)
+    splitter = CopyKFold(
+        count,
+        check_input(items, trial.estimator.input_spec).spec.kind.name,
+        stratified,
+        seed,
+        homology,
+    )
     while True:
         try:
             splits = list(splitter.split(items, truth, data.groups))

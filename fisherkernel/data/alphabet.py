@@ -1,6 +1,7 @@
 """Alphabets: which symbols exist, and how items of symbols become codes."""
 
 from collections import Counter
+from collections.abc import Hashable, Iterable
 from dataclasses import field, replace
 from functools import cache
 from numbers import Real
@@ -10,7 +11,7 @@ import numpy as np
 
 from .._utils.declared import Declared, declared, require_match
 from .._utils.rules import Natural
-from .._utils.types import Array
+from .._utils.types import Array, Item
 from .batch import Batch
 from .collection import ItemError, Items
 from .symbols import Symbols, count_symbols, plain_symbol
@@ -30,8 +31,8 @@ _BIOLOGICAL = {
     ),
 }
 _FOREIGN = -1
-# A letter outside an alphabet is a rare code up to this share of all, or this count.
-_RARE_SHARE, _RARE_COUNT = 0.01, 20
+# A letter outside an alphabet is a rare code up to this fraction of all, or this count.
+_RARE_FRACTION, _RARE_COUNT = 0.01, 20
 _ENOUGH_TO_SHOW_ALL_BASES = 200
 
 
@@ -49,8 +50,8 @@ class Alphabet(Declared):
     open: bool = False
 
     def _check_state(self) -> None:
-        members = [member for own in self.ambiguous for member in own]
-        require_match(max(members, default=0) < len(self.symbols), "a code has no symbol")
+        symbols = [member for members in self.ambiguous for member in members]
+        require_match(max(symbols, default=0) < len(self.symbols), "a code has no symbol")
         require_match(max(self._codes().values()) < self.n_codes, "a symbol has no code")
 
     @classmethod
@@ -74,7 +75,7 @@ class Alphabet(Declared):
         return cls(symbols, ambiguous=[list(range(len(symbols)))], open=True)
 
     @classmethod
-    def resolve(cls, setting: Any, items: Items) -> "Alphabet":
+    def resolve(cls, setting: str | Iterable[Hashable], items: Items) -> "Alphabet":
         """The alphabet that a model's `alphabet` setting means for these items."""
         if isinstance(setting, str):
             return cls.detect(count_symbols(items)) if setting == "auto" else cls.named(setting)
@@ -84,7 +85,7 @@ class Alphabet(Declared):
         return cls(symbols)
 
     @classmethod
-    def detect(cls, counts: Counter[Any]) -> "Alphabet":
+    def detect(cls, counts: Counter[Hashable]) -> "Alphabet":
         if name := biological_kind(counts):
             return cls.named(name)
         if _nearest_kind(folded := _folded(counts)):
@@ -101,7 +102,7 @@ class Alphabet(Declared):
         return len(self.symbols) + len(self.ambiguous)
 
     @property
-    def setting(self) -> Any:
+    def setting(self) -> str | list[Hashable]:
         """The name of a biological alphabet, or else the list of symbols."""
         return self.name or list(self.symbols)
 
@@ -145,20 +146,20 @@ class Alphabet(Declared):
                 )
         return batch
 
-    def decode(self, codes: Array, as_text: bool) -> Any:
+    def decode(self, codes: Array, as_text: bool) -> Item:
         """An item from codes: a string, an integer array or a list of tokens."""
         tokens = [self.symbols[code] for code in codes.tolist()]
         if as_text:
             return "".join(tokens)
         return np.array(tokens) if all(type(token) is int for token in tokens) else tokens
 
-    def _codes(self) -> dict[Any, int]:
+    def _codes(self) -> dict[Hashable, int]:
         return {symbol: code for code, symbol in enumerate(self.symbols)} | self.aliases
 
     def _encode(self, stream: Symbols) -> Array:
         known = self._codes()
 
-        def code_of(symbol: Any) -> int:
+        def code_of(symbol: Hashable) -> int:
             if symbol in known:
                 return known[symbol]
             return len(self.symbols) if self.open and _is_token(symbol) else _FOREIGN
@@ -173,7 +174,7 @@ class Alphabet(Declared):
         return f"It is not in the alphabet {self.symbols[:30]!r}."
 
 
-def biological_kind(counts: Counter[Any]) -> str | None:
+def biological_kind(counts: Counter[Hashable]) -> str | None:
     """'dna', 'rna' or 'protein', if reading the symbols as that alphabet loses next to nothing."""
     folded = _folded(counts)
     if (kind := _nearest_kind(folded)) is None:
@@ -183,32 +184,32 @@ def biological_kind(counts: Counter[Any]) -> str | None:
     lacks_a_base = kind != "protein" and len({*folded} & {*"ACGTU"}) < 4
     if lacks_a_base and folded.total() >= _ENOUGH_TO_SHOW_ALL_BASES:
         return None
-    return kind if others <= max(_RARE_SHARE * folded.total(), _RARE_COUNT) else None
+    return kind if others <= max(_RARE_FRACTION * folded.total(), _RARE_COUNT) else None
 
 
-def _folded(counts: Counter[Any]) -> Counter[str]:
+def _folded(counts: Counter[Hashable]) -> Counter[str]:
     """The counts in upper case; none unless every symbol is one character."""
     folded: Counter[str] = Counter()
     if all(isinstance(symbol, str) and len(symbol) == 1 for symbol in counts):
         for symbol, count in counts.items():
-            folded[symbol.upper()] += count
+            folded[str(symbol).upper()] += count
     return folded
 
 
 def _nearest_kind(folded: Counter[str]) -> str | None:
-    def covers(letters: str, wildcards: str, distinct: int, share: float) -> bool:
+    def covers(letters: str, wildcards: str, distinct: int, fraction: float) -> bool:
         covered = sum(folded[letter] for letter in letters)
         present = sum(letter in folded for letter in letters)
         unmasked = folded.total() - sum(folded[letter] for letter in wildcards)
-        return present >= distinct and covered >= share * unmasked
+        return present >= distinct and covered >= fraction * unmasked
 
     if covers("ACGTU", "NX", 3, 0.9):
         return "rna" if folded["U"] > folded["T"] else "dna"
-    # English text stays below this share: B, J, O, U and Z make up about an eighth of it.
+    # English text stays below this fraction: B, J, O, U and Z make up about an eighth of it.
     return "protein" if covers(_AMINO_ACIDS, "X", 10, 0.95) else None
 
 
-def _is_token(symbol: Any) -> bool:
+def _is_token(symbol: Hashable) -> bool:
     """Negative numbers, fractions, NaN and None are padding or mistakes, not symbols."""
     if isinstance(symbol, Real):
         return float(symbol) >= 0 and float(symbol).is_integer()

@@ -2,7 +2,7 @@
 
 import copy
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,15 +11,15 @@ import numpy as np
 
 from .._utils.extras import require
 from .._utils.outputs import Output
-from .._utils.types import Array
+from .._utils.types import Array, Item
 from .batch import running_total
 from .chunks import ChunkSize
-from .collection import Items, Kept, Listed, numbered
+from .collection import ItemError, Items, Kept, Listed, Result, numbered
 
 _FAN_IN = 8
 
 
-def is_bag(X: Any) -> bool:
+def is_bag(X: object) -> bool:
     return "dask.bag" in sys.modules and isinstance(X, sys.modules["dask.bag"].Bag)
 
 
@@ -27,12 +27,30 @@ def _dask() -> Any:
     return require("dask", "dask")
 
 
-def _listed(part: Any) -> Items:
+def _listed(part: Iterable[Item]) -> Items:
     return Listed(list(part))
 
 
-def _measure(items: Items) -> tuple[int, int, bool]:
+def _measure(read: Callable[[Items], Items], items: Items) -> tuple[int, int, bool] | ItemError:
+    """A fault is returned, since only the sizes of the earlier partitions give its number."""
+    try:
+        items = read(items)
+    except ItemError as error:
+        return error
     return len(items), int(items.lengths.sum()), items.result_dtype is np.float32
+
+
+def _unless_empty(function: Callable[[Items], Result], part: Iterable[Item]) -> Result | None:
+    items = _listed(part)
+    return function(items) if len(items) else None
+
+
+def on_first_partition(bag: Any, function: Callable[[Items], Result]) -> Result:
+    """`function` of the first partition that holds items, on a worker."""
+    for task in _OnWorkers(bag.to_delayed()).tasks(partial(_unless_empty, function)):
+        if (result := task.compute()) is not None:
+            return result
+    raise ValueError("X holds no items.")
 
 
 def _call(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -44,7 +62,9 @@ def _numbered(function: Callable[..., Any], items: Items, first: int, *arguments
         return function(items, *arguments)
 
 
-def _rows(function: Any, size: ChunkSize, output: Output, items: Items) -> Array:
+def _rows(
+    function: Callable[[Items], Array], size: ChunkSize, output: Output, items: Items
+) -> Array:
     return items.rows(function, size, "", items.output(*output.shape[1:], dtype=output.dtype))
 
 
@@ -63,7 +83,9 @@ class _OnWorkers(Kept):
     def each(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
         return list(_dask().compute(*self.tasks(function, *arguments)))
 
-    def reduce(self, function: Callable[..., Any], combine: Any, *arguments: Any) -> Any:
+    def reduce(
+        self, function: Callable[..., Any], combine: Callable[..., Any], *arguments: Any
+    ) -> Any:
         """In a tree whose shape fixes the rounding."""
         tasks, combine = self.tasks(function, *arguments), _dask().delayed(combine)
         while len(tasks) > 1:
@@ -84,17 +106,23 @@ class Bag(Items):
     parts: _OnWorkers
     sizes: Array
     steps: Array
-    result_dtype: Any
+    result_dtype: type[np.floating]
     distributed = True
 
     @classmethod
-    def of(cls, bag: Any) -> "Bag":
-        """This reads the bag once, to count its items."""
+    def of(cls, bag: Any, read: Callable[[Items], Items] = Items.in_memory) -> "Bag":
+        """`read` is applied to each partition. The bag is read once, to count its items."""
         parts = _OnWorkers(_OnWorkers(bag.to_delayed()).tasks(_listed))
-        sizes, steps, single = np.array(parts.each(_measure)).T
-        if not sizes.any():
+        measures, n_items = parts.each(partial(_measure, read)), 0
+        for measure in measures:
+            if isinstance(measure, ItemError):
+                raise ItemError(n_items + measure.index, *measure.problem)
+            n_items += measure[0]
+        if not n_items:
             raise ValueError("X holds no items.")
-        filled = _OnWorkers([parts.values[index] for index in np.flatnonzero(sizes)])
+        sizes, steps, single = np.array(measures).T
+        tasks = parts.tasks(read)
+        filled = _OnWorkers([tasks[index] for index in np.flatnonzero(sizes)])
         dtype = np.float32 if single[steps > 0].all() else np.float64
         return cls(filled, sizes[sizes > 0], steps[sizes > 0], dtype)
 
@@ -107,16 +135,17 @@ class Bag(Items):
             "model wrapped in FrozenEstimator then scores the bag."
         )
 
-    def _item(self, position: int) -> Any:
+    def _item(self, position: int) -> Item:
         return self.local("This step")
 
     def select(self, indices: Array) -> "Bag":
-        """`indices` must rise. Each partition's observations are estimated by its share."""
+        """`indices` must rise. A partition's observations are estimated from the items it keeps."""
         firsts = running_total(self.sizes)
-        own = map(np.subtract, np.split(indices, indices.searchsorted(firsts[1:-1])), firsts)
-        tasks = self.parts.tasks(Listed.select, chosen := list(own))
-        kept = np.flatnonzero(sizes := np.array(list(map(len, chosen))))
-        parts, steps = _OnWorkers([tasks[index] for index in kept]), self.steps * sizes / self.sizes
+        by_part = np.split(indices, indices.searchsorted(firsts[1:-1]))
+        tasks = self.parts.tasks(Listed.select, map(np.subtract, by_part, firsts))
+        sizes = np.array([len(chosen) for chosen in by_part])
+        steps, kept = self.steps * sizes / self.sizes, np.flatnonzero(sizes)
+        parts = _OnWorkers([tasks[index] for index in kept])
         return Bag(parts, sizes[kept], steps[kept], self.result_dtype)
 
     def in_one_place(self, function: Callable[[Items], Any]) -> Any:
@@ -130,9 +159,12 @@ class Bag(Items):
         return self.parts.tasks(partial(_numbered, function), firsts, *arguments)
 
     def output(self, *row_shape: int, **settings: Any) -> Output:
-        return _Unallocated((len(self), *row_shape), **{"dtype": self.result_dtype} | settings)
+        settings.setdefault("dtype", self.result_dtype)
+        return _Unallocated((len(self), *row_shape), **settings)
 
-    def rows(self, function: Any, size: ChunkSize, label: str, output: Output) -> Any:
+    def rows(
+        self, function: Callable[[Items], Array], size: ChunkSize, label: str, output: Output
+    ) -> Any:
         return self.by_part(partial(_rows, function, size, output), output)
 
     def by_part(self, function: Callable[[Items], Array], output: Output) -> Any:
@@ -154,6 +186,6 @@ class Bag(Items):
         return tasks[np.argmax(self.steps > 0)].compute()
 
     def keep(self, function: Callable[..., Any], rng: np.random.Generator) -> Kept:
-        shares = (self.steps / self.steps.sum()).tolist()
-        tasks = self._tasks_for(function, rng.spawn(len(shares)), shares)
+        fractions = (self.steps / self.steps.sum()).tolist()
+        tasks = self._tasks_for(function, rng.spawn(len(fractions)), fractions)
         return _OnWorkers(list(_dask().persist(*tasks)))

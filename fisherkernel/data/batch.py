@@ -1,12 +1,12 @@
 """Ragged items packed end to end, the form that compiled loops read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from .._utils.types import Array
+from .._utils.types import Array, Item
 from .collection import ItemError, Items, item_length
 
 EMPTY = "is empty; a sequence needs at least one observation."
@@ -29,7 +29,7 @@ class Recordings:
     5
     """
 
-    def __init__(self, parts: Iterable[Any]) -> None:
+    def __init__(self, parts: Iterable[Item]) -> None:
         self.parts = list(parts)
         lengths = [item_length(part) for part in self.parts]
         if not lengths or 0 in lengths:
@@ -42,27 +42,27 @@ class Recordings:
         return f"Recordings({self.parts!r})"
 
     @property
-    def dtype(self) -> Any:
+    def dtype(self) -> np.dtype | None:
         """The parts' type of number, or None if they have no common one."""
         dtypes = {getattr(part, "dtype", None) for part in self.parts}
         return dtypes.pop() if len(dtypes) == 1 else None
 
 
-def parts_of(item: Any) -> list[Any]:
+def parts_of(item: Item) -> list[Item]:
     """The sequences of an item; most items are one."""
     return item.parts if isinstance(item, Recordings) else [item]
 
 
 def sequences_of(items: Items) -> tuple[Any, Array]:
     """All the sequences, and where each item's begin among them."""
-    given = items.plain()
-    if isinstance(given, np.ndarray) or Recordings not in set(map(type, given)):
-        return given, np.arange(len(given) + 1)
-    parts = [parts_of(item) for item in given]
+    plain = items.plain()
+    if isinstance(plain, np.ndarray) or Recordings not in set(map(type, plain)):
+        return plain, np.arange(len(plain) + 1)
+    parts = [parts_of(item) for item in plain]
     return [part for group in parts for part in group], running_total([len(p) for p in parts])
 
 
-def running_total(lengths: Any) -> Array:
+def running_total(lengths: Sequence[int] | Array) -> Array:
     offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
@@ -157,11 +157,12 @@ class Packed(Items):
     def __len__(self) -> int:
         return self.batch.n_items
 
-    def _sequence(self, rows: Array) -> Any:
+    def _sequence(self, rows: Array) -> Item:
         return rows
 
-    def _item(self, position: int) -> Any:
-        offsets, (start, stop) = self.batch.offsets, self.batch.bounds[position : position + 2]
+    def _item(self, position: int) -> Item:
+        offsets = self.batch.offsets
+        start, stop = self.batch.bounds[position : position + 2]
         joins = offsets[offsets.searchsorted(start, "right") : offsets.searchsorted(stop)]
         parts = list(map(self._sequence, np.split(self.batch.values[start:stop], joins - start)))
         return Recordings(parts) if len(joins) else parts[0]

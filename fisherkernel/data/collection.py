@@ -1,4 +1,4 @@
-"""The one type of collection that everything behind the door takes, and faults in its items."""
+"""The one type of collection that checked input becomes, and faults in its items."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -8,11 +8,12 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._utils.errors import InputError, Part
 from .._utils.outputs import Output
 from .._utils.threads import ordered_map
-from .._utils.types import Array
+from .._utils.types import Array, Item
 from .chunks import ChunkSize, plan_chunks, runs
 
 Result = TypeVar("Result")
@@ -42,7 +43,7 @@ def numbered(indices: Sequence[int] | Array) -> Iterator[None]:
         raise ItemError(indices[error.index], *error.problem) from error.__cause__
 
 
-def item_length(item: Any) -> int:
+def item_length(item: Item) -> int:
     """The number of observations; 0 for None, which OpenCV gives where it finds no keypoint."""
     try:
         return len(item)
@@ -59,11 +60,13 @@ class Kept:
     def each(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
         return list(map(function, self.values, *arguments))
 
-    def reduce(self, function: Callable[..., Any], combine: Any, *arguments: Any) -> Any:
+    def reduce(
+        self, function: Callable[..., Any], combine: Callable[..., Any], *arguments: Any
+    ) -> Any:
         return combine(self.each(function, *arguments))
 
 
-class Items(Sequence[Any]):
+class Items(Sequence[Item]):
     """Items in memory, read on demand, or spread over Dask's workers.
 
     The methods that take a function send it to the items, and all but `map` work on all three.
@@ -75,7 +78,7 @@ class Items(Sequence[Any]):
     array_shape: tuple[int, ...] = ()
 
     @abstractmethod
-    def _item(self, position: int) -> Any: ...
+    def _item(self, position: int) -> Item: ...
 
     @abstractmethod
     def select(self, indices: Array) -> "Items":
@@ -85,7 +88,7 @@ class Items(Sequence[Any]):
         chosen = range(len(self))[index]
         return self._item(chosen) if isinstance(chosen, int) else self.select(np.array(chosen, int))
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Item]:
         return map(self._item, range(len(self)))
 
     def take(self, indices: Array) -> "Items":
@@ -94,6 +97,18 @@ class Items(Sequence[Any]):
 
     def in_memory(self) -> "Items":
         return Listed(list(self)) if self.lazy else self
+
+    def apply(self, function: Callable[[Item], Item]) -> "Items":
+        """`function` of each item: now or, if the collection is lazy, when the item is read."""
+        if self.lazy:
+            return LazyItems(function, self, self.array_shape)
+        results: list[Item] = []
+        try:
+            for item in self:
+                results.append(function(item))
+        except ItemError as error:
+            raise ItemError(len(results), *error.problem) from error.__cause__
+        return Listed(results)
 
     def local(self, user: str) -> "Items":
         """The collection, for a `user` that cannot work on Dask's workers."""
@@ -108,7 +123,7 @@ class Items(Sequence[Any]):
         return np.fromiter(map(item_length, self), np.int64, len(self))
 
     @cached_property
-    def result_dtype(self) -> Any:
+    def result_dtype(self) -> type[np.floating]:
         """float32 if every item is, else float64. A lazy collection goes by its first item."""
         single = False
         for item in self:
@@ -163,15 +178,22 @@ class Items(Sequence[Any]):
         """`function` of all the items together. On Dask, one worker is sent them."""
         return function(self)
 
+    def on_sample(self, function: Callable[["Items"], Result], size: int) -> Result:
+        """`function` of at most `size` items, evenly spaced, in one place."""
+        indices = np.unique(np.linspace(0, len(self) - 1, size).astype(int))
+        with numbered(indices):
+            return self.select(indices).in_one_place(function)
+
     def output(self, *row_shape: int, **settings: Any) -> Output:
         """Room for a row for each item."""
-        return Output((len(self), *row_shape), **{"dtype": self.result_dtype} | settings)
+        settings.setdefault("dtype", self.result_dtype)
+        return Output((len(self), *row_shape), **settings)
 
     def reduce(self, function: Callable[["Items"], Result], combine: Callable[..., Result]) -> Any:
         """`function` of each part of the collection, with lists of results joined by `combine`."""
         return function(self)
 
-    def peek(self, function: Callable[[Any], Result]) -> Result:
+    def peek(self, function: Callable[[Item], Result]) -> Result:
         """`function` of the first item that holds an observation."""
         for index, item in enumerate(self):
             if item_length(item):
@@ -180,14 +202,14 @@ class Items(Sequence[Any]):
         raise ItemError(0, "is empty, and so is every other item.")
 
     def keep(self, function: Callable[..., Any], rng: np.random.Generator) -> Kept:
-        """`function(part, generator, its share of the observations)` for each part."""
+        """`function(part, generator, its fraction of the observations)` for each part."""
         return Kept([function(self, rng, 1.0)])
 
 
 class Listed(Items):
     """A list of items, or an array whose axis 0 counts them."""
 
-    def __init__(self, values: list[Any] | Array) -> None:
+    def __init__(self, values: list[Item] | Array) -> None:
         self.values = values
         if isinstance(values, np.ndarray):
             self.array_shape, self.lengths = values.shape, np.full(len(values), values.shape[1])
@@ -196,10 +218,10 @@ class Listed(Items):
     def __len__(self) -> int:
         return len(self.values)
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Item]:
         return iter(self.values)
 
-    def _item(self, position: int) -> Any:
+    def _item(self, position: int) -> Item:
         return self.values[position]
 
     def select(self, indices: Array) -> "Listed":
@@ -216,13 +238,18 @@ class LazyItems(Items):
 
     lazy = True
 
-    def __init__(self, function: Callable[[Any], Any], source: Sequence[Any]) -> None:
-        self.function, self.source = function, source
+    def __init__(
+        self,
+        function: Callable[[Any], Item],
+        source: Sequence[Any],
+        array_shape: tuple[int, ...] = (),
+    ) -> None:
+        self.function, self.source, self.array_shape = function, source, array_shape
 
     def __len__(self) -> int:
         return len(self.source)
 
-    def _item(self, position: int) -> Any:
+    def _item(self, position: int) -> Item:
         item = self.source[position]
         try:
             return self.function(item)
@@ -237,7 +264,7 @@ class LazyItems(Items):
         return runs(len(self), min(size.items, count))
 
     def _chunks(self, task: Array, size: ChunkSize) -> Iterator[tuple[Array, Items]]:
-        chunk: list[Any] = []
+        chunk: list[Item] = []
         longest = 0
         for stop, index in enumerate(task.tolist(), 1):
             chunk.append(self._item(index))
@@ -254,7 +281,7 @@ def concatenate(first: Items, second: Items) -> Items:
     return both if first.lazy or second.lazy else both.in_memory()
 
 
-def split_lengths(X: Any, lengths: Any) -> list[Array]:
+def split_lengths(X: ArrayLike, lengths: ArrayLike) -> list[Array]:
     """Cut hmmlearn's stacked observations into a list of items, without copying.
 
     Parameters

@@ -1,4 +1,4 @@
-"""The door: where what the user gave as `X` is checked, once, and becomes a collection."""
+"""The containers in which users hold items, as the one collection that the package works on."""
 
 from collections.abc import Mapping
 from numbers import Number
@@ -7,11 +7,35 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
+from .._utils.extras import require
+from .._utils.types import ItemsLike
 from .bags import Bag, is_bag
 from .collection import STACKED_HINT, Items, LazyItems, Listed
 
 
-def as_items(X: Any) -> Items:
+def is_frame(value: Any) -> bool:
+    """Whether this is a pandas or polars DataFrame, or an Arrow table."""
+    return _is_arrow(value) or (is_pandas(value) and value.ndim == 2)
+
+
+def is_pandas(value: object) -> bool:
+    return hasattr(value, "iloc") and not hasattr(value, "npartitions")
+
+
+def _is_arrow(value: object) -> bool:
+    return hasattr(value, "to_pandas") and hasattr(value, "schema")
+
+
+def arrow_to_pandas(value: Any) -> Any:
+    """A polars DataFrame or an Arrow table as a pandas DataFrame. Anything else passes."""
+    if not _is_arrow(value):
+        return value
+    require("pyarrow", "tables")
+    return value.to_pandas()
+
+
+def as_items(X: ItemsLike) -> Items:
+    """The items as they are. `check_input` also reads tables, the time axis and padding."""
     if isinstance(X, Items):
         return X
     if is_bag(X):
@@ -22,7 +46,7 @@ def as_items(X: Any) -> Items:
         raise TypeError("X is a Dask collection other than a bag; convert it to a bag of items.")
     if issparse(X):
         raise TypeError("X is a sparse matrix; pass a collection of dense items.")
-    if hasattr(X, "iloc") or (hasattr(X, "__array__") and not hasattr(X, "__getitem__")):
+    if is_pandas(X) or (hasattr(X, "__array__") and not hasattr(X, "__getitem__")):
         X = np.asarray(X)
     if isinstance(X, Mapping) or not (hasattr(X, "__len__") and hasattr(X, "__getitem__")):
         raise TypeError(
@@ -41,9 +65,7 @@ def as_items(X: Any) -> Items:
         )
     if isinstance(X, list | np.ndarray):
         return Listed(X)
-    items = LazyItems(X.__getitem__, range(len(X)))
-    items.array_shape = tuple(getattr(X, "shape", ()))
-    return items
+    return LazyItems(X.__getitem__, range(len(X)), tuple(getattr(X, "shape", ())))
 
 
 def _check_array(X: np.ndarray) -> None:
@@ -54,14 +76,4 @@ def _check_array(X: np.ndarray) -> None:
         raise ValueError(
             f"X has {X.shape[1]} feature(s) (shape={X.shape}) while a minimum of 2 is required: "
             f"axis 0 must count items. {STACKED_HINT}"
-        )
-
-
-def check_labels(items: Items, y: Any) -> None:
-    if not hasattr(y, "__len__") and not hasattr(y, "__array__"):
-        raise ValueError(f"y must hold one label for each item, not {y!r}.")
-    if (count := len(y if hasattr(y, "__len__") else np.asarray(y))) != len(items):
-        raise ValueError(
-            f"X has {len(items)} items but y has {count} labels. If X is stacked and y holds "
-            "its lengths, as in hmmlearn, pass split_lengths(X, lengths) instead."
         )

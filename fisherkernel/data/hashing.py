@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable
 from hashlib import blake2b
-from typing import Any
 
 import numpy as np
 
 from .._utils.types import Array
 
 
-def hash_tokens(tokens: Iterable[Any]) -> Array:
+def hash_tokens(tokens: Iterable[object]) -> Array:
     texts = (str(token).encode("utf-8", "surrogatepass") for token in tokens)
     return np.frombuffer(b"".join(blake2b(text, digest_size=8).digest() for text in texts), "<u8")
 

@@ -1,15 +1,15 @@
 """Check and pack items of numbers."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import DTypeLike
 
-from .._utils.types import Array
+from .._utils.errors import Setting
+from .._utils.types import Array, Item
 from .batch import Batch, Packed, parts_of, running_total, sequences_of, span_of
 from .collection import ItemError, Items, item_length, numbered
 
 
-def is_symbolic(item: Any) -> bool:
+def is_symbolic(item: Item) -> bool:
     """Whether an item is a string or a list of tokens, as opposed to numbers."""
     item = parts_of(item)[0]
     if isinstance(item, str | bytes):
@@ -21,7 +21,7 @@ def is_symbolic(item: Any) -> bool:
     return isinstance(next(iter(item)), str | bytes)
 
 
-def as_numbers(item: Any, index: int = 0) -> Array:
+def as_numbers(item: Item, index: int = 0) -> Array:
     """An item as a (T,) or (T, D) array of real numbers."""
     if isinstance(item, np.ma.MaskedArray):
         item = np.where(item.mask, np.nan, item.data)
@@ -39,34 +39,50 @@ def as_numbers(item: Any, index: int = 0) -> Array:
     return array
 
 
+def is_numeric(sequence: Item) -> bool:
+    """Whether `as_numbers` takes it."""
+    try:
+        as_numbers(sequence)
+    except ItemError:
+        return False
+    return True
+
+
+def holds_integers(item: Item) -> bool:
+    """Whether an item is one channel of integers, which could be tokens or measurements."""
+    sequence = parts_of(item)[0]
+    if not is_numeric(sequence):
+        return False
+    numbers = as_numbers(sequence)
+    return numbers.dtype.kind != "f" and 0 < numbers.size == len(numbers)
+
+
 def count_channels(items: Items) -> int:
     return items.peek(_n_channels)
 
 
-def _n_channels(item: Any) -> int:
+def _n_channels(item: Item) -> int:
     array = as_numbers(parts_of(item)[0])
     return array.size // len(array)
 
 
-def as_frames(item: Any, n_channels: int, index: int = 0) -> Array:
+def as_frames(item: Item, n_channels: int, index: int = 0) -> Array:
     """An item as a (T, n_channels) array."""
     array = as_numbers(item, index)
     if array.size != len(array) * n_channels:
-        advice = (
-            " Is it transposed? Time is axis 0 unless time_axis='last'."
-            if len(array) == n_channels
-            else ""
-        )
-        raise ItemError(
-            index,
+        problem = (
             f"has {array.size // len(array)} channel(s) (shape {array.shape}), "
-            f"but {n_channels} are expected.{advice}",
+            f"but {n_channels} are expected."
         )
+        if len(array) == n_channels:
+            question = " Is it transposed? Time is axis 0 unless "
+            raise ItemError(index, problem, question, Setting("time_axis", "last"), ".")
+        raise ItemError(index, problem)
     return array.reshape(len(array), n_channels)
 
 
 def pack_frames(
-    items: Items, n_channels: int, dtype: Any = np.float64, *, allow_nan: bool = False
+    items: Items, n_channels: int, dtype: DTypeLike = np.float64, *, allow_nan: bool = False
 ) -> Batch:
     """Pack numeric items as `dtype`, refusing values that are not finite."""
     if isinstance(items, Packed) and items.batch.values.shape[1:] == (n_channels,):
@@ -80,7 +96,7 @@ def pack_frames(
     return batch
 
 
-def _stack(items: Items, n_channels: int, dtype: Any) -> Batch:
+def _stack(items: Items, n_channels: int, dtype: DTypeLike) -> Batch:
     sequences, firsts = sequences_of(items)
     with numbered(span_of(firsts, np.arange(len(sequences)))):
         arrays = [as_frames(item, n_channels, index) for index, item in enumerate(sequences)]
@@ -89,7 +105,7 @@ def _stack(items: Items, n_channels: int, dtype: Any) -> Batch:
     return Batch(values, offsets, offsets[firsts])
 
 
-def pack_series(items: Items, n_channels: int, dtype: Any, *, allow_nan: bool) -> Packed:
+def pack_series(items: Items, n_channels: int, dtype: DTypeLike, *, allow_nan: bool) -> Packed:
     """Series, none of them empty, as a collection that later steps can trust."""
     if isinstance(items, Packed) and items.complete:
         values = items.batch.values
@@ -112,4 +128,6 @@ def refuse_values(batch: Batch, faulty: Array, advice: str = "") -> None:
         row, channel = divmod(int(faulty.argmax()), faulty.shape[1])
         value = batch.values[row, channel]
         shown = "NaN" if np.isnan(value) else f"{value:g}"
-        raise batch.error(row, shown + (f" in channel {channel}" * (faulty.shape[1] > 1)), advice)
+        if faulty.shape[1] > 1:
+            shown += f" in channel {channel}"
+        raise batch.error(row, shown, advice)

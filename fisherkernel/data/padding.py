@@ -1,11 +1,12 @@
 """Missing values that only fill up a short series."""
 
-from typing import Any
-
 import numpy as np
 
+from .._utils.types import Array, Item
+from .numeric import is_numeric
 
-def without_padding(item: Any) -> Any:
+
+def without_padding(item: Item) -> Item:
     """Drop the last steps of a series that are NaN in every channel. Other items pass."""
     if not _ends_in_nan(item):
         return item
@@ -15,28 +16,20 @@ def without_padding(item: Any) -> Any:
     return values[: filled[-1] + 1] if len(filled) else item
 
 
-def _ends_in_nan(item: Any) -> bool:
+def _ends_in_nan(item: Item) -> bool:
     if isinstance(item, np.ndarray):
         shaped = item.dtype.kind == "f" and item.ndim in (1, 2) and item.size > 0
         return shaped and item.item(-1) != item.item(-1) and bool(np.isnan(item[-1]).all())
-    if (isinstance(item, list) and item) or (hasattr(item, "iloc") and len(item)):
-        last = item[-1] if isinstance(item, list) else item.iloc[-1]
-        last = last[-1] if isinstance(last, list) and last else last
-        return isinstance(last, float) and last != last and _ends_in_nan(_as_floats(item))
-    return False
+    if isinstance(item, list) and item:
+        last = item[-1][-1] if isinstance(item[-1], list) and item[-1] else item[-1]
+    elif hasattr(item, "iloc") and len(item):
+        last = item.iloc[-1]
+    else:
+        return False
+    is_nan = isinstance(last, float) and last != last
+    return is_nan and is_numeric(item) and _ends_in_nan(np.asarray(item, np.float64))
 
 
-def _as_floats(item: Any) -> Any:
-    try:
-        return np.asarray(item, np.float64)
-    except (TypeError, ValueError):
-        return None
-
-
-def unpadded(items: Any) -> Any:
-    """A list or an array of items. An array with no padding stays as it is."""
-    if isinstance(items, np.ndarray):
-        series = items.dtype.kind == "f" and items.ndim in (2, 3) and items.size > 0
-        if not series or not np.isnan(items[:, -1]).any():
-            return items
-    return list(map(without_padding, items))
+def has_padding(series: Array) -> bool:
+    """Whether any of an array of series may end in padding."""
+    return series.dtype.kind == "f" and series.size > 0 and bool(np.isnan(series[:, -1]).any())

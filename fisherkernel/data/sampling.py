@@ -48,11 +48,11 @@ def sample_rows(
 
 
 def _smallest(held: dict[int, tuple[Array, Array]], limit: int) -> dict[int, tuple[Array, Array]]:
-    keys = np.concatenate([own for _, own in held.values()])
-    if len(keys) <= limit:
+    all_keys = np.concatenate([keys for _, keys in held.values()])
+    if len(all_keys) <= limit:
         return held
-    cut = np.partition(keys, limit)[limit]
-    return {index: (rows[own < cut], own[own < cut]) for index, (rows, own) in held.items()}
+    cut = np.partition(all_keys, limit)[limit]
+    return {index: (rows[keys < cut], keys[keys < cut]) for index, (rows, keys) in held.items()}
 
 
 def sample_items(items: Items, n_steps: int, fewest: int, rng: np.random.Generator) -> Array:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._utils.types import Array
+from .._utils.types import Array, Item
 from .batch import Batch, Packed, running_total, sequences_of, span_of
 from .collection import ItemError, Items, item_length, numbered
 from .paths import refuse_paths
@@ -36,7 +36,7 @@ class Symbols(Packed):
     def even_if_unseen(self) -> "Symbols":
         return replace(self, may_be_unseen=True)
 
-    def _sequence(self, rows: Array) -> Any:
+    def _sequence(self, rows: Array) -> Item:
         tokens = [self.symbols[index] for index in rows.tolist()]
         return "".join(tokens) if self.text else tokens
 
@@ -50,17 +50,17 @@ class Symbols(Packed):
         return plain_symbol(self.symbols[self.batch.values[row]])
 
 
-def count_symbols(items: Items) -> Counter[Any]:
+def count_symbols(items: Items) -> Counter[Hashable]:
     return items.reduce(_count, partial(reduce, operator.add))
 
 
-def _count(items: Items) -> Counter[Any]:
+def _count(items: Items) -> Counter[Hashable]:
     packed = Symbols.of(items)
     counts = np.bincount(packed.batch.values, minlength=len(packed.symbols)).tolist()
-    found: Counter[Any] = Counter()
+    totals: Counter[Hashable] = Counter()
     for symbol, count in zip(packed.symbols, counts, strict=True):
-        found[symbol] += count
-    return +found
+        totals[symbol] += count
+    return +totals
 
 
 def plain_symbol(symbol: Any) -> Any:
@@ -72,7 +72,8 @@ def _index_items(items: Items) -> Symbols:
     sequences, firsts = sequences_of(items)
     whole = len(sequences) == len(items)
     offsets = running_total(items.lengths if whole else list(map(item_length, sequences)))
-    if text := all(isinstance(sequence, str) for sequence in sequences):
+    text = all(isinstance(sequence, str) for sequence in sequences)
+    if text:
         refuse_paths(sequences)
         letters = "".join(sequences).encode("utf-32-le", "surrogatepass")
         indices, points = _index(np.frombuffer(letters, dtype="<u4"))
@@ -86,7 +87,7 @@ def _index_items(items: Items) -> Symbols:
     return Symbols(Batch(indices, offsets, offsets[firsts]), symbols=symbols, text=text)
 
 
-def _as_tokens(item: Any, index: int) -> Array:
+def _as_tokens(item: Item, index: int) -> Array:
     if hasattr(item, "__array__"):
         array = np.asarray(item)
         if array.ndim == 0 or array.size != len(array):
@@ -111,5 +112,5 @@ def _index(tokens: Array) -> tuple[Array, list[Any]]:
     if tokens.dtype != object:
         symbols, indices = np.unique(tokens, return_inverse=True)
         return indices, symbols.tolist()
-    seen: dict[Any, int] = {}
+    seen: dict[Hashable, int] = {}
     return np.array([seen.setdefault(token, len(seen)) for token in tokens], np.intp), list(seen)

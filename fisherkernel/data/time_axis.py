@@ -2,15 +2,16 @@
 
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from .._utils.types import Array
+from .._utils.errors import InputError, InputWarning, Part, Setting
+from .._utils.types import Array, Item
 from .batch import Recordings, parts_of
-from .collection import ItemError, LazyItems
-from .numeric import as_numbers, is_symbolic
+from .collection import Items, Listed
+from .numeric import as_numbers, is_numeric
+from .padding import has_padding, without_padding
 
 TimeAxis = Literal["auto", "first", "last"]
 _SAMPLED_ITEMS = 32
@@ -21,56 +22,65 @@ _FEW_STEPS, _CHANNELS_PER_STEP = 6, 20
 _FEW_CHANNELS, _SOME_CHANNELS = 4, 15
 
 
-def require_time_first(items: Sequence[Any], setting: str) -> None:
-    """Stop if the items look like (channels, steps).
-
-    `setting` is how the user says which it is, with {} for "first" or "last".
-    """
+def require_time_first(items: Sequence[Item], owner: str = "") -> None:
+    """Stop if the items look like (channels, steps). `owner` is the class that has the setting."""
     arrays = _sample(items)
     if not arrays or len({len(array) for array in arrays}) > 1:
         return
     n_steps, n_channels = arrays[0].shape
-    advice = (
-        f"Give {setting.format('last')} if an item is (channels, steps), as in aeon and sktime, "
-        f"or {setting.format('first')} if it is (steps, channels)."
-    )
-    if len(widths := {array.shape[1] for array in arrays}) > 1:
+    advice = _advice(owner)
+    widths = {array.shape[1] for array in arrays}
+    if len(widths) > 1:
         if max(widths) <= n_steps and 2 * len(widths) <= len(arrays):
             # One item with a channel too many is named later.
             return
-        raise ValueError(f"the items differ in their last axis and not in their first. {advice}")
-    doubt = f"items of shape {arrays[0].shape} would be {n_steps} step(s) of {n_channels} channels"
+        raise InputError("the items differ in their last axis and not in their first. ", *advice)
+    reading = (
+        f"items of shape {arrays[0].shape} would be {n_steps} step(s) of {n_channels} channels"
+    )
     block = np.array([array[:_SAMPLED_SIDE, :_SAMPLED_SIDE] for array in arrays], np.float64)
     along_last, along_first = _smoothness(block), _smoothness(block.swapaxes(1, 2))
     if n_steps >= n_channels:
         if along_last > max(0.6, along_first + 0.3):
-            raise ValueError(f"{doubt}, but they are smooth along the last axis. {advice}")
+            raise InputError(f"{reading}, but they are smooth along the last axis. ", *advice)
         return
     lopsided = n_channels >= n_steps * (3 if n_steps <= _FEW_STEPS else _CHANNELS_PER_STEP)
     if lopsided or (n_channels > _FEW_STEPS and along_last > 0.3):
-        raise ValueError(f"{doubt}. {advice}")
+        raise InputError(f"{reading}. ", *advice)
     if n_channels > _FEW_STEPS and along_first < 0.3:
-        warnings.warn(f"The {doubt}, and are read so. {advice}", stacklevel=2)
+        warnings.warn(InputWarning(f"The {reading}, and are read so. ", *advice), stacklevel=2)
+
+
+def _advice(owner: str) -> list[Part]:
+    before, after = (f"{owner}(", ")") if owner else ("", "")
+    return [
+        f"Give {before}",
+        Setting("time_axis", "last"),
+        f"{after} if an item is (channels, steps), as in aeon and sktime, or {before}",
+        Setting("time_axis", "first"),
+        f"{after} if it is (steps, channels).",
+    ]
 
 
 def _is_plainly_time_first(n_steps: int, n_channels: int) -> bool:
     return n_channels <= _FEW_CHANNELS or n_channels <= min(n_steps, _SOME_CHANNELS)
 
 
-def _sample(items: Sequence[Any]) -> list[Array]:
+def _sample(items: Sequence[Item]) -> list[Array]:
     """Items with two axes. Two lengths settle the matter, so a lazy collection is hardly read."""
     arrays: list[Array] = []
-    # A faulty item is reported later, with its number.
-    with suppress(ItemError):
-        for index in range(0, len(items), max(len(items) // _SAMPLED_ITEMS, 1)):
-            item = parts_of(items[index])[0]
-            if is_symbolic(item) or (array := as_numbers(item)).ndim != 2:
-                break
-            if not arrays and array.size and _is_plainly_time_first(*array.shape):
-                break
-            arrays += [array] * bool(array.size)
-            if arrays and len(arrays[-1]) != len(arrays[0]):
-                break
+    for index in range(0, len(items), max(len(items) // _SAMPLED_ITEMS, 1)):
+        sequence = parts_of(items[index])[0]
+        if not is_numeric(sequence) or np.ndim(sequence) != 2:
+            break
+        array = as_numbers(sequence)
+        if not array.size:
+            continue
+        if not arrays and _is_plainly_time_first(*array.shape):
+            break
+        arrays.append(array)
+        if len(array) != len(arrays[0]):
+            break
     return arrays
 
 
@@ -87,18 +97,20 @@ def _smoothness(block: Array) -> float:
     return float((products[varied] / spread[varied]).mean()) if varied.any() else 0.0
 
 
-def time_first(item: Any) -> Any:
-    """A (channels, steps) item as (steps, channels)."""
+def with_time_first(items: Items, time_axis: str) -> Items:
+    """Each series as (steps, channels), and without its padding."""
+    array = items.plain()
+    if isinstance(array, np.ndarray) and array.dtype.kind in "biuf" and array.ndim in (2, 3):
+        # One array stays one, which is much quicker to pack.
+        if time_axis == "last":
+            items = Listed(np.ascontiguousarray(np.moveaxis(array, -1, 1)))
+        return items.apply(without_padding) if has_padding(items.plain()) else items
+    if time_axis == "last":
+        return items.apply(_transposed).apply(without_padding)
+    return items if isinstance(array, np.ndarray) else items.apply(without_padding)
+
+
+def _transposed(item: Item) -> Item:
     if isinstance(item, Recordings):
-        return Recordings(map(time_first, item.parts))
-    array = as_numbers(item)
-    return array.T if array.ndim == 2 else array
-
-
-def with_time_first(items: Any) -> Any:
-    """A list or an array of (channels, steps) items as (steps, channels)."""
-    if isinstance(items, np.ndarray) and items.ndim == 3:
-        return np.ascontiguousarray(items.swapaxes(1, 2))
-    if isinstance(items, np.ndarray) and items.ndim == 2 and items.dtype.kind in "biuf":
-        return items
-    return list(LazyItems(time_first, items))
+        return Recordings(map(_transposed, item.parts))
+    return as_numbers(item).T

@@ -79,10 +79,6 @@ def _by_chunk(function: Callable[[Items], Fingerprints], items: Items) -> Finger
     return items.reduce(of_part, _joined)
 
 
-def _sample(items: Items) -> Array:
-    return np.unique(np.linspace(0, len(items) - 1, _SAMPLED_ITEMS).astype(int))
-
-
 def _totals(values: Array, bounds: Array) -> Array:
     """Sums between bounds, which may be equal."""
     sums = np.add.reduceat(np.pad(values, [(0, 1)] + [(0, 0)] * (values.ndim - 1)), bounds[:-1])
@@ -96,13 +92,12 @@ def _digests(hashes: Array, batch: Batch) -> Array:
 
 def of_symbols(items: Items) -> Fingerprints:
     kind = biological_kind(count_symbols(items))
+    n_items = len(items)
 
     def learn(sample: Items) -> Background:
-        return Background.of(codings.of_symbols(Symbols.of(sample), kind), scale)
+        return Background.of(codings.of_symbols(Symbols.of(sample), kind), n_items / len(sample))
 
-    scale = len(items) / len(chosen := _sample(items))
-    with numbered(chosen):
-        background = items.select(chosen).in_one_place(learn)
+    background = items.on_sample(learn, _SAMPLED_ITEMS)
     return _by_chunk(partial(_of_symbols, kind, background), items)
 
 
@@ -122,10 +117,9 @@ def _unit(rows: Array) -> Array:
 
 
 def of_series(items: Items) -> Fingerprints:
-    n_channels, chosen = count_channels(items), _sample(items)
-    with numbered(chosen):
-        learn = partial(_series_backgrounds, n_channels, len(items))
-        rough_channel, backgrounds = items.select(chosen).in_one_place(learn)
+    n_channels = count_channels(items)
+    learn = partial(_series_backgrounds, n_channels, len(items))
+    rough_channel, backgrounds = items.on_sample(learn, _SAMPLED_ITEMS)
     return _by_chunk(partial(_of_series, n_channels, rough_channel, backgrounds), items)
 
 
@@ -149,7 +143,8 @@ def _series_backgrounds(
         n_rows += len(values)
     offsets = running_total([len(middle) for middle in middles])
     batch = Batch(np.concatenate(middles), offsets, offsets)
-    channel, scale = codings.roughest_channel(batch), n_items / len(sample) * n_rows / offsets[-1]
+    channel = codings.roughest_channel(batch)
+    scale = n_items / len(sample) * n_rows / offsets[-1]
     return channel, [Background.of(coding, scale) for coding in codings.of_series(batch, channel)]
 
 
@@ -164,7 +159,7 @@ def _of_series(
 
 
 def _series_outlines(batch: Batch) -> Array:
-    """Each channel's course in equal spans of time, without its level and its scale."""
+    """Each channel's shape in equal spans of time, without its level and its scale."""
     (n_rows, n_channels), lengths = batch.values.shape, np.diff(batch.bounds)
     n_spans = _OUTLINE // min(n_channels, 2)
     cuts = batch.bounds[:-1, None] + np.arange(n_spans) * lengths[:, None] // n_spans
@@ -232,7 +227,7 @@ def _digest(item: object) -> Array:
 
 
 def of_anything(items: Items) -> Fingerprints:
-    """Items that only a plugin understands are copies if they are equal."""
+    """Items that only a plugin understands are duplicates if they are equal."""
 
     def of_chunk(chunk: Items) -> Fingerprints:
         digests = np.concatenate(list(map(_digest, chunk)))

@@ -12,14 +12,19 @@ from sklearn.model_selection import (
 )
 from sklearn.utils.multiclass import type_of_target
 
-from .._utils.types import Array
-from ..data.containers import as_items
+from .._utils.rules import check, rule_of
+from .._utils.types import Array, ItemsLike
+from ..data.collection import ItemError, Items
+from ..data.time_axis import TimeAxis
+from ..duplicates.fingerprints import Fingerprints
 from ..duplicates.folds import folds_of
 from ..duplicates.graphs import renumbered
 from ..duplicates.grouping import cut_groups, joined_groups
 from ..duplicates.homology import joined, related_pairs
 from ..duplicates.links import Links, find_links
-from ..kinds import fingerprints, kind_if_clear
+from ..kinds.base import Kind, kind_named
+from ..kinds.detection import Undecided
+from ..validation import CheckedInput, InputSpec, check_input
 
 
 class TooFewGroupsError(ValueError):
@@ -41,14 +46,17 @@ class CopyKFold(BaseCrossValidator):
     ----------
     n_splits : int
         The number of folds. It is an error if there are fewer groups.
-    kind : str
-        As in `FisherClassifier`.
+    kind : str or None
+        As in `FisherClassifier`. None is for items that only a model of your own can read, which
+        are kept together if they are equal.
     stratified : bool, optional
         Whether `y` holds classes. By default it does, unless it has fractions, or is numbers of
         which most occur fewer than `n_splits` times.
     random_state : int, optional
     homology : bool
         Whether proteins that align better than chance allows stay together.
+    time_axis : {"auto", "first", "last"}
+        As in `FisherClassifier`.
 
     Attributes
     ----------
@@ -68,12 +76,15 @@ class CopyKFold(BaseCrossValidator):
     __metadata_request__split = {"groups": True}  # noqa: RUF012  (scikit-learn reads this form)
 
     n_splits: int = 5
-    kind: str = "auto"
+    kind: str | None = "auto"
     stratified: bool | None = None
     random_state: int | None = 0
     homology: bool = True
+    time_axis: TimeAxis = "auto"
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
+    def split(
+        self, X: ItemsLike, y: Any = None, groups: Any = None
+    ) -> Iterator[tuple[Array, Array]]:
         """Give the indices of each fold's training and test items.
 
         Parameters
@@ -81,6 +92,7 @@ class CopyKFold(BaseCrossValidator):
         X : collection of items
         y : array of shape (n,), optional
         groups : array of shape (n,), optional
+            By default they are those of a DataFrame's column of subjects.
 
         Yields
         ------
@@ -93,17 +105,18 @@ class CopyKFold(BaseCrossValidator):
         """
         if not isinstance(self.n_splits, Integral) or self.n_splits < 2:
             raise ValueError(f"n_splits must be an integer of at least 2, not {self.n_splits!r}.")
-        items = as_items(X)
-        classes = self._classes(y, len(items))
+        checked = check_input(X, self._input_spec(), y, owner=type(self).__name__)
+        items, kind = checked.items, kind_named(checked.spec.kind.name)
+        classes = self._classes(checked, y)
+        groups = checked.groups(groups, classes)
         if groups is not None:
-            groups = renumbered(_one_for_each_item("groups", groups, len(items)))
-        kind = kind_if_clear(items, self.kind)
-        links = find_links(fingerprints(items, kind), classes)
+            groups = renumbered(groups)
+        links = find_links(_fingerprints(kind, items), classes)
         self.groups_: Array = self._groups(links, classes, groups)
         self.unlinked_: bool = links.unlinked
         self.n_clusters_: int | None = None
         self.parted_: bool = False
-        if self.homology and kind == "protein":
+        if self.homology and kind.has_homologues:
             pairs = items.in_one_place(related_pairs)
             clusters, self.parted_ = joined(self.groups_, pairs, classes, self.n_splits)
             if clusters.max() < self.groups_.max():
@@ -112,7 +125,7 @@ class CopyKFold(BaseCrossValidator):
         if links.unlinked and groups is None:
             warnings.warn(
                 "Some nearly equal items make up so much of their class that they lie on both "
-                "sides of the folds. If they are copies of one item, the scores are too high.",
+                "sides of the folds. If they are duplicates of one item, the scores are too high.",
                 stacklevel=2,
             )
         folds = folds_of(classes, self.groups_, self.n_splits, self.random_state)
@@ -120,7 +133,7 @@ class CopyKFold(BaseCrossValidator):
         self.n_dropped_: int = sum(len(items) - len(train) - len(test) for train, test in splits)
         yield from splits
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(self, X: object = None, y: object = None, groups: object = None) -> int:
         """Give `n_splits`.
 
         Parameters
@@ -134,18 +147,23 @@ class CopyKFold(BaseCrossValidator):
         """
         return self.n_splits
 
-    def _classes(self, y: Any, n_items: int) -> Array:
+    def _input_spec(self) -> InputSpec:
+        check("time_axis", self.time_axis, rule_of(TimeAxis))
+        kind = Undecided() if self.kind == "auto" else kind_named(self.kind)
+        return InputSpec(kind, self.time_axis, as_given=kind.as_given or self.kind is None)
+
+    def _classes(self, checked: CheckedInput, y: Any) -> Array:
         """Each item's class, or all 0 if the folds are not stratified."""
-        one_class = np.zeros(n_items, np.int64)
+        one_class = np.zeros(len(checked.items), np.int64)
         if self.stratified:
-            return renumbered(_one_for_each_item("y", y, n_items))
+            return renumbered(checked.one_for_each("y", y))
         if self.stratified is not None or y is None:
             return one_class
         # It warns of whole numbers that look like a regression's targets.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             if type_of_target(y) not in ("binary", "multiclass"):
                 return one_class
-        labels = _one_for_each_item("y", y, n_items)
+        labels = checked.one_for_each("y", y)
         classes = renumbered(labels)
         sizes = np.bincount(classes)
         if labels.dtype.kind in "iuf" and len(sizes) > 2 and np.median(sizes) < self.n_splits:
@@ -174,11 +192,12 @@ class CopyKFold(BaseCrossValidator):
         raise TooFewGroupsError(f"{self.n_splits} folds cannot be made: {cause}.", n_groups)
 
 
-def _one_for_each_item(name: str, values: Any, n_items: int) -> Array:
-    values = np.asarray(values)
-    if values.shape not in ((n_items,), (n_items, 1)):
-        raise ValueError(f"{name} has shape {values.shape}, but there are {n_items} items.")
-    return values.ravel()
+def _fingerprints(kind: Kind, items: Items) -> Fingerprints:
+    try:
+        return kind.fingerprints(items)
+    except ItemError as error:
+        advice = " If a model of your own takes such items, give CopyKFold their kind, or None."
+        raise ItemError(error.index, *error.problem, advice) from None
 
 
 def _unlinked_from(test: Array, train: Array, links: Links, classes: Array) -> Array:

@@ -1,9 +1,10 @@
 """A member of an ensemble: views of the items, then an encoder."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
@@ -12,9 +13,11 @@ from sklearn.utils import get_tags
 
 from .._utils.declared import Declared, declared, is_fitted
 from .._utils.rules import Natural, NonNegative, Positive
-from .._utils.types import Array
+from .._utils.types import Array, ItemsLike
 from ..base import BaseFisherEstimator
 from ..data.collection import Items, Listed, item_length
+
+Element = TypeVar("Element")
 
 
 def steps_of(transformer: Any) -> list[Any]:
@@ -22,7 +25,7 @@ def steps_of(transformer: Any) -> list[Any]:
     if isinstance(transformer, FrozenEstimator):
         return list(map(FrozenEstimator, steps_of(transformer.estimator)))
     if isinstance(transformer, Pipeline):
-        return [step for _, own in transformer.steps for step in steps_of(own)]
+        return [step for _, part in transformer.steps for step in steps_of(part)]
     return [] if transformer in (None, "passthrough") else [transformer]
 
 
@@ -42,18 +45,18 @@ class _Outsider:
             if hasattr(part, "fit")
         )
 
-    def fit_transform(self, items: Any, y: Any) -> Any:
-        given = items.plain() if isinstance(items, Items) else items
+    def fit_transform(self, items: ItemsLike, y: Any) -> Any:
+        X = items.plain() if isinstance(items, Items) else items
         if hasattr(self.transformer, "fit_transform"):
-            return self.transformer.fit_transform(given, y)
-        return self.transformer.fit(given, y).transform(given)
+            return self.transformer.fit_transform(X, y)
+        return self.transformer.fit(X, y).transform(X)
 
-    def transform(self, items: Any) -> Any:
+    def transform(self, items: ItemsLike) -> Any:
         return self.transformer.transform(items.plain() if isinstance(items, Items) else items)
 
     features_of = transform
 
-    def column_layout(self) -> tuple[Any, int]:
+    def column_layout(self) -> tuple[str, int]:
         return type(self.transformer).__name__, 0
 
     def step_contributions(self, item: Items, weights: Array) -> None:
@@ -85,7 +88,7 @@ class Member(Declared):
     views : list of transformers
     encoder : transformer
     weight : float
-        Its share of the ensemble's kernel.
+        Its weight in the ensemble's kernel.
     sparse : bool
         Whether a single feature may hold all that matters, so that a predictor looks for one.
     shared : int
@@ -114,33 +117,38 @@ class Member(Declared):
         return any(contract_of(step).uses_labels for step in trained)
 
     @cached_property
-    def _keys(self) -> list[Any]:
-        own = [(type(view), *view.get_params().values()) for view in self.views[: self.shared]]
-        return [tuple(own[: count + 1]) for count in range(len(own))]
+    def _keys(self) -> list[Hashable]:
+        """For each shared view, its settings and those of the views ahead of it."""
+        views = [(type(view), *view.get_params().values()) for view in self.views[: self.shared]]
+        return [tuple(views[: count + 1]) for count in range(len(views))]
 
-    def share(self, items: Items, known: dict[Any, Items], *, fitting: bool = False) -> Items:
+    def share(self, items: Items, known: dict[Hashable, Items], *, fitting: bool = False) -> Items:
         """The items behind the shared views, which are taken from `known` or added to it."""
         for view, key in zip(self.views, self._keys, strict=False):
             if fitting and not is_fitted(view):
                 view.fit(items)
-            items = known[key] = known[key] if key in known else view.transform(items)
+            if key not in known:
+                known[key] = view.transform(items)
+            items = known[key]
         return items
 
-    def fit_transform(self, items: Any, y: Any) -> Array:
+    def fit_transform(self, items: ItemsLike, y: Any) -> Array:
         """`items` are behind the shared views, here and in `transform`."""
         for step in [*self.views[self.shared :], self.encoder]:
-            own, frozen = contract_of(step), isinstance(step, FrozenEstimator)
-            items = own.transform(items) if frozen else own.fit_transform(items, y)
+            if isinstance(step, FrozenEstimator):
+                items = contract_of(step).transform(items)
+            else:
+                items = contract_of(step).fit_transform(items, y)
         return np.asarray(items)
 
-    def transform(self, items: Any) -> Array:
+    def transform(self, items: ItemsLike) -> Array:
         for view in self.views[self.shared :]:
             items = contract_of(view).transform(items)
         return np.asarray(contract_of(self.encoder).features_of(items))
 
     def column_layout(self, width: int) -> list[Array]:
         """Each column's block and state."""
-        return [np.broadcast_to(own, width) for own in contract_of(self.encoder).column_layout()]
+        return [np.broadcast_to(part, width) for part in contract_of(self.encoder).column_layout()]
 
     def column_channels(self, width: int) -> Array:
         """(2, width): the item's own channels that each column describes, or −1."""
@@ -170,11 +178,18 @@ def behind(views: list[Any], member: Member) -> Member:
     return replace(member, views=[*views, *member.views], shared=member.shared + len(views))
 
 
-def in_turns(lists: list[list[Any]]) -> list[Any]:
+def in_turns(lists: list[list[Element]]) -> list[Element]:
     """One from each list in turn, so that any first few represent every list."""
-    return [one for turn in zip_longest(*lists) for one in turn if one is not None]
+    return [element for turn in zip_longest(*lists) for element in turn if element is not None]
 
 
 def weighed(families: list[tuple[float, list[Member]]]) -> list[Member]:
-    """The members of all families, in turns. Each family's members split its share."""
-    return in_turns([[replace(m, weight=share / len(own)) for m in own] for share, own in families])
+    """The members of all families, in turns. Each family's members split its weight."""
+    return in_turns(
+        [[replace(m, weight=weight / len(family)) for m in family] for weight, family in families]
+    )
+
+
+def with_summaries(members: list[Member], summaries: list[Member]) -> list[Member]:
+    """The summaries come early, so that a small ensemble keeps them."""
+    return [members[0], *summaries, *members[1:]]

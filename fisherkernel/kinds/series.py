@@ -1,14 +1,16 @@
-"""The default ensemble for numeric series: small HMMs, each on another random view."""
+"""Numeric series: small HMMs, each on another random view."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._utils.types import Array
-from ..data.batch import Packed
+from ..data.batch import Packed, parts_of
 from ..data.collection import Items
+from ..data.numeric import count_channels, is_numeric, pack_series
+from ..duplicates.fingerprints import Fingerprints, of_series
 from ..emissions import Gaussian
 from ..encoders.chain_vector.derived import Derived
 from ..encoders.chain_vector.vector import ChainVector
@@ -17,18 +19,52 @@ from ..encoders.summaries import Shapes
 from ..encoders.vector import FisherVector
 from ..models.hmm import HMM
 from ..views import Averaged, ChannelSubset, RunningSum, Spectrum
-from .members import Member, in_turns, weighed
-from .request import Request
+from ..views.base import View
+from .base import Kind, Request
+from .members import Member, in_turns, weighed, with_summaries
 from .spikes import despiked
 
 
-class Family(NamedTuple):
-    """Members on one view, averaged down to about `steps`; with their shares of all."""
+@dataclass(frozen=True)
+class Series(Kind):
+    name: str = "series"
+    n_members: int = 100
+    is_sequence: bool = True
+    takes_nan: bool = True
 
-    view: Any
+    def matches(self, items: Items) -> bool:
+        return items.peek(lambda item: is_numeric(parts_of(item)[0]))
+
+    def n_channels(self, items: Items) -> int:
+        return count_channels(items)
+
+    def pack(self, items: Items, n_channels: int | None, allow_nan: bool) -> Packed:
+        n_channels = n_channels or count_channels(items)
+        return pack_series(items, n_channels, np.float64, allow_nan=allow_nan)
+
+    def rows(self, items: Items) -> Items:
+        return items
+
+    def fingerprints(self, items: Items) -> Fingerprints:
+        return of_series(items)
+
+    def members(self, request: Request) -> list[Member]:
+        members = series_members(request)
+        if request.purpose == "novelty":
+            return with_summaries(members, self.limits(request.items))
+        return despiked(members, request.items, request, ordered=True)
+
+    def limits(self, items: Items) -> list[Member]:
+        return [Member([], ChannelLimits(), sparse=True)]
+
+
+class Family(NamedTuple):
+    """Members on one view, averaged down to about `steps`. `weight` is theirs in the kernel."""
+
+    view: type[View] | None
     steps: float
-    share_of_members: float
-    share_of_kernel: float
+    fraction_of_members: float
+    weight: float
 
 
 FAMILIES = [
@@ -38,10 +74,10 @@ FAMILIES = [
     Family(Spectrum, 128, 0.2, 0.5),
     Family(RunningSum, 96, 0.14, 0.2),
 ]
-# The shares of the kernel of two members that read every channel.
+# The weights of two members that read every channel.
 LEVELS, SHAPES = 0.05, 0.08
 # From this many channels on, one member is a Gaussian with a full covariance of up to so many. Its
-# share of the kernel grows with its parameters, and equals 1 at `EVEN_CHANNELS`.
+# weight grows with its parameters, and equals 1 at `EVEN_CHANNELS`.
 MANY_CHANNELS, MOST_CHANNELS, EVEN_CHANNELS = 8, 200, 20
 
 
@@ -63,8 +99,8 @@ class Design:
     reach: float = 0.0
 
 
-# In each family, this share of the members has each trait.
-SHARES = {
+# In each family, this fraction of the members has each trait.
+FREQUENCIES = {
     "full_covariance": 0.6,
     "standardised": 0.25,
     "ranked_before": 0.25,
@@ -82,32 +118,27 @@ WIDEST, MOST_STATES = {False: 36, True: 16}, {False: 16, True: 8}
 LENGTHS_PER_DILATION = 6
 
 
-def despiked_series_members(request: Request) -> list[Member]:
-    return despiked(series_members(request), request.items, request, ordered=True)
-
-
-def series_limits(items: Items) -> list[Member]:
-    return [Member([], ChannelLimits(), sparse=True)]
-
-
 def series_members(request: Request) -> list[Member]:
     items = request.items
     assert isinstance(items, Packed)
     channels, length = _moving_channels(items), float(np.median(np.diff(items.batch.offsets)))
-    others = [replace(request.levels(), weight=LEVELS), Member([], Shapes(), SHAPES, sparse=True)]
+    others = [request.levels(LEVELS), Member([], Shapes(), SHAPES, sparse=True)]
     if len(channels) >= MANY_CHANNELS and not _has_scattered_gaps(items):
         others.append(_connectivity(channels, items.batch.values.shape[1], request))
     others = others[: request.n_members // 3]
-    ends = np.cumsum([family.share_of_members for family in FAMILIES])
+    ends = np.cumsum([family.fraction_of_members for family in FAMILIES])
     counts = np.diff(np.ceil(ends / ends[-1] * (request.n_members - len(others))), prepend=0)
-    maker, families = _Maker(channels, request.rng), []
+    maker = _ChainMaker(channels, request.rng, keep_long=request.purpose == "novelty")
+    families = []
     for family, count in zip(FAMILIES, counts.astype(int).tolist(), strict=True):
         views = [family.view()] if family.view else []
         steps = length / 2 if family.view is Spectrum else length
         if steps >= 1.5 * family.steps:
-            views, steps = [*views, Averaged(steps / family.steps)], family.steps
-        members = [Member(views, own, shared=len(views)) for own in maker.encoders(count, steps)]
-        families.append((family.share_of_kernel, members))
+            views.append(Averaged(steps / family.steps))
+            steps = family.steps
+        encoders = maker.encoders(count, steps)
+        members = [Member(views, encoder, shared=len(views)) for encoder in encoders]
+        families.append((family.weight, members))
     return in_turns([weighed(families), others])
 
 
@@ -130,39 +161,48 @@ def _connectivity(channels: Array, n_channels: int, request: Request) -> Member:
     views = [ChannelSubset(chosen)] if len(chosen) < n_channels else []
     emission = Gaussian("full", variance_floor=0.1, allow_nan=request.allow_nan)
     model = HMM(1, emission, max_iter=1, random_state=request.seed)
-    encoder = FisherVector(model, information="analytic", length_norm=True, norm="l2")
+    encoder = FisherVector(model, information="analytic", length_norm=True, norm=request.norm)
     return Member(views, encoder, (len(chosen) / EVEN_CHANNELS) ** 2)
 
 
-class _Maker:
+class _ChainMaker:
     """It deals channels from one shuffled deck after another, so all are read equally often."""
 
-    def __init__(self, channels: Array, rng: np.random.Generator) -> None:
-        self.channels, self.n_channels = channels, len(channels)
-        self.rng, self.deck = rng, list[int]()
+    def __init__(self, channels: Array, rng: np.random.Generator, keep_long: bool) -> None:
+        self.channels, self.rng, self.keep_long = channels, rng, keep_long
+        self.deck: list[int] = []
 
     def encoders(self, count: int, length: float) -> Iterator[ChainVector]:
-        def places() -> Any:
-            """One in each of `count` equal parts of 0 to 1."""
-            return (self.rng.permutation(count) + self.rng.random(count)) / max(count, 1)
-
-        traits = {name: places() < share for name, share in SHARES.items()} | {"reach": places()}
-        traits |= {
-            name: np.take(own, (places() * len(own)).astype(int)) for name, own in CHOICES.items()
-        }
-        for index in range(count):
-            design = Design(**{name: column[index].item() for name, column in traits.items()})
+        n_channels = len(self.channels)
+        for index, design in enumerate(self._designs(count)):
             full = design.full_covariance
-            wanted = max(round(self.rng.uniform(0.5, 1) * self.n_channels), 1)
+            wanted = max(round(self.rng.uniform(0.5, 1) * n_channels), 1)
             if index == 0:
-                design, wanted = Design(full), self.n_channels
-            elif full and self.n_channels > WIDEST[full] // 2 and index % 2:
+                design, wanted = Design(full), n_channels
+            elif full and n_channels > WIDEST[full] // 2 and index % 2:
                 # With many channels, a full covariance is better spent on how they move together.
                 design = replace(design, n_differences=0)
             channels = self._channels(min(wanted, WIDEST[full] // (design.n_differences + 1)))
             derived = self._derived(design, channels, max(length / LENGTHS_PER_DILATION, 1))
             n_states, seed = min(design.n_states, MOST_STATES[full]), int(self.rng.integers(2**31))
-            yield ChainVector(derived, n_states, full, design.left_right, seed)
+            yield ChainVector(
+                derived, n_states, full, design.left_right, seed, keep_long=self.keep_long
+            )
+
+    def _designs(self, count: int) -> list[Design]:
+        """A Latin hypercube, so that each trait has its frequency however few the members are."""
+
+        def draws() -> Array:
+            return (self.rng.permutation(count) + self.rng.random(count)) / max(count, 1)
+
+        traits = {name: draws() < frequency for name, frequency in FREQUENCIES.items()}
+        traits["reach"] = draws()
+        for name, values in CHOICES.items():
+            traits[name] = np.take(values, (draws() * len(values)).astype(int))
+        return [
+            Design(**{name: column[index].item() for name, column in traits.items()})
+            for index in range(count)
+        ]
 
     def _channels(self, count: int) -> list[int]:
         chosen: set[int] = set()
@@ -178,6 +218,11 @@ class _Maker:
             orders, reaches = self.rng.integers(1, 3, count), self.rng.random(count)
         differences = np.c_[orders, np.rint(longest**reaches).astype(int)].tolist()
         return Derived(
-            channels, design.standardised, design.ranked_before, differences,
-            not (design.differences_only and count), design.ranked_after, design.timed,
-        )  # fmt: skip
+            channels,
+            design.standardised,
+            design.ranked_before,
+            differences,
+            keep_values=not (design.differences_only and count),
+            ranked_after=design.ranked_after,
+            timed=design.timed,
+        )

@@ -1,7 +1,6 @@
 """What the default ensembles do about wild values, which may be faults or the signal."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -9,8 +8,8 @@ from sklearn.base import clone
 from .._utils.types import Array
 from ..data.collection import Items
 from ..views.spikes import Despiked, Extents, Spikes
+from .base import Request
 from .members import Member, behind
-from .request import Request
 
 # Margins, as multiples of a channel's range. Descriptors are often sparse, with long tails.
 _MARGIN, _WIDE_MARGIN = 1.5, 5.0
@@ -26,10 +25,8 @@ def despiked(
     the other members the more items have such values, read those values alone. The weighing of the
     members finds out whether that helps.
     """
-    if request.for_novelty:
-        return members
-    extents, factor = Extents.of(rows), _MARGIN if ordered else _WIDE_MARGIN
-    margins = extents.margins(factor)
+    extents = Extents.of(rows)
+    margins = extents.margins(_MARGIN if ordered else _WIDE_MARGIN)
     despiker = Despiked(tuple(margins.tolist()), ordered)
     holds_wild = extents.holds_wild(margins).any(axis=1)
     summaries = [member for member in members if member.sparse]
@@ -44,14 +41,10 @@ def despiked(
     models = [member for member in members if not member.sparse][:room]
     n_on_spikes = int(min(holds_wild.mean(), 0.5) * len(models))
     on_spikes = request.rng.permutation(len(models)) < n_on_spikes
-    return [
-        *map(behind, (spikes if chosen else [despiker] for chosen in on_spikes), models),
-        *(behind([despiker], member) for member in summaries),
-        *(
-            behind(spikes, replace(member, encoder=_bounded(member.encoder)))
-            for member in summaries
-        ),
-    ]
+    views = [spikes if chosen else [despiker] for chosen in on_spikes]
+    members = list(map(behind, views, models))
+    members += [behind([despiker], summary) for summary in summaries]
+    return members + [behind(spikes, _bounded(summary)) for summary in summaries]
 
 
 def among_normal_items(
@@ -75,7 +68,9 @@ def among_normal_items(
     return none, Despiked(tuple(margins.tolist()), ordered)
 
 
-def _bounded(summary: Any) -> Any:
+def _bounded(summary: Member) -> Member:
     """An item with no spikes may be far from all those of training, and must not extrapolate."""
-    bounded = clone(summary)
-    return bounded.set_params(linear=False) if "linear" in bounded.get_params() else bounded
+    encoder = clone(summary.encoder)
+    if "linear" in encoder.get_params():
+        encoder.set_params(linear=False)
+    return replace(summary, encoder=encoder)

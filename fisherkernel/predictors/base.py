@@ -1,20 +1,23 @@
-"""What the classifier and the regressor share: an ensemble's features, and ridge on top."""
+"""The base of the classifier and the regressor: an ensemble's features, and ridge on top."""
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._utils.declared import declared, learned, require_match
 from .._utils.rules import Count, Finite, Positives
-from .._utils.types import Array
+from .._utils.types import Array, ItemsLike
 from ..data.alphabet import Alphabet
 from ..data.collection import Items, numbered
-from ..kinds import RECIPES, residues_of
-from .base_ensemble import OnEnsemble
-from .ensemble import FisherEnsemble, Strands
-from .explanation import Explanation
+from ..kinds.base import Kind, Strands, kind_named
+from ..validation import CheckedInput, InputSpec, check_input
+from .base_ensemble import BaseEnsembleEstimator
+from .ensemble import FisherEnsemble
+from .explanation import Explanation, LinearDecision
 from .linear.ridge import RidgeFit
 from .sequences.mutations import substitution_effects
 from .sequences.strands import strands_of
@@ -23,7 +26,7 @@ from .training import TrainingSet
 
 
 @declared()
-class FisherPredictor(OnEnsemble):
+class BaseLinearPredictor(BaseEnsembleEstimator):
     """A linear function of an ensemble's features."""
 
     _: KW_ONLY
@@ -39,22 +42,33 @@ class FisherPredictor(OnEnsemble):
     # The decisions for an item of which nothing is known, if they are not the intercepts.
     prior_: Finite = learned("outputs", optional=True)
 
-    def _ensemble_settings(self) -> dict[str, Any]:
-        return super()._ensemble_settings() | {"strands": self.strands}
+    def _keep_spec(self, spec: InputSpec) -> None:
+        super()._keep_spec(spec)
+        self.alphabet_ = spec.alphabet
+
+    def _new_ensemble(self, items: Items, kind: Kind, **settings: Any) -> FisherEnsemble:
+        return super()._new_ensemble(items, kind, **{"strands": self.strands} | settings)
 
     def _check_state(self) -> None:
         require_match(self.coef_.shape[1] == len(self.ensemble_.mean_), "coef_ does not fit it")
 
     def _training_set(
-        self, items: Items, y: Array, classes: Any, weights: Array, groups: Any, unlabeled: Any
+        self,
+        checked: CheckedInput,
+        y: Array,
+        classes: Array | None,
+        weights: Array,
+        groups: ArrayLike | None,
+        unlabeled: ItemsLike | None,
     ) -> TrainingSet:
-        """Settle the kind of item, pack the items once, and find the copies among them."""
-        unlabeled = None if unlabeled is None else self._entered(unlabeled).local("unlabeled")
-        data = TrainingSet.of(items, y, classes, weights, unlabeled)
+        """Pack the items once, and find the near-duplicates among them."""
+        if unlabeled is not None:
+            unlabeled = check_input(unlabeled, self._fitted_spec()).items.local("unlabeled")
+        data = TrainingSet.of(checked.items, y, classes, weights, unlabeled)
         with numbered(data.positions):
-            data.items = self._settle_kind(data.items)
-            self.alphabet_ = residues_of(data.items, self.kind_)
-        data = data.grouped(groups, self.kind_)
+            data.items = self._packed(data.items)
+            fingerprints = self._fingerprints(data.items)
+        data = data.grouped(checked.groups(groups, classes), fingerprints)
         if self.alphabet_:
             lengths = data.items.reduce(lambda part: part.lengths, np.concatenate)
             self.length_ = max(int(np.median(lengths)), 1)
@@ -63,25 +77,33 @@ class FisherPredictor(OnEnsemble):
         return data
 
     def _solve(self, data: TrainingSet) -> tuple[FisherEnsemble, RidgeFit]:
-        make = self._settled_ensemble(strands=self.strands_ or self.strands)
-        whole = self.model is not None and not data.items.distributed
-        seeded = self.model is None and RECIPES[str(self.kind_)].seeded
-        return solve(make, data, train_on_all=whole, seeded=seeded)
+        kind, is_default = kind_named(self.kind_), self.model is None
+        make = partial(self._new_ensemble, kind=kind, strands=self.strands_ or self.strands)
+        train_on_all = not is_default and not data.items.distributed
+        return solve(make, data, train_on_all=train_on_all, seeded=is_default and kind.seeded)
 
     def _adopt(self, ensemble: FisherEnsemble, fit: RidgeFit) -> None:
         self.ensemble_, self.kind_ = ensemble, ensemble.kind_ or self.kind_
         self.coef_, self.intercept_, self.alpha_ = fit.coef, fit.intercept, fit.alpha
 
     def _decisions(self, items: Items) -> Array:
-        if self.kind_ == "protein" and self.ensemble_.kind_ is None:
-            RECIPES["protein"].pack(items, None, False)
+        if self.ensemble_.kind_ is None:
+            # A default ensemble does this itself.
+            kind_named(self.kind_).refuse_lookalikes(items)
         unknown = vars(self).get("prior_", self.intercept_) - self.intercept_
         return self.ensemble_.project(items, self.coef_, unknown) + self.intercept_
 
-    def _mutagenesis(self, X: Any, pick: Callable[[Array, Array], Array]) -> list[Array]:
+    def _scored(self, X: ItemsLike, y: Any, sample_weight: Any) -> tuple[Items, Any, Any]:
+        """The arguments of `score`. An index of ids says which item each value belongs to."""
+        checked = check_input(X, self._fitted_spec())
+        y, weights = checked.aligned("y", y), checked.aligned("sample_weight", sample_weight)
+        return checked.items, y, weights
+
+    def _mutagenesis(self, X: ItemsLike, pick: Callable[[Array, Array], Array]) -> list[Array]:
         """`pick(decisions, changes)` takes one output from an item's (length, letters, outputs)."""
         with self._applying(X) as items:
-            if (alphabet := self.alphabet_ or self.ensemble_.alphabet_) is None:
+            alphabet = self.alphabet_ or self.ensemble_.alphabet_
+            if alphabet is None:
                 raise ValueError("mutagenesis needs a model of DNA, RNA or proteins.")
             effects = []
             for index in range(len(items.local("mutagenesis"))):
@@ -91,12 +113,12 @@ class FisherPredictor(OnEnsemble):
             return effects
 
     def _explain(
-        self, X: Any, line: Callable[[Array, Array], tuple[Array, float, Any]]
+        self, X: ItemsLike, pick: Callable[[Array, Array], LinearDecision]
     ) -> list[Explanation]:
-        """`line(decisions, baselines)` gives the coefficients, baseline and target to explain."""
+        """`pick(decisions, baselines)` takes one output of an item."""
 
-        def line_for(item: Items, features: Array) -> tuple[Array, float, Any]:
+        def decision_of(item: Items, features: Array) -> LinearDecision:
             decisions = self._decisions(item)[0]
-            return line(decisions, decisions - self.coef_ @ features)
+            return pick(decisions, decisions - self.coef_ @ features)
 
-        return self._explain_each(X, line_for)
+        return self._explain_each(X, decision_of)

@@ -1,53 +1,57 @@
-"""What every estimator on top of an ensemble shares: its settings, and the kind of item."""
+"""The base of every estimator on top of an ensemble: its settings, and the kind of item."""
 
-import copy
+import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import KW_ONLY
-from typing import Any
+from dataclasses import KW_ONLY, replace
+from typing import Any, Self
 
 import numpy as np
 from sklearn.pipeline import make_pipeline
+from sklearn.utils import Tags
 
 from .._utils.declared import declared, learned
+from .._utils.errors import InputError, InputWarning, Setting
 from .._utils.rules import Count
-from .._utils.types import Array, Seed, as_generator
+from .._utils.types import Array, Destination, ItemsLike, Seed, as_generator
 from ..base import BaseFisherEstimator
 from ..data.chunks import runs
 from ..data.collection import Items, numbered
-from ..data.containers import as_items
 from ..data.numeric import require_channels
 from ..data.time_axis import TimeAxis
+from ..duplicates.fingerprints import Fingerprints, of_anything
 from ..encoders.library import ProfileLibrary
 from ..encoders.vector import FisherVector
-from ..kinds import RECIPES, kind_if_clear, kind_of
-from ..kinds.detection import detect_kind
-from ..kinds.sets import views_ahead_of_a_model
+from ..kinds import KindName
+from ..kinds.base import Kind, kind_named
+from ..kinds.detection import Undecided
 from ..models.fitting import refuse_fitted
-from ..validation import RAW_ITEMS
-from .ensemble import FisherEnsemble, ItemKind
-from .explanation import Explanation, explain
+from ..validation import SEQUENCES, InputSpec, check_input
+from .ensemble import FisherEnsemble
+from .explanation import Explanation, LinearDecision, explain
 
 _BLOCK_VALUES = 1 << 24
+# From training items to the unfitted ensemble for them.
+EnsembleMaker = Callable[[Items], FisherEnsemble]
 
 
 @declared()
-class OnEnsemble(BaseFisherEstimator):
+class BaseEnsembleEstimator(BaseFisherEstimator):
     """A function of an ensemble's features."""
 
     model: Any = None
     random_state: Seed = None
     _: KW_ONLY
-    kind: ItemKind = "auto"
+    kind: KindName = "auto"
     n_members: Count | None = None
     allow_nan: bool = False
     time_axis: TimeAxis = "auto"
     n_jobs: int | None = None
     verbose: bool = False
 
-    kind_: ItemKind | None = learned()
+    kind_: KindName | None = learned()
     ensemble_: FisherEnsemble = learned()
 
-    def make_ensemble(self, X: Any) -> FisherEnsemble:
+    def make_ensemble(self, X: ItemsLike) -> FisherEnsemble:
         """Make the unfitted ensemble that `fit` would train.
 
         Parameters
@@ -58,17 +62,10 @@ class OnEnsemble(BaseFisherEstimator):
         -------
         FisherEnsemble
         """
-        items, transformer, kind = as_items(X), self.model, self.kind
-        if isinstance(transformer, list):
-            transformer = ProfileLibrary(transformer)
-        elif self._has_bare_model():
-            views = [] if self.input_kind is RAW_ITEMS else views_ahead_of_a_model(items, kind)
-            encoder = FisherVector(self.model, length_norm=True, power=0.5)
-            transformer = make_pipeline(*views, encoder)
-        rng = as_generator(self.random_state)
-        return self._ensemble_class().around(transformer, rng, **self._ensemble_settings())
+        checked = check_input(X, self.input_spec, owner=type(self).__name__)
+        return self._new_ensemble(checked.items, kind_named(checked.spec.kind.name))
 
-    def encode(self, X: Any, *, out: Any = None) -> Array:
+    def encode(self, X: ItemsLike, *, out: Destination = None) -> Array:
         """Give the features that the results are computed from.
 
         Parameters
@@ -83,63 +80,96 @@ class OnEnsemble(BaseFisherEstimator):
         with self._applying(X) as items:
             return self.ensemble_.encode(items, out=out)
 
-    def __sklearn_clone__(self) -> Any:
+    def __sklearn_clone__(self) -> Self:
         if self._has_bare_model():
             refuse_fitted(self.model)
         return super().__sklearn_clone__()
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.allow_nan
         return tags
 
-    def _ensemble_class(self) -> type[FisherEnsemble]:
-        return FisherEnsemble
+    @property
+    def input_spec(self) -> InputSpec:
+        """The setting names the kind, or else the model does, or else the items show it."""
+        spec = super().input_spec
+        if self.kind != "auto" or self.model is None:
+            kind = kind_named(self.kind)
+        elif spec.kind == SEQUENCES:
+            kind = Undecided(for_given_model=True)
+        else:
+            kind = kind_named(spec.kind.name)
+        return replace(spec, kind=kind, as_given=spec.as_given or kind.as_given)
 
-    def _ensemble_settings(self) -> dict[str, Any]:
-        return {"kind": self.kind, "n_members": self.n_members, "allow_nan": self.allow_nan}
+    def _keep_spec(self, spec: InputSpec) -> None:
+        super()._keep_spec(spec)
+        self.kind_ = spec.kind.name
+
+    def _packed(self, items: Items) -> Items:
+        """Packed once for the whole fit, if they are in memory and no given model reads them."""
+        if self.model is not None or items.lazy or items.distributed:
+            return items
+        return kind_named(self.kind_).pack(items, None, self.allow_nan)
+
+    def _fingerprints(self, items: Items) -> Fingerprints:
+        kind = kind_named(self.kind_)
+        try:
+            return kind.fingerprints(items)
+        except InputError as error:
+            if self.model is None:
+                raise
+            # A given model may take what the kind does not, such as an empty set of descriptors.
+            warning = InputWarning(
+                "Only equal items are kept together in setting the penalty and the probabilities, "
+                "since ",
+                Setting("kind", kind.name),
+                " cannot read them all: ",
+                *error.parts,
+            )
+            warnings.warn(warning, stacklevel=2)
+            return of_anything(items)
 
     def _has_bare_model(self) -> bool:
         bare = self.model is not None and not hasattr(self.model, "transform")
         return bare and not isinstance(self.model, list)
 
+    def _new_ensemble(self, items: Items, kind: Kind, **settings: Any) -> FisherEnsemble:
+        return self._ensemble_of(FisherEnsemble, items, kind, **settings)
+
+    def _ensemble_of(
+        self, cls: type[FisherEnsemble], items: Items, kind: Kind, **settings: Any
+    ) -> FisherEnsemble:
+        """`kind` is settled on all the training items, of which `items` may be only a part."""
+        transformer = self.model
+        if isinstance(transformer, list):
+            transformer = ProfileLibrary(transformer)
+        elif self._has_bare_model():
+            views = [] if self.input_kind.as_given else kind.views(items)
+            encoder = FisherVector(self.model, length_norm=True, power=0.5)
+            transformer = make_pipeline(*views, encoder)
+        settings |= {"n_members": self.n_members, "allow_nan": self.allow_nan}
+        settings["kind"] = kind.name if transformer is None else self.kind
+        return cls.around(transformer, as_generator(self.random_state), **settings)
+
     def _explain_each(
-        self, X: Any, line: Callable[[Items, Array], tuple[Array, float, Any]]
+        self, X: ItemsLike, decision_of: Callable[[Items, Array], LinearDecision]
     ) -> list[Explanation]:
-        """`line(item, features)` gives the coefficients, baseline and target to explain."""
+        """`decision_of(item, features)` is what to explain."""
         with self._applying(X) as items:
-            ensemble, layout, explanations = self.ensemble_, vars(self).get("layout_", {}), []
+            ensemble, layout, explanations = self.ensemble_, self._fitted_spec().layout, []
+            channel_names = layout.channels if layout else []
             require_channels(items, ensemble.n_channels_)
             for index in range(len(items)):
                 item = items.take(np.array([index]))
                 with numbered([index]):
                     (features,) = ensemble.encode(item, out=np.empty((1, len(ensemble.mean_))))
-                    chosen = line(item, features)
-                    explanations.append(explain(ensemble, item, features, *chosen, layout))
+                    decision = decision_of(item, features)
+                    explanations.append(explain(ensemble, item, features, decision, channel_names))
             return explanations
 
-    def _settle_kind(self, items: Items) -> Items:
-        """Set `kind_`, and give the items, packed once if they are in memory."""
-        if self.input_kind is RAW_ITEMS and self.kind == "auto":
-            self.kind_ = None
-        elif self.model is not None:
-            self.kind_ = kind_if_clear(items, self.kind)
-        elif items.lazy or items.distributed:
-            self.kind_ = kind_of(items) if self.kind == "auto" else self.kind
-        else:
-            self.kind_, items = detect_kind(items, self.kind)
-            return RECIPES[self.kind_].pack(items, None, self.allow_nan)
-        return items
 
-    def _settled_ensemble(self, **settled: Any) -> Any:
-        """`make_ensemble` with what is settled, which a part of the items may not show."""
-        maker = copy.copy(self)
-        if self.model is None:
-            maker.set_params(kind=self.kind_, **settled)
-        return maker.make_ensemble
-
-
-def some_of(rows: Array, most: int) -> Array:
+def random_rows(rows: Array, most: int) -> Array:
     """All the rows, or a random choice of `most`, in order."""
     return np.sort(np.random.default_rng(0).permutation(rows)[:most])
 

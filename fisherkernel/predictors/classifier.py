@@ -5,32 +5,34 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.base import ClassifierMixin
-from sklearn.utils import assert_all_finite
+from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from .._utils.declared import declared, learned, require_match
-from .._utils.types import Array
+from .._utils.types import Array, ItemsLike
 from ..data.collection import Items, numbered
 from ..duplicates.folds import folds_of
 from ..recursions.counts import softmax
-from .base import FisherPredictor
-from .explanation import Explanation
+from ..validation import CheckedInput
+from .base import BaseLinearPredictor
+from .explanation import Explanation, LinearDecision
 from .linear.calibration import calibrate
 from .linear.ridge import Predictions
 from .multilabel import calibrate_each, checked_marks
 from .sequences.motifs import Motif, find_motifs
-from .targets import as_dense, as_label_names, in_fitted_order
-from .training import TrainingSet, checked_weights
+from .targets import as_label_names, as_targets, in_fitted_order
+from .training import TrainingSet
 
 _CALIBRATION_FOLDS = 3
 
 
 @declared("FisherClassifier")
-class FisherClassifier(ClassifierMixin, FisherPredictor):
+class FisherClassifier(ClassifierMixin, BaseLinearPredictor):
     """Classify series, symbol sequences, proteins, pictures or sounds.
 
     It fits an ensemble of Fisher kernels and ridge regression on top. The penalty and the
@@ -76,12 +78,12 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
 
     def fit(
         self,
-        X: Any,
+        X: ItemsLike,
         y: Any,
-        sample_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
         *,
-        groups: Any = None,
-        unlabeled: Any = None,
+        groups: ArrayLike | None = None,
+        unlabeled: ItemsLike | None = None,
     ) -> Self:
         """Fit to labelled items.
 
@@ -95,7 +97,8 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
             Weighs each item's error in the linear model. The generative models take no weights,
             so this does not equal repeating items. An item of weight 0 takes no part at all.
         groups : array of shape (n,), optional
-            Items with one value, such as a subject's, are left out together.
+            Items with one value, such as a subject's, are left out together. By default they
+            are those of a DataFrame's column of subjects.
         unlabeled : collection of items, optional
             More items for training the generative models.
 
@@ -103,37 +106,38 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         -------
         self
         """
-        y = as_dense(y)
-        with self._fitting(X, y) as items:
-            if len(shape := np.asarray(y).shape) == 2 and shape[1] > 1:
-                self._fit_labels(items, y, sample_weight, groups, unlabeled)
+        y = as_targets(y)
+        with self._training(X, y, sample_weight) as checked:
+            shape = np.asarray(y).shape
+            if len(shape) == 2 and shape[1] > 1:
+                self._fit_labels(checked, y, groups, unlabeled)
                 return self
             y = column_or_1d(y, warn=True)
             assert_all_finite(y, input_name="y")
             check_classification_targets(y)
-            weights = checked_weights(sample_weight, len(items))
-            weights = weights * compute_sample_weight(self.class_weight, y)
+            weights = checked.weights * compute_sample_weight(self.class_weight, y)
             self.classes_, classes = np.unique(y, return_inverse=True)
             if len(np.unique(classes[weights > 0])) < 2:
                 raise ValueError(f"There is only one class, {y.tolist()[weights.argmax()]!r}.")
-            # To a recipe, floats are the targets of a regression.
+            # To a kind, floats are the targets of a regression.
             labels = y.astype(np.int64) if y.dtype.kind == "f" else y
-            data = self._training_set(items, labels, classes, weights, groups, unlabeled)
+            data = self._training_set(checked, labels, classes, weights, groups, unlabeled)
             self._calibrate(data, self._fit_linear_model(data))
             if self.alphabet_:
-                known = self.classes_.tolist(), self.alphabet_, self.strands_ == "both"
-                self.motifs_ = find_motifs(self._against_the_rest, data, *known)
+                names, both_strands = self.classes_.tolist(), self.strands_ == "both"
+                self.motifs_ = find_motifs(
+                    self._against_the_rest, data, names, self.alphabet_, both_strands
+                )
         return self
 
     def _fit_labels(
-        self, items: Items, y: Any, sample_weight: Any, groups: Any, unlabeled: Any
+        self, checked: CheckedInput, y: Any, groups: ArrayLike | None, unlabeled: ItemsLike | None
     ) -> None:
         """Several labels for an item: one ridge has a target, and a calibration, for each."""
         if self.class_weight is not None:
             raise ValueError("class_weight does not apply to several labels for an item.")
-        weights = checked_weights(sample_weight, len(items))
-        self.classes_, marks = checked_marks(y, weights)
-        data = self._training_set(items, marks, None, weights, groups, unlabeled)
+        self.classes_, marks = checked_marks(y, checked.weights)
+        data = self._training_set(checked, marks, None, checked.weights, groups, unlabeled)
         slopes, offsets, self.prior_ = calibrate_each(data, self._fit_linear_model(data))
         self.coef_ = slopes[:, None] * self.coef_
         self.intercept_ = slopes * self.intercept_ + offsets
@@ -150,10 +154,10 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         slopes, offsets, prior = calibrate(
             decisions, data.classes, data.weights, data.groups, data.n_independent()
         )
-        line = [slopes[:, None] * self.coef_, slopes * self.intercept_ + offsets, np.log(prior)]
+        parts = [slopes[:, None] * self.coef_, slopes * self.intercept_ + offsets, np.log(prior)]
         if len(self.classes_) == 2:
-            line = [np.diff(part, axis=0) for part in line]
-        self.coef_, self.intercept_, self.prior_ = line
+            parts = [np.diff(part, axis=0) for part in parts]
+        self.coef_, self.intercept_, self.prior_ = parts
 
     def _refitted(self, data: TrainingSet, decisions: Predictions) -> Predictions:
         """Leaving an item out of the ridge alone flatters a model that has seen its label."""
@@ -168,7 +172,7 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
 
     def _check_state(self) -> None:
         super()._check_state()
-        count = len(self.classes_) - self._is_binary
+        count = 1 if self._is_binary else len(self.classes_)
         require_match(len(self.coef_) == count, "coef_ does not fit its classes")
         if self.multilabel_:
             # A saved array has lost the metadata of its dtype.
@@ -178,12 +182,12 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
     def _is_binary(self) -> bool:
         return len(self.classes_) == 2 and not self.multilabel_
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: ItemsLike) -> Array:
         """Give the log-odds of each class.
 
         Parameters
@@ -200,7 +204,7 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
             decisions = items.by_part(self._decisions, output)
         return decisions[:, 0] if self._is_binary else decisions
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: ItemsLike) -> Array:
         """Give the probability of each class.
 
         Parameters
@@ -214,7 +218,7 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         with self._applying(X) as items:
             return items.by_part(self._probabilities, items.output(len(self.classes_)))
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: ItemsLike) -> Array:
         """Give the most probable class.
 
         Parameters
@@ -231,26 +235,27 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
                 return (self.decision_function(items) > 0).astype(np.int64)
             return items.by_part(self._labels, items.output(dtype=self.classes_.dtype))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: ItemsLike, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Give the accuracy: with several labels, the fraction of items that have all right.
 
         Parameters
         ----------
         X : collection of items
         y : array of shape (n,), or (n, labels)
-            Named columns are matched to the labels by name.
+            Named columns are matched to the labels by name, and an index of ids to the items
+            of a DataFrame.
         sample_weight : array of shape (n,), optional
 
         Returns
         -------
         float
         """
-        y = as_dense(y)
+        items, y, weights = self._scored(X, as_targets(y), sample_weight)
         if self.multilabel_:
             y = in_fitted_order(y, self.classes_)
-        return super().score(X, y, sample_weight)
+        return super().score(items, y, weights)
 
-    def explain(self, X: Any, target: Any = None) -> list[Explanation]:
+    def explain(self, X: ItemsLike, target: object = None) -> list[Explanation]:
         """Split each item's decision over blocks, states, steps and channels.
 
         Parameters
@@ -263,18 +268,13 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         -------
         list of Explanation
         """
+        self._require_target(target)
 
-        def line(decisions: Array, baselines: Array) -> tuple[Array, float, Any]:
-            labels = self.classes_.tolist()
-            if target is not None and target not in labels:
-                raise ValueError(f"target must be one of {labels}, not {target!r}.")
-            if self._is_binary:
-                sign = -1 if target == labels[0] else 1
-                return sign * self.coef_[0], sign * float(baselines[0]), labels[sign > 0]
-            row = int(decisions.argmax()) if target is None else labels.index(target)
-            return self.coef_[row], float(baselines[row]), labels[row]
+        def pick(decisions: Array, baselines: Array) -> LinearDecision:
+            row, sign, label = self._output_for(target, decisions)
+            return LinearDecision(sign * self.coef_[row], sign * float(baselines[row]), label)
 
-        return self._explain(X, line)
+        return self._explain(X, pick)
 
     def motifs(self) -> list[Motif]:
         """Give the motifs that drive a classifier of DNA, RNA or proteins, strongest first.
@@ -282,7 +282,7 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         Returns
         -------
         list of Motif
-            Empty if no class has a word more often than chance allows.
+            Empty if no class has a k-mer more often than chance allows.
         """
         check_is_fitted(self)
         if self.motifs_ is None:
@@ -292,7 +292,7 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
             )
         return list(self.motifs_)
 
-    def mutagenesis(self, X: Any, target: Any = None) -> list[Array]:
+    def mutagenesis(self, X: ItemsLike, target: object = None) -> list[Array]:
         """Give the exact change in the decision for every substitution in each sequence.
 
         Parameters
@@ -306,22 +306,32 @@ class FisherClassifier(ClassifierMixin, FisherPredictor):
         list of ndarray of shape (length, letters)
             The letters are in the order of `alphabet_.symbols`. A sequence's own letter has 0.
         """
+        self._require_target(target)
+
+        def pick(decisions: Array, changes: Array) -> Array:
+            row, sign, _ = self._output_for(target, decisions)
+            return sign * changes[..., row]
+
+        return self._mutagenesis(X, pick)
+
+    def _require_target(self, target: object) -> None:
         check_is_fitted(self)
         labels = self.classes_.tolist()
         if target is not None and target not in labels:
             raise ValueError(f"target must be one of {labels}, not {target!r}.")
 
-        def pick(decisions: Array, changes: Array) -> Array:
-            if len(decisions) < len(labels):
-                return changes[..., 0] * (-1 if target == labels[0] else 1)
-            return changes[..., decisions.argmax() if target is None else labels.index(target)]
-
-        return self._mutagenesis(X, pick)
+    def _output_for(self, target: object, decisions: Array) -> tuple[int, int, object]:
+        """The row of `coef_` that speaks for a class, its sign, and the class."""
+        labels = self.classes_.tolist()
+        if self._is_binary:
+            return (0, -1, labels[0]) if target == labels[0] else (0, 1, labels[1])
+        row = int(decisions.argmax()) if target is None else labels.index(target)
+        return row, 1, labels[row]
 
     def _against_the_rest(self, items: Items) -> Array:
         """Each class's log-odds against all the others."""
-        chances = np.clip(self._probabilities(items), 1e-15, 1 - 1e-15)
-        return np.log(chances) - np.log1p(-chances)
+        probabilities = np.clip(self._probabilities(items), 1e-15, 1 - 1e-15)
+        return np.log(probabilities) - np.log1p(-probabilities)
 
     def _probabilities(self, items: Items) -> Array:
         logits = self._decisions(items)

@@ -1,35 +1,36 @@
 """Several Fisher kernels added up, as one transformer."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import KW_ONLY
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import KW_ONLY, replace
 from functools import partial
 from itertools import pairwise
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 from sklearn import config_context, get_config
 
 from .._utils.declared import declared, learned, require_match
+from .._utils.errors import InputError, Setting
 from .._utils.outputs import GRAM
-from .._utils.rules import Count, Finite, NonNegatives, Share, one_of
+from .._utils.rules import Count, Finite, NonNegatives, Share
 from .._utils.threads import ordered_map
-from .._utils.types import Array, Seed, as_generator
+from .._utils.types import Array, Destination, ItemsLike, Seed, as_generator
 from ..data.alphabet import Alphabet
 from ..data.chunks import runs
 from ..data.collection import Items, concatenate, numbered
-from ..data.numeric import count_channels, require_channels
+from ..data.numeric import require_channels
 from ..encoders.base import Encoder
 from ..encoders.kernel import gram_blocks
-from ..kinds import RECIPES, Request
-from ..kinds.detection import detect_kind
+from ..kinds import KindName
+from ..kinds.base import Purpose, Request, Strands, kind_named
 from ..kinds.members import Member
 from ..models.fitting import allowing_nan, seeded
-from .gaps import discount, known_shares
+from ..validation import InputKind, InputSpec, check_input
+from .gaps import discount, known_fractions
 
 # The most features, over all members, that are held at once for new items.
 _BLOCK_VALUES = 1 << 24
-ItemKind = Annotated[str, one_of(["auto", *RECIPES])]
-Strands = Literal["auto", "both", "one"]
 
 
 @declared("FisherEnsemble")
@@ -55,7 +56,7 @@ class FisherEnsemble(Encoder):
         Treat NaN in series as missing.
     strands : {"auto", "both", "one"}
         For DNA. "both" gives a sequence and its reverse complement the same features, and "one"
-        reads it as written. With "auto", words and motifs read both, and the other members one.
+        reads it as written. With "auto", k-mers and motifs read both, and the other members one.
     random_state, time_axis, n_jobs, verbose
         As in `FisherVector`.
 
@@ -67,19 +68,19 @@ class FisherEnsemble(Encoder):
         Each has fitted `views` and an `encoder`.
     """
 
-    for_novelty: ClassVar[bool] = False
+    purpose: ClassVar[Purpose] = "prediction"
 
     members: Any = None
     _: KW_ONLY
     output: Literal["features", "gram"] = "features"
-    kind: ItemKind = "auto"
+    kind: KindName = "auto"
     n_members: Count | None = None
     max_features: Count | None = None
     allow_nan: bool = False
     strands: Strands = "auto"
     random_state: Seed = None
 
-    kind_: ItemKind | None = learned()
+    kind_: KindName | None = learned()
     n_channels_: Count | None = learned(default=None)
     alphabet_: Alphabet | None = learned(default=None)
     # How much of a typical training item is known, where steps can be masked or missing.
@@ -108,16 +109,18 @@ class FisherEnsemble(Encoder):
         """
         if not isinstance(transformer, cls):
             members = None if transformer is None else [transformer]
-            # One transformer is all the members, and has settled the kind of item.
-            settings |= {"kind": "auto"} if members else {}
+            if members:
+                # One transformer is all the members, and has settled the kind of item.
+                settings["kind"] = "auto"
             return cls(members, random_state=int(rng.integers(2**31)), **settings)
         chosen = {name: value for name, value in settings.items() if value != getattr(cls, name)}
         for name, value in chosen.items():
-            if (own := getattr(transformer, name)) not in (value, getattr(cls, name)):
-                raise ValueError(f"{name} is {value!r}, but the ensemble given has {own!r}.")
+            other = getattr(transformer, name)
+            if other not in (value, getattr(cls, name)):
+                raise ValueError(f"{name} is {value!r}, but the ensemble given has {other!r}.")
         return seeded(transformer, rng).set_params(output="features", **chosen)
 
-    def fit(self, X: Any, y: Any = None, *, unlabeled: Any = None) -> Self:
+    def fit(self, X: ItemsLike, y: Any = None, *, unlabeled: ItemsLike | None = None) -> Self:
         """Train the members.
 
         Parameters
@@ -136,7 +139,12 @@ class FisherEnsemble(Encoder):
         return self
 
     def fit_transform(
-        self, X: Any, y: Any = None, *, unlabeled: Any = None, out: Any = None
+        self,
+        X: ItemsLike,
+        y: Any = None,
+        *,
+        unlabeled: ItemsLike | None = None,
+        out: Destination = None,
     ) -> Array:
         """Train the members, and give the features or the Gram matrix of `X`.
 
@@ -152,13 +160,20 @@ class FisherEnsemble(Encoder):
         ndarray of shape (n, P) or (n, n)
         """
         with self._fitting(X, y) as items:
-            gram = self.output == "gram" and items.output(len(items), out=out, advice=GRAM)
+            if self.output == "gram":
+                gram = items.output(len(items), out=out, advice=GRAM)
+                return gram.fill(gram_blocks(self._train(items, y, unlabeled, items.result_dtype)))
             features = self._train(items, y, unlabeled, items.result_dtype)
-            if gram:
-                return gram.fill(gram_blocks(features))
             return features if out is None else self._vectors(items, out)
 
-    def fit_features(self, X: Any, y: Any, *, unlabeled: Any = None, dtype: Any = None) -> Array:
+    def fit_features(
+        self,
+        X: ItemsLike,
+        y: Any,
+        *,
+        unlabeled: ItemsLike | None = None,
+        dtype: DTypeLike | None = None,
+    ) -> Array:
         """Train the members, and give the features of `X` whatever `output` is.
 
         Parameters
@@ -189,7 +204,7 @@ class FisherEnsemble(Encoder):
         self.scale_ = self.scale_ * np.sqrt(gains)
         return np.sqrt(gains)
 
-    def project(self, X: Any, coef: Array, unknown: Any = 0.0) -> Array:
+    def project(self, X: ItemsLike, coef: Array, unknown: Array | float = 0.0) -> Array:
         """Multiply the features by a matrix, without holding them all.
 
         Parameters
@@ -206,10 +221,10 @@ class FisherEnsemble(Encoder):
         weights = coef * self.scale_
         with self._applying(X) as items:
             products = np.empty((len(items), len(coef)))
-            for rows, parts, shares in self._centred(items):
+            for rows, parts, fractions in self._centred(items):
                 pairs = zip(parts, self.columns, strict=True)
-                products[rows] = sum(own @ weights[:, columns].T for own, columns in pairs)
-                products[rows] += np.outer(1 - shares, unknown)
+                products[rows] = sum(part @ weights[:, columns].T for part, columns in pairs)
+                products[rows] += np.outer(1 - fractions, unknown)
         return products
 
     @property
@@ -231,36 +246,51 @@ class FisherEnsemble(Encoder):
 
     def step_contributions(self, item: Items, weights: Array) -> Array:
         parts = weights * self._vectors(item, np.empty((1, len(weights))))[0]
-        weights = weights * self.scale_ * self._known(item := self._pack(item))
-        steps = [
-            member.steps(item, weights[own], parts[own].sum())
-            for member, own in zip(self.members_, self.columns, strict=True)
-        ]
-        # Steps that are not those of the first member cannot be placed, and are spread evenly.
-        length = len(steps[0])
-        return sum(
-            (own if len(own) == length else own.sum() / length for own in steps), 0 * steps[0]
+        item = self._pack(item)
+        weights = weights * self.scale_ * self._known(item)
+        total, *others = (
+            member.steps(item, weights[columns], parts[columns].sum())
+            for member, columns in zip(self.members_, self.columns, strict=True)
         )
+        for steps in others:
+            # Steps that are not those of the first member cannot be placed, and are spread evenly.
+            total = total + (steps if len(steps) == len(total) else steps.sum() / len(total))
+        return total
+
+    @property
+    def input_kind(self) -> InputKind:
+        return super().input_kind if self.kind == "auto" else kind_named(self.kind)
+
+    @property
+    def input_spec(self) -> InputSpec:
+        spec = super().input_spec
+        return replace(spec, kind=kind_named(self.kind)) if self.members is None else spec
+
+    def _keep_spec(self, spec: InputSpec) -> None:
+        super()._keep_spec(spec)
+        self.kind_ = spec.kind.name if self.members is None else None
 
     def _check_state(self) -> None:
         whole = len(self.bounds_) == len(self.members_) + 1 and self.bounds_[0] == 0
-        require_match(
-            whole and len(self.column_layout()[0]) == len(self.mean_), "a member is amiss"
-        )
+        fits = whole and len(self.column_layout()[0]) == len(self.mean_)
+        require_match(fits, "the members do not give one feature for each of mean_")
 
     def _names(self) -> list[str]:
         if self.output == "gram":
             return [f"item{index}" for index in range(len(self.vectors_))]
-        names = (member.encoder.get_feature_names_out() for member in self.members_)
-        return [f"member{index}/{name}" for index, own in enumerate(names) for name in own]
+        return [
+            f"member{index}/{name}"
+            for index, member in enumerate(self.members_)
+            for name in member.encoder.get_feature_names_out()
+        ]
 
-    def _features(self, items: Items, out: Any) -> Array:
+    def _features(self, items: Items, out: Destination) -> Array:
         if self.output != "gram":
             return self._vectors(items, out)
         output = items.output(len(self.vectors_), out=out, advice=GRAM)
-        return output.fill((rows, own @ self.vectors_.T) for rows, own in self._blocks(items))
+        return output.fill((rows, block @ self.vectors_.T) for rows, block in self._blocks(items))
 
-    def _vectors(self, items: Items, out: Any) -> Array:
+    def _vectors(self, items: Items, out: Destination) -> Array:
         output = items.output(len(self.mean_), out=out)
         if items.distributed:
             return items.by_part(self.encode, output)
@@ -269,25 +299,27 @@ class FisherEnsemble(Encoder):
     def _blocks(self, items: Items) -> Iterator[tuple[slice, Array]]:
         for rows, parts, _ in self._centred(items):
             features = np.empty((rows.stop - rows.start, len(self.mean_)))
-            for own, columns in zip(parts, self.columns, strict=True):
-                np.multiply(own, self.scale_[columns], out=features[:, columns])
+            for part, columns in zip(parts, self.columns, strict=True):
+                np.multiply(part, self.scale_[columns], out=features[:, columns])
             yield rows, features
 
     def _centred(self, items: Items) -> Iterator[tuple[slice, Iterator[Array], Array]]:
-        """Some rows at a time: each member's centred features, and each item's known share."""
+        """Some rows at a time: each member's centred features, and each item's known fraction."""
         require_channels(items.local("A Gram matrix of an ensemble"), self.n_channels_)
         for indices in runs(len(items), max(_BLOCK_VALUES // len(self.mean_), 64)):
             with numbered(indices):
-                shares = self._known(block := self._pack(items.select(indices)))
-            yield slice(indices[0], indices[-1] + 1), self._parts(block, indices, shares), shares
+                block = self._pack(items.select(indices))
+                fractions = self._known(block)
+            rows = slice(indices[0], indices[-1] + 1)
+            yield rows, self._parts(block, indices, fractions), fractions
 
-    def _parts(self, items: Items, indices: Array, shares: Array) -> Iterator[Array]:
-        gappy = shares.min() < 1
+    def _parts(self, items: Items, indices: Array, fractions: Array) -> Iterator[Array]:
+        gappy = fractions.min() < 1
         with numbered(indices):
-            found = self._each(Member.transform, self.members_, items)
-            for columns, features in zip(self.columns, found, strict=True):
+            by_member = self._each(Member.transform, self.members_, items)
+            for columns, features in zip(self.columns, by_member, strict=True):
                 centred = features - self.mean_[columns]
-                yield discount(centred, self.mean_[columns], shares) if gappy else centred
+                yield discount(centred, self.mean_[columns], fractions) if gappy else centred
 
     def _each(
         self,
@@ -297,37 +329,30 @@ class FisherEnsemble(Encoder):
         fitting: bool = False,
     ) -> Iterator[Any]:
         """`function(member, items behind its shared views)` on threads, with arrays for output."""
-        known: dict[Any, Items] = {}
+        known: dict[Hashable, Items] = {}
         tasks = [(member, member.share(items, known, fitting=fitting)) for member in members]
         return ordered_map(partial(_with_arrays, function), tasks, "members")
 
-    def _known(self, items: Any) -> Array:
+    def _known(self, items: Items) -> Array:
         if not self.known_:
             return np.ones(len(items))
-        return np.minimum(known_shares(items, self.alphabet_) / self.known_, 1)
+        return np.minimum(known_fractions(items, self.alphabet_) / self.known_, 1)
 
     def _pack(self, items: Items) -> Items:
-        if self.kind_ is None:
-            return items
-        return RECIPES[self.kind_].pack(items, self.n_channels_, self.allow_nan)
+        return kind_named(self.kind_).pack(items, self.n_channels_, self.allow_nan)
 
-    def _train(self, items: Items, y: Any, unlabeled: Any, dtype: Any) -> Array:
+    def _train(self, items: Items, y: Any, unlabeled: ItemsLike | None, dtype: DTypeLike) -> Array:
         n_items = len(items.local("FisherEnsemble"))
-        items = items if unlabeled is None else concatenate(items, self._entered(unlabeled))
-        items = self._learn_kind(items)
-        if self.strands != "auto" and not (self.alphabet_ and self.alphabet_.name == "dna"):
-            raise ValueError(
-                "strands shapes the default ensemble for DNA. Ahead of an encoder of your own, "
-                "views.BothStrands() does the same."
-            )
-        members = self._choose(items, y, as_generator(self.random_state))
-        shares = self._known(items)[:n_items]
+        if unlabeled is not None:
+            items = concatenate(items, check_input(unlabeled, self._fitted_spec()).items)
+        items, members = self._new_members(items, y)
+        fractions = self._known(items)[:n_items]
 
         def train(member: Member, items: Items) -> tuple[Array, Array, float]:
             features = member.fit_transform(items, y if unlabeled is None else None)[:n_items]
             mean = features.mean(axis=0, dtype=np.float64)
             features = np.subtract(features, mean, out=np.empty(features.shape, dtype))
-            features = discount(features, mean, shares)
+            features = discount(features, mean, fractions)
             variance = np.einsum("ij,ij->", features, features, dtype=np.float64) / n_items
             # A member that tells no items apart holds only rounding.
             scale = np.sqrt(member.weight / variance) if variance > 1e-20 * (mean @ mean) else 0.0
@@ -358,34 +383,43 @@ class FisherEnsemble(Encoder):
             self.vectors_ = features
         return features
 
-    def _learn_kind(self, items: Items) -> Items:
-        """Settle how the items are read, and pack them."""
-        if self.members is not None:
-            if self.kind != "auto" or self.n_members is not None:
-                raise ValueError("kind and n_members shape a default ensemble, not given members.")
-            self.kind_ = None
-            return items
-        self.kind_, items = detect_kind(items, self.kind)
-        if RECIPES[self.kind_].numeric:
-            self.n_channels_ = count_channels(items)
-        elif self.allow_nan:
-            raise ValueError(f"allow_nan applies to series, but the kind is {self.kind_!r}.")
-        packed: Any = self._pack(items)
-        self.alphabet_ = RECIPES[self.kind_].alphabet(packed)
-        if (self.alphabet_ or self.allow_nan) and not self.for_novelty:
-            self.known_ = float(np.median(known_shares(packed, self.alphabet_)))
-        return packed
-
-    def _choose(self, items: Items, y: Any, rng: np.random.Generator) -> list[Member]:
+    def _new_members(self, items: Items, y: Any) -> tuple[Items, list[Member]]:
+        """The packed items, and the unfitted members for them."""
+        kind, rng = kind_named(self.kind_), as_generator(self.random_state)
         seed = int(rng.integers(2**31))
-        if self.kind_ is not None:
-            count = self.n_members or RECIPES[self.kind_].n_members
-            settings = self.allow_nan, seed, rng, self.strands, self.for_novelty
-            return RECIPES[self.kind_].members(Request(items, y, count, *settings))
+        if self.members is not None:
+            self._check_strands()
+            members = self._given_members(items, rng)
+            return self._pack(items), members
+        if self.allow_nan and not kind.takes_nan:
+            problem = f" applies to series, but the kind is {self.kind_!r}."
+            raise InputError(Setting("allow_nan"), problem)
+        self.n_channels_ = kind.n_channels(items)
+        items = self._pack(items)
+        self.alphabet_ = kind.alphabet(items)
+        self._check_strands()
+        if (self.alphabet_ or self.allow_nan) and self.purpose == "prediction":
+            self.known_ = float(np.median(known_fractions(items, self.alphabet_)))
+        count = self.n_members or kind.n_members
+        request = Request(items, y, self.purpose, count, self.allow_nan, self.strands, seed, rng)
+        return items, kind.members(request)[: self.n_members]
+
+    def _given_members(self, items: Items, rng: np.random.Generator) -> list[Member]:
+        if self.kind != "auto" or self.n_members is not None:
+            raise ValueError("kind and n_members shape a default ensemble, not given members.")
         if not len(self.members):
             raise ValueError("members is empty.")
         members = [seeded(member, rng) for member in self.members]
-        return list(map(Member.of, map(allowing_nan, members) if self.allow_nan else members))
+        if self.allow_nan:
+            members = [allowing_nan(member) for member in members]
+        return [Member.of(member) for member in members]
+
+    def _check_strands(self) -> None:
+        if self.strands != "auto" and not (self.alphabet_ and self.alphabet_.name == "dna"):
+            raise ValueError(
+                "strands shapes the default ensemble for DNA. Ahead of an encoder of your own, "
+                "views.BothStrands() does the same."
+            )
 
 
 def _with_arrays(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:

@@ -1,13 +1,12 @@
 """A decision split over parameter blocks, states, steps and channels."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._utils.types import Array
 from ..data.collection import Items
-from ..tables.layout import Layout
 from .ensemble import FisherEnsemble
 
 
@@ -45,23 +44,31 @@ class Explanation:
     channels: dict[str, float] = field(default_factory=dict)
 
 
+class LinearDecision(NamedTuple):
+    """baseline + coef · features, for one class or target."""
+
+    coef: Array
+    baseline: float
+    target: Any
+
+
 def explain(
     ensemble: FisherEnsemble,
     item: Items,
     features: Array,
-    coef: Array,
-    baseline: float,
-    target: Any,
-    layout: dict[str, Any],
+    decision: LinearDecision,
+    channel_names: list[str],
 ) -> Explanation:
-    """`features` are those of the one item in `item`, and `layout` names its channels."""
-    parts, (names, groups) = coef * features, ensemble.column_layout()
+    """`features` are those of the one item in `item`."""
+    coef, baseline, target = decision
+    parts = coef * features
+    names, groups = ensemble.column_layout()
     blocks = {name: float(parts[names == name].sum()) for name in dict.fromkeys(names)}
-    states = [np.bincount(groups[own], parts[own]) for own in ensemble.columns]
+    states = [np.bincount(groups[columns], parts[columns]) for columns in ensemble.columns]
     steps = ensemble.step_contributions(item, coef)
-    channels = _by_channel(ensemble, parts, Layout(**layout).channels)
-    decision = baseline + sum(blocks.values())
-    return Explanation(target, decision, baseline, blocks, states, steps, channels)
+    channels = _by_channel(ensemble, parts, channel_names)
+    total = baseline + sum(blocks.values())
+    return Explanation(target, total, baseline, blocks, states, steps, channels)
 
 
 def _by_channel(ensemble: FisherEnsemble, parts: Array, names: list[str]) -> dict[str, float]:

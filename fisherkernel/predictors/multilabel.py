@@ -1,8 +1,7 @@
 """Several labels for an item, each of which is a question of yes or no."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._utils.types import Array
 from ..data.collection import ItemError
@@ -12,20 +11,23 @@ from .targets import as_label_names, column_names
 from .training import TrainingSet
 
 
-def checked_marks(y: Any, weights: Array) -> tuple[Array, Array]:
+def checked_marks(y: ArrayLike, weights: Array) -> tuple[Array, Array]:
     """The labels' names, and the (n, labels) matrix of 0 and 1."""
     marks = np.asarray(y)
     names = column_names(y)
     if names is None:
         names = np.arange(marks.shape[1])
-    if not (valid := np.isin(marks, [0, 1]).all(axis=1)).all():
+    valid = np.isin(marks, [0, 1]).all(axis=1)
+    if not valid.all():
         raise ItemError(
             int(valid.argmin()),
             f"has the labels {marks[valid.argmin()].tolist()}, but y is one label for each item "
             "(a 1d array), or a matrix of 0 and 1.",
         )
     marks = marks.astype(np.int64)
-    for index in np.flatnonzero(np.ptp(marks[weights > 0], axis=0) == 0)[:1]:
+    constant = np.ptp(marks[weights > 0], axis=0) == 0
+    if constant.any():
+        index = constant.argmax()
         which = "Every" if marks[weights.argmax(), index] else "No"
         raise ValueError(f"{which} item has the label {names[index].item()!r}; leave it out.")
     return as_label_names(names), marks

@@ -1,9 +1,9 @@
 """Search: the stored items that are most like a query."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -12,11 +12,12 @@ from .._utils.declared import declared, learned, require_match
 from .._utils.outputs import require_memory
 from .._utils.rules import Count, check, rule_of
 from .._utils.threads import ordered_map
-from .._utils.types import Array
+from .._utils.types import Array, ItemsLike
 from ..data.chunks import runs
 from ..data.collection import Items, numbered
 from ..encoders.base import unit_rows
-from .base_ensemble import OnEnsemble, feature_blocks, some_of
+from ..kinds.base import kind_named
+from .base_ensemble import BaseEnsembleEstimator, EnsembleMaker, feature_blocks, random_rows
 from .compression import Compressor
 from .ensemble import FisherEnsemble
 
@@ -45,7 +46,7 @@ class Neighbors(NamedTuple):
 
 
 @declared("FisherNeighbors")
-class FisherNeighbors(OnEnsemble):
+class FisherNeighbors(BaseEnsembleEstimator):
     """Find the items that are most like a query, by the cosine in an ensemble's kernel.
 
     Parameters
@@ -81,7 +82,7 @@ class FisherNeighbors(OnEnsemble):
     stored_: Array = learned("items", "width")
     ids_: Array | None = learned("items")
 
-    def fit(self, X: Any, y: Any = None, *, ids: Any = None) -> Self:
+    def fit(self, X: ItemsLike, y: object = None, *, ids: Iterable[Any] | None = None) -> Self:
         """Train on a sample of the items, and store them all.
 
         Parameters
@@ -95,15 +96,15 @@ class FisherNeighbors(OnEnsemble):
         -------
         self
         """
-        with self._fitting(X) as items:
-            if len(items) < 2:
+        with self._training(X) as checked:
+            if len(checked.items) < 2:
                 raise ValueError("A search needs at least two items, but there is 1 sample.")
-            self.ids_ = None if ids is None else np.array(list(ids))
-            if self.ids_ is not None and self.ids_.shape != (len(items),):
-                raise ValueError(f"ids has shape {self.ids_.shape}, but X has {len(items)} items.")
-            items = self._settle_kind(items)
-            train = partial(_train, self._settled_ensemble(), self.n_bytes)
-            with numbered(rows := some_of(np.arange(len(items)), _MOST_TRAINED)):
+            self.ids_ = None if ids is None else checked.one_for_each("ids", list(ids))
+            items = self._packed(checked.items)
+            make = partial(self._new_ensemble, kind=kind_named(self.kind_))
+            train = partial(_train, make, self.n_bytes)
+            rows = random_rows(np.arange(len(items)), _MOST_TRAINED)
+            with numbered(rows):
                 self.ensemble_, self.compressor_, stored = items.select(rows).in_one_place(train)
             self.kind_ = self.ensemble_.kind_ or self.kind_
             if len(rows) < len(items):
@@ -113,7 +114,7 @@ class FisherNeighbors(OnEnsemble):
             self.stored_ = stored
         return self
 
-    def kneighbors(self, X: Any = None, n_neighbors: int | None = None) -> Neighbors:
+    def kneighbors(self, X: ItemsLike | None = None, n_neighbors: int | None = None) -> Neighbors:
         """Find each query's nearest items.
 
         Parameters
@@ -131,18 +132,19 @@ class FisherNeighbors(OnEnsemble):
         check_is_fitted(self)
         wanted = self.n_neighbors if n_neighbors is None else n_neighbors
         check("n_neighbors", wanted, rule_of(Count))
-        count, found = min(wanted, len(self.stored_) - (X is None)), list[Any]()
+        count = min(wanted, len(self.stored_) - 1 if X is None else len(self.stored_))
+        nearest: list[tuple[Array, Array]] = []
         for queries in self._queries(X):
             for rows in runs(len(queries), max(_BLOCK_VALUES // len(self.stored_), 1)):
                 for similarities in self._similarities(queries[rows]):
                     if X is None:
-                        similarities[len(found)] = -np.inf
-                    found.append(_largest(similarities, count))
-        similarities, indices = map(np.array, zip(*found, strict=True))
+                        similarities[len(nearest)] = -np.inf
+                    nearest.append(_largest(similarities, count))
+        similarities, indices = map(np.array, zip(*nearest, strict=True))
         ids = indices if self.ids_ is None else self.ids_[indices]
         return Neighbors(np.clip(similarities, -1, 1), indices, ids)
 
-    def embed(self, X: Any = None) -> Array:
+    def embed(self, X: ItemsLike | None = None) -> Array:
         """Give vectors whose inner products are the similarities, for FAISS or for clustering.
 
         Parameters
@@ -162,10 +164,10 @@ class FisherNeighbors(OnEnsemble):
             return items.reduce(self._rows, np.concatenate)
 
     def _check_state(self) -> None:
-        own, width = self.compressor_, len(self.ensemble_.mean_)
-        form = (np.uint8, own.n_bytes) if own else (np.float32, width)
+        compressor, width = self.compressor_, len(self.ensemble_.mean_)
+        form = (np.uint8, compressor.n_bytes) if compressor else (np.float32, width)
         fits = (self.stored_.dtype, self.stored_.shape[1]) == form and len(self.stored_) > 1
-        sound = own.axes.shape[1] == width if own else np.isfinite(self.stored_).all()
+        sound = compressor.axes.shape[1] == width if compressor else np.isfinite(self.stored_).all()
         require_match(fits and sound, "stored_ does not fit it")
 
     def _decoded(self, rows: Array) -> Array:
@@ -176,30 +178,33 @@ class FisherNeighbors(OnEnsemble):
             yield block @ self.compressor_.axes.T if self.compressor_ else block
 
     def _rows(self, items: Items, stored: bool = False) -> Array:
-        blocks: Any = self._blocks(items)
-        blocks = map(self.compressor_.codes, blocks) if stored and self.compressor_ else blocks
+        blocks = self._blocks(items)
+        if stored and self.compressor_:
+            blocks = map(self.compressor_.codes, blocks)
         # Filled in place, so that a large index is never held twice.
         rows, end = np.empty(0), 0
         for block in blocks:
-            rows = rows if end else np.empty((len(items), block.shape[1]), block.dtype)
-            rows[end : (end := end + len(block))] = block
+            if not end:
+                rows = np.empty((len(items), block.shape[1]), block.dtype)
+            rows[end : end + len(block)] = block
+            end += len(block)
         return rows
 
-    def _queries(self, X: Any) -> Iterator[Array]:
+    def _queries(self, X: ItemsLike) -> Iterator[Array]:
         if X is None:
             yield from (self._decoded(self.stored_[rows]) for rows in runs(len(self.stored_), 256))
         else:
             with self._applying(X) as items:
                 yield from [self.embed(items)] if items.distributed else self._blocks(items)
 
-    def _similarities(self, queries: Array) -> Any:
+    def _similarities(self, queries: Array) -> Iterable[Array]:
         if self.compressor_ is None:
             return queries @ self.stored_.T
         return ordered_map(partial(self.compressor_.products, self.stored_), list(queries))
 
 
 def _train(
-    make: Any, n_bytes: int | None, items: Items
+    make: EnsembleMaker, n_bytes: int | None, items: Items
 ) -> tuple[FisherEnsemble, Compressor | None, Array]:
     ensemble = make(items)
     vectors = unit_rows(ensemble.fit_features(items, None, dtype="f"))

@@ -1,6 +1,6 @@
 """Novelty: how far an item is from normal ones, and how far is too far.
 
-For the centred features Φ of the normal items, K = Φ Φᵀ and a penalty λ, an item's oddness is
+For the centred features Φ of the normal items, K = Φ Φᵀ and a penalty λ, the anomaly score is
 
     d²(φ) = λ φᵀ (ΦᵀΦ + λ)⁻¹ φ = |φ|² − |B φ|²,  with  B = (K + λ)^(-1/2) Φ,
 
@@ -15,26 +15,28 @@ from functools import partial
 from typing import Annotated, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import stats
 from scipy.linalg import cholesky, solve_triangular
+from sklearn.utils import Tags
 
 from .._utils.declared import declared, learned, require_match
 from .._utils.rules import Finite, NonNegatives, number
 from .._utils.threads import progress
-from .._utils.types import Array
+from .._utils.types import Array, ItemsLike
 from ..data.collection import Items, numbered
 from ..duplicates.folds import folds_of
-from ..kinds import RECIPES
+from ..kinds.base import Kind, kind_named
 from ..kinds.spikes import among_normal_items
-from ..validation import RAW_ITEMS
+from ..validation import CheckedInput
 from ..views.spikes import Despiked
-from .base_ensemble import OnEnsemble, feature_blocks, some_of
+from .base_ensemble import BaseEnsembleEstimator, EnsembleMaker, feature_blocks, random_rows
 from .ensemble import FisherEnsemble
-from .explanation import Explanation
+from .explanation import Explanation, LinearDecision
 from .novelty_ensemble import NoveltyEnsemble
 from .training import TrainingSet
 
-# As shares of the mean of K's diagonal: λ, and the penalty with which a member is tried alone.
+# As fractions of the mean of K's diagonal: λ, and the penalty with which a member is tried alone.
 _PENALTY, _MEMBER_PENALTY = 1.0, 0.3
 _LARGEST_GAIN, _SUMMARY_WEIGHT = 30.0, 0.2
 # B has a row for each of at most so many items, and a fold scores at most so many.
@@ -46,10 +48,10 @@ _FARTHEST = 1e100
 
 
 @declared("FisherNoveltyDetector")
-class FisherNoveltyDetector(OnEnsemble):
+class FisherNoveltyDetector(BaseEnsembleEstimator):
     """Learn what normal items are like, and flag those that are not.
 
-    The oddness of an item is its regularised Mahalanobis distance, squared, in the kernel of an
+    An item's anomaly score is its regularised Mahalanobis distance, squared, in the kernel of an
     ensemble. The threshold comes from normal items that were held out of whole refits.
 
     Parameters
@@ -57,7 +59,7 @@ class FisherNoveltyDetector(OnEnsemble):
     model, random_state, kind, n_members, allow_nan, time_axis, n_jobs, verbose
         As in `FisherClassifier`.
     false_alarm_rate : float
-        The share of new normal items that `predict` should flag.
+        The fraction of new normal items that `predict` should flag.
 
     Attributes
     ----------
@@ -66,7 +68,7 @@ class FisherNoveltyDetector(OnEnsemble):
     offset_ : float
         `decision_function` is `score_samples` minus this.
     held_out_ : ndarray
-        The oddness of training items, each by a fit that had not seen its group.
+        The anomaly scores of training items, each by a fit that had not seen its group.
 
     Examples
     --------
@@ -84,7 +86,7 @@ class FisherNoveltyDetector(OnEnsemble):
     held_out_: NonNegatives = learned("scored")
     offset_: Annotated[float, number("of at most 0", lambda v: -np.inf < v <= 0)] = learned()
 
-    def fit(self, X: Any, y: Any = None, *, groups: Any = None) -> Self:
+    def fit(self, X: ItemsLike, y: object = None, *, groups: ArrayLike | None = None) -> Self:
         """Fit to normal items.
 
         Parameters
@@ -93,17 +95,20 @@ class FisherNoveltyDetector(OnEnsemble):
         y : ignored
         groups : array of shape (n,), optional
             Items with one value, such as a machine's, are held out together. The rate of false
-            alarms is then that for a new group.
+            alarms is then that for a new group. By default they are those of a DataFrame's
+            column of subjects.
 
         Returns
         -------
         self
         """
-        with self._fitting(X) as items:
-            self._fit(items, groups, _MOST_SCORED)
+        with self._training(X) as checked:
+            self._fit(checked, groups, _MOST_SCORED)
         return self
 
-    def fit_predict(self, X: Any, y: Any = None, *, groups: Any = None) -> Array:
+    def fit_predict(
+        self, X: ItemsLike, y: object = None, *, groups: ArrayLike | None = None
+    ) -> Array:
         """Fit, and flag the most unusual of the training items themselves.
 
         Each is judged by a fit that has not seen its group. `fit(X).predict(X)` is no substitute,
@@ -119,39 +124,42 @@ class FisherNoveltyDetector(OnEnsemble):
         ndarray of shape (n,)
             1 for a normal item, and −1 for about `false_alarm_rate` of them.
         """
-        with self._fitting(X) as items:
-            scores = self._fit(items, groups, len(items))
+        with self._training(X) as checked:
+            scores = self._fit(checked, groups, len(checked.items))
         return np.where(scores > -self.offset_, -1, 1)
 
-    def _fit(self, items: Items, groups: Any, most_scored: int) -> Array:
+    def _fit(self, checked: CheckedInput, groups: ArrayLike | None, most_scored: int) -> Array:
         """Each item's held-out anomaly score: infinite if it is corrupt, NaN if not scored."""
-        if len(items) < _FEWEST:
-            raise ValueError(f"Fitting needs three items, but there are {len(items)} samples.")
-        items = self._settle_kind(items)
-        corrupt, despiker = self._wild_values(items)
-        make = partial(_ensemble_with, self._settled_ensemble(), despiker)
+        if len(checked.items) < _FEWEST:
+            count = len(checked.items)
+            raise ValueError(f"Fitting needs three items, but there are {count} samples.")
+        items, kind = self._packed(checked.items), kind_named(self.kind_)
+        corrupt, despiker = self._wild_values(items, kind)
+        make = partial(self._new_ensemble, kind=kind, despiker=despiker)
         data = TrainingSet.of(items, np.zeros(len(items)), None, 1.0 - corrupt, None)
-        data = data.grouped(groups, self.kind_)
+        with numbered(data.positions):
+            fingerprints = self._fingerprints(data.items)
+        data = data.grouped(checked.groups(groups), fingerprints)
         with numbered(data.positions):
             self.ensemble_, self.basis_ = _fitted_to(make, data.items, np.arange(len(data.y)))
             self.kind_ = self.ensemble_.kind_ or self.kind_
             held_out = self._held_out(make, data, most_scored)
         self.held_out_ = held_out[~np.isnan(held_out)]
         if len(self.held_out_) < 2 or not self.held_out_.any():
-            raise ValueError("The items are copies of one another, so no threshold can be set.")
+            raise ValueError("The items are duplicates of one another, so no threshold can be set.")
         self.offset_ = -_threshold(self.held_out_, self.false_alarm_rate)
         scores = np.full(len(items), np.inf)
         scores[data.positions] = held_out
         return scores
 
-    def _wild_values(self, items: Items) -> tuple[Array, Despiked | None]:
-        recipe = RECIPES[str(self.kind_)] if self.model is None else None
-        if recipe is None or recipe.rows is None or len(items) == _FEWEST:
+    def _wild_values(self, items: Items, kind: Kind) -> tuple[Array, Despiked | None]:
+        rows = kind.rows(items) if self.model is None else None
+        if rows is None or len(items) == _FEWEST:
             return np.zeros(len(items), bool), None
-        return among_normal_items(recipe.rows(items), self.false_alarm_rate, ordered=recipe.numeric)
+        return among_normal_items(rows, self.false_alarm_rate, ordered=kind.has_time_axis)
 
-    def score_samples(self, X: Any) -> Array:
-        """Give minus each item's oddness, so that higher is more normal.
+    def score_samples(self, X: ItemsLike) -> Array:
+        """Give minus each item's anomaly score, so that higher is more normal.
 
         Parameters
         ----------
@@ -162,10 +170,10 @@ class FisherNoveltyDetector(OnEnsemble):
         ndarray of shape (n,)
         """
         with self._applying(X) as items:
-            oddness = partial(_oddness, self.ensemble_, self.basis_)
-            return -items.by_part(oddness, items.output(dtype=np.float64))
+            score = partial(_anomaly_scores, self.ensemble_, self.basis_)
+            return -items.by_part(score, items.output(dtype=np.float64))
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: ItemsLike) -> Array:
         """Give each item's score over the threshold; it is negative for a novel item.
 
         Parameters
@@ -178,7 +186,7 @@ class FisherNoveltyDetector(OnEnsemble):
         """
         return self.score_samples(X) - self.offset_
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: ItemsLike) -> Array:
         """Give 1 for a normal item, and −1 for a novel one.
 
         Parameters
@@ -189,10 +197,10 @@ class FisherNoveltyDetector(OnEnsemble):
         -------
         ndarray of shape (n,)
         """
-        return 1 - 2 * (self.decision_function(X) < 0).astype(np.int64)
+        return np.where(self.decision_function(X) < 0, -1, 1)
 
-    def explain(self, X: Any) -> list[Explanation]:
-        """Split each item's oddness over blocks, states, steps and channels.
+    def explain(self, X: ItemsLike) -> list[Explanation]:
+        """Split each item's anomaly score over blocks, states, steps and channels.
 
         Parameters
         ----------
@@ -201,24 +209,29 @@ class FisherNoveltyDetector(OnEnsemble):
         Returns
         -------
         list of Explanation
-            `decision` is minus `score_samples`, so the largest contributions are the oddest.
+            `decision` is minus `score_samples`, so the largest contributions are the most unusual.
         """
         return self._explain_each(X, self._residual)
 
-    def _residual(self, item: Items, features: Array) -> tuple[Array, float, str]:
+    def _residual(self, item: Items, features: Array) -> LinearDecision:
         """In each part, d² = φ · (φ − Bᵀ B φ)."""
         left = features.copy()
         for columns in _parts(self.ensemble_):
             basis = self.basis_[:, columns]
             left[columns] -= basis @ features[columns].astype(np.float32) @ basis
-        return left, 0.0, "novel"
+        return LinearDecision(left, 0.0, "novel")
 
-    def _ensemble_class(self) -> type[FisherEnsemble]:
-        """An encoder or an ensemble of the user's own is used as it is."""
-        ours = self.model is None or (self._has_bare_model() and self.input_kind is not RAW_ITEMS)
-        return NoveltyEnsemble if ours else FisherEnsemble
+    def _new_ensemble(
+        self, items: Items, kind: Kind, despiker: Despiked | None = None, **settings: Any
+    ) -> FisherEnsemble:
+        if self.model is None:
+            return self._ensemble_of(NoveltyEnsemble, items, kind, despiker=despiker)
+        if self._has_bare_model() and not self.input_kind.as_given:
+            return self._ensemble_of(NoveltyEnsemble, items, kind, given_kind=kind.name)
+        # A user's encoder or ensemble is used as it is.
+        return super()._new_ensemble(items, kind)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.estimator_type = "outlier_detector"
         return tags
@@ -226,7 +239,7 @@ class FisherNoveltyDetector(OnEnsemble):
     def _check_state(self) -> None:
         require_match(self.basis_.shape[1] == len(self.ensemble_.mean_), "basis_ does not fit it")
 
-    def _held_out(self, make: Any, data: TrainingSet, most_scored: int) -> Array:
+    def _held_out(self, make: EnsembleMaker, data: TrainingSet, most_scored: int) -> Array:
         """The members' own training items look too normal, so each fold has a whole new fit."""
         count = _FOLDS_OF_FEW if len(data.groups) < _FEW else _FOLDS
         folds = folds_of(data.classes, data.groups, count, 0) if data.groups.any() else []
@@ -240,29 +253,27 @@ class FisherNoveltyDetector(OnEnsemble):
         scores = np.full(len(data.y), np.nan)
         for train, test in progress(folds, len(folds), "threshold"):
             ensemble, basis = _fitted_to(make, data.items, train)
-            with numbered(scored := some_of(test, most_scored)):
-                oddness = partial(_oddness, ensemble, basis)
-                scores[scored] = data.items.select(scored).reduce(oddness, np.concatenate)
+            scored = random_rows(test, most_scored)
+            with numbered(scored):
+                score = partial(_anomaly_scores, ensemble, basis)
+                scores[scored] = data.items.select(scored).reduce(score, np.concatenate)
         return scores
 
 
-def _ensemble_with(make: Any, despiker: Despiked | None, items: Items) -> FisherEnsemble:
-    return make(items) if despiker is None else make(items).set_params(despiker=despiker)
-
-
-def _fitted_to(make: Any, items: Items, rows: Array) -> tuple[FisherEnsemble, Array]:
-    with numbered(kept := some_of(rows, _MOST_KEPT)):
+def _fitted_to(make: EnsembleMaker, items: Items, rows: Array) -> tuple[FisherEnsemble, Array]:
+    kept = random_rows(rows, _MOST_KEPT)
+    with numbered(kept):
         return items.select(kept).in_one_place(partial(_train, make))
 
 
 def _parts(ensemble: FisherEnsemble) -> list[Array]:
     """The columns of each part: first those of the main members together, then each summary's."""
-    own = [n + 1 if member.sparse else 0 for n, member in enumerate(ensemble.members_)]
-    parts = np.repeat(own, np.diff(ensemble.bounds_))
+    by_member = [n + 1 if member.sparse else 0 for n, member in enumerate(ensemble.members_)]
+    parts = np.repeat(by_member, np.diff(ensemble.bounds_))
     return [np.flatnonzero(parts == part) for part in np.unique(parts)]
 
 
-def _train(make: Any, items: Items) -> tuple[FisherEnsemble, Array]:
+def _train(make: EnsembleMaker, items: Items) -> tuple[FisherEnsemble, Array]:
     """Each part is scaled so that its leave-one-out d² averages its weight.
 
     A summary in which the normal items do not differ, such as their limits, keeps its own units.
@@ -303,29 +314,31 @@ def _gains(features: Array, columns: list[slice]) -> Array:
 
     Its factor is the square of its variance over its leave-one-out d².
     """
-    rows, ratios = some_of(np.arange(len(features)), 200), np.zeros(len(columns))
-    for index, own in enumerate(columns):
-        if (block := features[:, own][rows]).any():
+    rows, ratios = random_rows(np.arange(len(features)), 200), np.zeros(len(columns))
+    for index, span in enumerate(columns):
+        block = features[:, span][rows]
+        if block.any():
             kernel = block @ block.T
             ratios[index] = 1 / _left_out(kernel / kernel.diagonal().mean(), _MEMBER_PENALTY)
     typical = np.median(ratios[ratios > 0]) if ratios.any() else 1.0
     gains = np.minimum((ratios / typical) ** 2, _LARGEST_GAIN)
-    return np.repeat(gains, [own.stop - own.start for own in columns])
+    return np.repeat(gains, [span.stop - span.start for span in columns])
 
 
-def _oddness(ensemble: FisherEnsemble, basis: Array, items: Items) -> Array:
+def _anomaly_scores(ensemble: FisherEnsemble, basis: Array, items: Items) -> Array:
     _, *summaries = _parts(ensemble)
 
-    def of(block: Array) -> Array:
+    def of_block(block: Array) -> Array:
         total, images = _squares(block), block @ basis.T
         for columns in summaries:
-            images -= (own := block[:, columns] @ basis[:, columns].T)
-            total -= _squares(own)
+            of_summary = block[:, columns] @ basis[:, columns].T
+            images -= of_summary
+            total -= _squares(of_summary)
         return np.maximum(total - _squares(images), 0)
 
     # An item whose features overflow is as far away as can be.
     with np.errstate(over="ignore", invalid="ignore"):
-        scores = np.concatenate(list(map(of, feature_blocks(ensemble, items))))
+        scores = np.concatenate(list(map(of_block, feature_blocks(ensemble, items))))
     return np.fmin(scores, _FARTHEST)
 
 

@@ -3,20 +3,20 @@
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils.declared import declared, learned
-from .._utils.types import Array
+from .._utils.types import Array, ItemsLike
 from ..data.collection import ItemError
-from .base import FisherPredictor
-from .explanation import Explanation
-from .targets import column_names, in_fitted_order
-from .training import checked_weights
+from .base import BaseLinearPredictor
+from .explanation import Explanation, LinearDecision
+from .targets import as_targets, column_names, in_fitted_order
 
 
 @declared("FisherRegressor")
-class FisherRegressor(MultiOutputMixin, RegressorMixin, FisherPredictor):
+class FisherRegressor(MultiOutputMixin, RegressorMixin, BaseLinearPredictor):
     """Predict one or several numbers from series, symbol sequences, proteins or pictures.
 
     Each target gets its own penalty. The attributes are those of `FisherClassifier`.
@@ -32,12 +32,12 @@ class FisherRegressor(MultiOutputMixin, RegressorMixin, FisherPredictor):
 
     def fit(
         self,
-        X: Any,
+        X: ItemsLike,
         y: Any,
-        sample_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
         *,
-        groups: Any = None,
-        unlabeled: Any = None,
+        groups: ArrayLike | None = None,
+        unlabeled: ItemsLike | None = None,
     ) -> Self:
         """Fit to items and their targets.
 
@@ -49,7 +49,8 @@ class FisherRegressor(MultiOutputMixin, RegressorMixin, FisherPredictor):
             Weighs each item's error in the linear model. The generative models take no weights,
             so this does not equal repeating items. An item of weight 0 takes no part at all.
         groups : array of shape (n,), optional
-            Items with one value, such as a subject's, are left out together.
+            Items with one value, such as a subject's, are left out together. By default they
+            are those of a DataFrame's column of subjects.
         unlabeled : collection of items, optional
             More items for training the generative models.
 
@@ -57,20 +58,21 @@ class FisherRegressor(MultiOutputMixin, RegressorMixin, FisherPredictor):
         -------
         self
         """
-        with self._fitting(X, y) as items:
+        y = as_targets(y)
+        with self._training(X, y, sample_weight) as checked:
             self.target_names_ = column_names(y)
-            if (y := np.asarray(y, dtype=np.float64)).ndim not in (1, 2):
+            y = np.asarray(y, dtype=np.float64)
+            if y.ndim not in (1, 2):
                 raise ValueError(f"y should be a 1d array, or (n, targets), not {y.shape}.")
-            targets, self.flat_ = y.reshape(len(y), -1), y.ndim == 1
-            if not (finite := np.isfinite(targets).all(axis=1)).all():
+            self.flat_ = y.ndim == 1
+            finite = np.isfinite(y.reshape(len(y), -1)).all(axis=1)
+            if not finite.all():
                 raise ItemError(int(finite.argmin()), f"has the target {y[finite.argmin()]}.")
-            weights = checked_weights(sample_weight, len(items))
-            self._adopt(
-                *self._solve(self._training_set(items, y, None, weights, groups, unlabeled))
-            )
+            data = self._training_set(checked, y, None, checked.weights, groups, unlabeled)
+            self._adopt(*self._solve(data))
         return self
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: ItemsLike) -> Array:
         """Predict the targets.
 
         Parameters
@@ -85,23 +87,25 @@ class FisherRegressor(MultiOutputMixin, RegressorMixin, FisherPredictor):
             predictions = items.by_part(self._decisions, items.output(len(self.coef_)))
         return predictions[:, 0] if self.flat_ else predictions
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: ItemsLike, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Give R², averaged over the targets.
 
         Parameters
         ----------
         X : collection of items
         y : array of shape (n,) or (n, targets)
-            Named columns are matched to the targets by name.
+            Named columns are matched to the targets by name, and an index of ids to the items
+            of a DataFrame.
         sample_weight : array of shape (n,), optional
 
         Returns
         -------
         float
         """
-        return super().score(X, in_fitted_order(y, self.target_names_), sample_weight)
+        items, y, weights = self._scored(X, as_targets(y), sample_weight)
+        return super().score(items, in_fitted_order(y, self.target_names_), weights)
 
-    def mutagenesis(self, X: Any, target: int = 0) -> list[Array]:
+    def mutagenesis(self, X: ItemsLike, target: int = 0) -> list[Array]:
         """Give the exact change in the prediction for every substitution in each sequence.
 
         Parameters
@@ -123,7 +127,7 @@ class FisherRegressor(MultiOutputMixin, RegressorMixin, FisherPredictor):
         if target not in range(len(self.coef_)):
             raise ValueError(f"target must be from 0 to {len(self.coef_) - 1}, not {target!r}.")
 
-    def explain(self, X: Any, target: int = 0) -> list[Explanation]:
+    def explain(self, X: ItemsLike, target: int = 0) -> list[Explanation]:
         """Split each item's prediction over blocks, states and steps.
 
         Parameters
@@ -138,5 +142,5 @@ class FisherRegressor(MultiOutputMixin, RegressorMixin, FisherPredictor):
         """
         self._require_target(target)
         return self._explain(
-            X, lambda _, baselines: (self.coef_[target], baselines[target], target)
+            X, lambda _, baselines: LinearDecision(self.coef_[target], baselines[target], target)
         )

@@ -1,13 +1,13 @@
-"""From a training set to a fitted ensemble and the line on top of it."""
+"""From a training set to a fitted ensemble and the linear model on top of it."""
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from .._utils.types import Array
 from ..data.collection import Items, numbered
+from .base_ensemble import EnsembleMaker
 from .ensemble import FisherEnsemble
 from .linear.iterative import fit_iteratively
 from .linear.ridge import PENALTIES, RidgeFit, fit_ridge
@@ -27,12 +27,9 @@ _ITEMS_FOR_A_PENALTY = 4
 
 
 def solve(
-    make: Any, data: TrainingSet, *, train_on_all: bool, seeded: bool
+    make: EnsembleMaker, data: TrainingSet, *, train_on_all: bool, seeded: bool
 ) -> tuple[FisherEnsemble, RidgeFit]:
-    """`make(items)` gives the unfitted ensemble.
-
-    Past the limit its members learn from a sample, unless `train_on_all`; the line learns from all.
-    """
+    """Past the limit the members learn from a sample, unless `train_on_all`. Ridge sees all."""
     least = _DIRECT_IF_SEEDED if seeded else _DIRECT
     limit = int(np.clip(_DIRECT_FOR_A_TARGET * data.targets.shape[1], least, _MOST_DIRECT))
     penalties = PENALTIES[len(data.items) / _ITEMS_FOR_A_PENALTY >= PENALTIES]
@@ -49,21 +46,21 @@ def solve(
     if fit is None:
         with numbered(data.positions):
             store = FeatureStore(data.items, ensemble.encode, len(ensemble.mean_))
-        given = data.targets, data.weights, data.groups, data.classes
-        fit = fit_iteratively(store, *given, shared=data.classifies, penalties=penalties)
+        by_item = data.targets, data.weights, data.groups, data.classes
+        fit = fit_iteratively(store, *by_item, shared=data.classifies, penalties=penalties)
     return ensemble, fit
 
 
 def _train(
-    make: Any, data: TrainingSet, seeded: bool, penalties: Array | None, items: Items
-) -> tuple[Any, RidgeFit | None]:
-    """Without `penalties`, the line is left for later."""
+    make: EnsembleMaker, data: TrainingSet, seeded: bool, penalties: Array | None, items: Items
+) -> tuple[FisherEnsemble, RidgeFit | None]:
+    """Without `penalties`, the linear model is left for later."""
     ensemble = make(items)
-    features: Array = ensemble.fit_features(items, data.y, unlabeled=data.unlabeled, dtype="f")
+    features = ensemble.fit_features(items, data.y, unlabeled=data.unlabeled, dtype="f")
     if not seeded:
         # Regression targets in different units should count alike.
         balanced = data.targets / (1 if data.classifies else data.targets.std(axis=0) + 1e-300)
-        sparse = np.repeat([own.sparse for own in ensemble.members_], np.diff(ensemble.bounds_))
+        sparse = np.repeat([m.sparse for m in ensemble.members_], np.diff(ensemble.bounds_))
         gains = column_gains(features, ensemble.columns, sparse, balanced, data.cells)
         features *= ensemble.reweigh(_bounded(gains, ensemble, features)).astype(np.float32)
     if penalties is None:
@@ -80,7 +77,7 @@ def _train(
 
 def _bounded(gains: Array, ensemble: FisherEnsemble, features: Array) -> Array:
     """The gains within each member's own bounds, for a kernel of the same size."""
-    bounds = [(own.least_gain, own.most_gain or np.inf) for own in ensemble.members_]
+    bounds = [(member.least_gain, member.most_gain or np.inf) for member in ensemble.members_]
     bounded = np.clip(gains, *np.repeat(bounds, np.diff(ensemble.bounds_), axis=0).T)
     if (bounded == gains).all():
         return gains

@@ -6,13 +6,15 @@ import numpy as np
 from scipy.sparse import issparse
 
 from .._utils.types import Array
+from ..data.containers import arrow_to_pandas
 
 
-def as_dense(y: Any) -> Any:
-    return y.toarray() if issparse(y) else y
+def as_targets(y: Any) -> Any:
+    """A sparse matrix as an array, and any table as pandas', whose columns have names."""
+    return y.toarray() if issparse(y) else arrow_to_pandas(y)
 
 
-def column_names(y: Any) -> Array | None:
+def column_names(y: object) -> Array | None:
     """The names of a DataFrame's columns. 0, 1, 2, … are only positions."""
     names = list(getattr(y, "columns", ()))
     return None if _are_positions(names) else np.array(names)
@@ -48,5 +50,5 @@ def as_label_names(names: Array) -> Array:
     return names.view(np.dtype(names.dtype, metadata={"unique": names[[0, 1, 1]]}))
 
 
-def _are_positions(names: list[Any]) -> bool:
+def _are_positions(names: list[object]) -> bool:
     return names == list(range(len(names)))

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._utils.types import Array
-from ..data.collection import Items, numbered
+from ..data.collection import Items
+from ..duplicates.fingerprints import Fingerprints
 from ..duplicates.graphs import cells_of
 from ..duplicates.grouping import find_groups
-from ..kinds import fingerprints
 
 # The rows of a cell count as one observation, or as up to this many if they can be compared with
 # other classes of their own group, or are a piece of a long chain.
@@ -31,13 +31,13 @@ class TrainingSet:
     groups: Array
     positions: Array
     n_given: int
-    unlabeled: Any
+    unlabeled: Items | None
     classifies: bool
     cut: bool = False
 
     @classmethod
     def of(
-        cls, items: Items, y: Array, classes: Array | None, weights: Array, unlabeled: Any
+        cls, items: Items, y: Array, classes: Array | None, weights: Array, unlabeled: Items | None
     ) -> "TrainingSet":
         """Items of weight 0 take no part at all."""
         count, rows = len(items), np.arange(len(items))
@@ -46,19 +46,19 @@ class TrainingSet:
             classes, targets = np.zeros(count, int), y.reshape(count, -1)
         else:
             targets = np.equal.outer(classes, np.arange(classes.max() + 1)) * 1.0
-        if len(kept := np.flatnonzero(weights)) < 2:
+        kept = np.flatnonzero(weights)
+        if len(kept) < 2:
             raise ValueError(f"Fitting needs at least two items, but there is {len(kept)} sample.")
         whole = cls(items, y, classes, targets, weights, rows, rows, count, unlabeled, classifies)
         return whole if len(kept) == count else whole.select(kept)
 
-    def grouped(self, given: Any, kind: str | None) -> "TrainingSet":
-        """With near copies, and the items of each given group, in one group."""
+    def grouped(self, given: Array | None, fingerprints: Fingerprints) -> "TrainingSet":
+        """With near-duplicates, and the items of each given group, in one group."""
         if given is not None:
-            given = _one_for_each("groups", given, self.n_given)[self.positions]
+            given = given[self.positions]
             if len(np.unique(given)) < 2:
                 raise ValueError("groups must hold at least two groups.")
-        with numbered(self.positions):
-            groups, cut = find_groups(fingerprints(self.items, kind), self.classes, given)
+        groups, cut = find_groups(fingerprints, self.classes, given)
         return replace(self, groups=groups, cut=cut)
 
     def select(self, rows: Array) -> "TrainingSet":
@@ -67,7 +67,7 @@ class TrainingSet:
         return replace(self, items=self.items.select(rows), **chosen)
 
     def sample(self, size: int) -> "TrainingSet":
-        """A random part, in which the share of a class goes with the root of its size."""
+        """A random part, in which a class's number of items goes with the root of its size."""
         keys = np.random.default_rng(0).exponential(size=len(self.classes))
         keys *= np.sqrt(np.bincount(self.classes))[self.classes]
         return self.select(np.sort(np.argsort(keys)[:size]))
@@ -87,21 +87,3 @@ class TrainingSet:
         """For errors: the positions, and then those of the unlabelled items behind all others."""
         extra = 0 if self.unlabeled is None else len(self.unlabeled)
         return np.r_[self.positions, self.n_given + np.arange(extra)]
-
-
-def _one_for_each(name: str, values: Any, n_items: int) -> Array:
-    values = np.asarray(values)
-    if values.shape != (n_items,):
-        raise ValueError(f"{name} has shape {values.shape}, but there are {n_items} items.")
-    return values
-
-
-def checked_weights(sample_weight: Any, n_items: int) -> Array:
-    if sample_weight is None:
-        return np.ones(n_items)
-    weights = _one_for_each("sample_weight", sample_weight, n_items).astype(np.float64)
-    if not (valid := (weights >= 0) & (weights < np.inf)).all():
-        raise ValueError(f"item {valid.argmin()} has the sample_weight {weights[valid.argmin()]}.")
-    if not weights.any():
-        raise ValueError("Every sample weight is zero.")
-    return weights

@@ -23,7 +23,7 @@ from fisherkernel import (
     Recordings,
 )
 from fisherkernel.data.containers import as_items
-from fisherkernel.kinds.detection import detect_kind
+from fisherkernel.kinds.base import KINDS
 from fisherkernel.predictors import ensemble, solving
 from fisherkernel.views import Differences
 
@@ -78,11 +78,11 @@ def test_defaults_classify_pictures():
 
 def test_kinds(rng):
     walk = list(500 + np.cumsum(rng.integers(-3, 4, (5, 100)), axis=1))
-    assert detect_kind(as_items(walk))[0] == "series"
-    assert detect_kind(as_items(strings(letters="ACDEFGHIKLMNPQRSTVWY")))[0] == "protein"
-    assert detect_kind(as_items(["a/b.JPG"]))[0] == "images"
+    assert KINDS["auto"].settled(as_items(walk)).name == "series"
+    assert KINDS["auto"].settled(as_items(strings(letters="ACDEFGHIKLMNPQRSTVWY"))).name == "protein"
+    assert KINDS["auto"].settled(as_items(["a/b.JPG"])).name == "images"
     with pytest.raises(ValueError, match="kind='symbols'"):
-        detect_kind(as_items(list(rng.integers(500, size=(5, 100)))))
+        KINDS["auto"].settled(as_items(list(rng.integers(500, size=(5, 100)))))
     classifier = FisherClassifier(kind="descriptors", random_state=0).fit(ITEMS, LABELS)
     assert (classifier.kind_, classifier.score(NEW, TRUTH) > 0.85) == ("descriptors", True)
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from ..._utils.outputs import require_memory
 from ..._utils.types import Array
-from ...data.collection import LazyItems, split_lengths
+from ...data.collection import split_lengths
+from ...data.containers import as_items
 from ...data.numeric import is_symbolic
-from ...data.padding import unpadded, without_padding
-from ...data.time_axis import require_time_first, time_first, with_time_first
+from ...data.time_axis import require_time_first, with_time_first
 from ...tables.layout import NONE, Layout
 from ...tables.names import with_role
 from ...tables.spelling import as_labels, counted, listed
@@ -183,12 +183,9 @@ def oriented(data: Dataset, options: Options, stacked: bool = False) -> Dataset:
         if options.time_axis == "last":
             raise ValueError("--time-axis last applies only to items of (channels, steps).")
         return data
+    items = as_items(items)
     if axis is None and not (options.trained and options.trained.form):
-        require_time_first(items, "--time-axis {}")
-    if isinstance(items, LazyItems):
-        turned = LazyItems(time_first, items) if axis == "last" else items
-        data.items = LazyItems(without_padding, turned)
-    else:
-        data.items = unpadded(with_time_first(items) if axis == "last" else items)
+        require_time_first(items)
+    data.items = with_time_first(items, axis or "first").plain()
     data.layout = replace(data.layout, time_axis=axis or "first")
     return data

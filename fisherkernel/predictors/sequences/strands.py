@@ -14,7 +14,7 @@ from ...data.alphabet import Alphabet
 from ...data.batch import Batch, span_of
 from ...data.collection import Items, numbered
 from ...encoders.base import unit_rows
-from ..ensemble import Strands
+from ...kinds.base import Strands
 from ..linear.ridge import fit_ridge
 from ..training import TrainingSet
 

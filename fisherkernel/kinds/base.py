@@ -1,0 +1,118 @@
+"""The contract of a kind of item, and the register of kinds."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from .._utils.rules import check, one_of
+from ..data.alphabet import Alphabet
+from ..data.collection import Items
+from ..data.numeric import holds_integers
+from ..duplicates.fingerprints import Fingerprints, of_anything, of_symbols
+from ..encoders.summaries import Levels
+from ..validation import InputKind
+from .members import Member
+
+Purpose = Literal["prediction", "novelty"]
+Strands = Literal["auto", "both", "one"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """What members are wanted. `y` labels the first of the items, and they all share `seed`.
+
+    What a predictor or a search may ignore is evidence of novelty. So for that purpose a poor fit
+    gives a long vector, wild values stay, and summaries hold the training items' limits.
+    """
+
+    items: Items
+    y: Any
+    purpose: Purpose
+    n_members: int
+    allow_nan: bool
+    strands: Strands
+    seed: int
+    rng: np.random.Generator
+
+    @property
+    def norm(self) -> Literal["mean", "l2"]:
+        return "mean" if self.purpose == "novelty" else "l2"
+
+    def levels(self, weight: float) -> Member:
+        """Sizes, which vectors of unit length discard. For float targets they have no bound."""
+        return Member([], Levels(linear=np.asarray(self.y).dtype.kind == "f"), weight, sparse=True)
+
+
+@dataclass(frozen=True)
+class Kind(InputKind):
+    """All that differs between kinds of item. As it stands, it serves items of no known kind."""
+
+    # The default size of an ensemble.
+    n_members: int = 1
+    # Whether members are built from single training items, which they then fit too well.
+    seeded: bool = False
+    symbolic: bool = False
+    # Whether an item is itself a sequence, along which its explanation can be drawn.
+    is_sequence: bool = False
+    takes_nan: bool = False
+    has_homologues: bool = False
+
+    def matches(self, items: Items) -> bool:
+        """Whether items are of this kind, if nobody says. It raises where that is uncertain."""
+        return False
+
+    def n_channels(self, items: Items) -> int | None:
+        """The width that `pack` is to require of later items."""
+        return None
+
+    def pack(self, items: Items, n_channels: int | None, allow_nan: bool) -> Items:
+        """The items, checked once for all the members."""
+        return items
+
+    def refuse_lookalikes(self, items: Items) -> None:
+        """Refuse items of another kind, which a model of this one would take without an error."""
+
+    def alphabet(self, items: Items) -> Alphabet | None:
+        """The alphabet, if it is small enough for each symbol to have parameters."""
+        return None
+
+    def rows(self, items: Items) -> Items | None:
+        """The items as rows of measurements, if they are such, and so may hold wild values."""
+        return None
+
+    def fingerprints(self, items: Items) -> Fingerprints:
+        """What tells near-duplicates. Any integers overlap as tokens do; the rest must be equal."""
+        if items.reduce(lambda part: all(map(holds_integers, part)), all):
+            return of_symbols(items)
+        return of_anything(items)
+
+    def members(self, request: Request) -> list[Member]:
+        """The default ensemble, unfitted. Any first few members should represent it."""
+        raise NotImplementedError
+
+    def limits(self, items: Items) -> list[Member]:
+        """For novelty: the summaries that hold the training items' limits."""
+        return []
+
+    def views(self, items: Items) -> list[Any]:
+        """What turns the items into the sequences that a user's model reads."""
+        return []
+
+
+UNKNOWN = Kind()
+# By the values of the setting `kind`. Of two kinds that match, the later is the more specific.
+KINDS: dict[str, Kind] = {}
+
+
+def register(kind: Kind) -> Kind:
+    KINDS[str(kind.name)] = kind
+    return kind
+
+
+def kind_named(name: str | None) -> Kind:
+    if name is None:
+        return UNKNOWN
+    if name not in KINDS:
+        check("kind", name, one_of(KINDS))
+    return KINDS[name]

@@ -1,0 +1,85 @@
+"""Pictures: Fisher vectors of dense SIFT, and of local colours."""
+
+import os
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import PCA
+
+from .._utils.errors import InputError, Setting
+from .._utils.types import Seed
+from ..data.collection import Items, LazyItems
+from ..duplicates.fingerprints import Fingerprints, of_pictures
+from ..encoders.limits import ChannelLimits
+from ..image import DenseSIFT
+from ..image.colours import LocalColours, load_colours
+from ..image.pictures import is_picture_path
+from ..views import RowTransformer
+from .base import Kind, Request
+from .descriptors import estimate_rows, mixture_vectors
+from .members import Member, with_summaries
+
+_SIFT_COMPONENTS, _COLOUR_COMPONENTS = 64, 16
+# Beside the 1 of SIFT.
+_COLOUR_WEIGHT = 0.5
+_MOST_COLOURS = 4
+_INSPECTED_PICTURES = 64
+
+
+@dataclass(frozen=True)
+class Images(Kind):
+    name: str = "images"
+    as_given: bool = True
+    n_members: int = 2
+
+    def matches(self, items: Items) -> bool:
+        item = items[0]
+        if getattr(item, "ndim", 0) != 3:
+            is_file = isinstance(item, os.PathLike) or is_picture_path(item)
+            return is_file or hasattr(item, "getbands")
+        if item.shape[2] > _MOST_COLOURS:
+            raise InputError(
+                f"Items of shape {item.shape} are no pictures, which have up to four colours "
+                "last. For (H, W, C) feature maps, give ",
+                Setting("kind", "descriptors"),
+                ".",
+            )
+        return True
+
+    def fingerprints(self, items: Items) -> Fingerprints:
+        return of_pictures(items)
+
+    def members(self, request: Request) -> list[Member]:
+        views, n_rows = _sift_views(request.items, request.seed)
+        (encoder,) = mixture_vectors([_SIFT_COMPONENTS], n_rows, request)
+        members = [Member(views, encoder)]
+        if request.n_members > 1 and _has_colour(request.items):
+            n_rows = estimate_rows(LocalColours().transform(request.items))
+            (encoder,) = mixture_vectors([_COLOUR_COMPONENTS], n_rows, request)
+            members.append(Member([LocalColours()], encoder, _COLOUR_WEIGHT))
+        if request.purpose == "novelty":
+            return with_summaries(members, self.limits(request.items))
+        return members
+
+    def limits(self, items: Items) -> list[Member]:
+        """SIFT sees neither brightness nor contrast."""
+        return [Member([LocalColours(clip_hot_pixels=False)], ChannelLimits(), sparse=True)]
+
+    def views(self, items: Items) -> list[Any]:
+        return _sift_views(items, None)[0]
+
+
+def _sift_views(pictures: Items, seed: Seed) -> tuple[list[Any], int]:
+    """Dense SIFT and its principal components, and about how many descriptors they give."""
+    sift = DenseSIFT(coordinates=True)
+    n_rows = estimate_rows(sift.transform(pictures))
+    n_components = int(np.clip(n_rows // 16, 1, 64))
+    return [sift, RowTransformer(PCA(n_components), passthrough=2, random_state=seed)], n_rows
+
+
+def _has_colour(pictures: Items) -> bool:
+    small = LazyItems(partial(load_colours, max_side=32), pictures)
+    indices = np.random.default_rng(0).permutation(len(pictures))[:_INSPECTED_PICTURES]
+    return any(np.ptp(small[index], axis=2).max() > 0.01 for index in indices.tolist())
