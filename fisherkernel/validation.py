@@ -201,7 +201,7 @@ def _with_first_kept(items: Items) -> Items:
 
 
 def _holds_frames(items: Items) -> bool:
-    if items.array_shape and not items.lazy:
+    if items.array_shape:
         return False
     return any(is_frame(parts_of(item)[0]) for item in (items[:1] if items.lazy else items))
 
@@ -214,7 +214,7 @@ def _settle_reading(spec: InputSpec, owner: str, items: Items) -> InputSpec:
         from .tables.dataframes import layout_of_frames
 
         sample = items[:_SAMPLED_FRAMES] if items.lazy else items
-        layout = layout_of_frames(sample.apply(_in_pandas))
+        layout = layout_of_frames(_in_pandas(sample))
         spec = replace(spec, layout=layout)
         if layout.values[:2] != ["0", "1"]:
             return spec
@@ -227,19 +227,21 @@ def _settle_reading(spec: InputSpec, owner: str, items: Items) -> InputSpec:
 
 def _follow(spec: InputSpec, items: Items) -> Items:
     """DataFrames are arrays to a model that has no names, and if their columns are the steps."""
-    if _holds_frames(items):
-        items = items.apply(_in_pandas)
-        if spec.layout and spec.layout.has_named_channels and spec.time_axis != "last":
-            from .tables.dataframes import items_of_frames
+    items, layout = _in_pandas(items), spec.layout
+    if layout and layout.has_named_channels and spec.time_axis != "last" and _holds_frames(items):
+        from .tables.dataframes import items_of_frames
 
-            return items_of_frames(items, spec.layout)
+        return items_of_frames(items, layout)
     return with_time_first(items, spec.time_axis)
 
 
-def _in_pandas(item: Item) -> Item:
-    if isinstance(item, Recordings):
-        return Recordings(map(arrow_to_pandas, item.parts))
-    return arrow_to_pandas(item)
+def _in_pandas(items: Items) -> Items:
+    def convert(item: Item) -> Item:
+        if isinstance(item, Recordings):
+            return Recordings(map(arrow_to_pandas, item.parts))
+        return arrow_to_pandas(item)
+
+    return items if items.array_shape else items.apply(convert)
 
 
 def _group_column(spec: InputSpec, frames: Callable[[], Items]) -> Callable[[], Array] | None:
@@ -248,7 +250,7 @@ def _group_column(spec: InputSpec, frames: Callable[[], Items]) -> Callable[[], 
     from .tables.dataframes import groups_of_frames
 
     of_part = partial(groups_of_frames, spec.layout.group)
-    return lambda: frames().reduce(lambda part: of_part(part.apply(_in_pandas)), np.concatenate)
+    return lambda: frames().reduce(lambda part: of_part(_in_pandas(part)), np.concatenate)
 
 
 def _check_labels(checked: CheckedInput, y: Any) -> None:

@@ -76,6 +76,8 @@ class Items(Sequence[Item]):
     distributed = False
     # The shape of the array that the user gave, if it was one.
     array_shape: tuple[int, ...] = ()
+    # Kept by `Symbols.of`, so that telling the kind and packing cost one pass together.
+    as_symbols: Any = None
 
     @abstractmethod
     def _item(self, position: int) -> Item: ...

@@ -31,7 +31,12 @@ class Symbols(Packed):
 
     @classmethod
     def of(cls, items: Items) -> "Symbols":
-        return items if isinstance(items, cls) else _index_items(items.in_memory())
+        if isinstance(items, cls):
+            return items
+        items = items.in_memory()
+        if items.as_symbols is None:
+            items.as_symbols = _index_items(items)
+        return items.as_symbols
 
     def even_if_unseen(self) -> "Symbols":
         return replace(self, may_be_unseen=True)

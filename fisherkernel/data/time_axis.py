@@ -35,20 +35,20 @@ def require_time_first(items: Sequence[Item], owner: str = "") -> None:
             # One item with a channel too many is named later.
             return
         raise InputError("the items differ in their last axis and not in their first. ", *advice)
-    reading = (
+    read_as = (
         f"items of shape {arrays[0].shape} would be {n_steps} step(s) of {n_channels} channels"
     )
     block = np.array([array[:_SAMPLED_SIDE, :_SAMPLED_SIDE] for array in arrays], np.float64)
     along_last, along_first = _smoothness(block), _smoothness(block.swapaxes(1, 2))
     if n_steps >= n_channels:
         if along_last > max(0.6, along_first + 0.3):
-            raise InputError(f"{reading}, but they are smooth along the last axis. ", *advice)
+            raise InputError(f"{read_as}, but they are smooth along the last axis. ", *advice)
         return
     lopsided = n_channels >= n_steps * (3 if n_steps <= _FEW_STEPS else _CHANNELS_PER_STEP)
     if lopsided or (n_channels > _FEW_STEPS and along_last > 0.3):
-        raise InputError(f"{reading}. ", *advice)
+        raise InputError(f"{read_as}. ", *advice)
     if n_channels > _FEW_STEPS and along_first < 0.3:
-        warnings.warn(InputWarning(f"The {reading}, and are read so. ", *advice), stacklevel=2)
+        warnings.warn(InputWarning(f"The {read_as}, and are read so. ", *advice), stacklevel=2)
 
 
 def _advice(owner: str) -> list[Part]:

@@ -105,7 +105,7 @@ class CopyKFold(BaseCrossValidator):
         """
         if not isinstance(self.n_splits, Integral) or self.n_splits < 2:
             raise ValueError(f"n_splits must be an integer of at least 2, not {self.n_splits!r}.")
-        checked = check_input(X, self._input_spec(), y, owner=type(self).__name__)
+        checked = check_input(X, self._input_spec(), owner=type(self).__name__)
         items, kind = checked.items, kind_named(checked.spec.kind.name)
         classes = self._classes(checked, y)
         groups = checked.groups(groups, classes)

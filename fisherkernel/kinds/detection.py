@@ -4,10 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from .._utils.errors import InputError
-from ..data.collection import Items, Result
+from .._utils.types import Item
+from ..data.collection import Items, Result, item_length
 from .base import KINDS, UNKNOWN, Kind
 
 _INSPECTED_ITEMS = 2000
+
+
+def first_item(items: Items) -> Item:
+    """The first that holds an observation, if any does."""
+    return next(filter(item_length, items), items[0])
 
 
 def inspected(items: Items, function: Callable[[Items], Result]) -> Result:

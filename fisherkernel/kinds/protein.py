@@ -19,6 +19,7 @@ from ..models.hmm import HMM
 from ..models.profile import hmmer
 from ..models.profile.tilted import TiltedProfile
 from .base import Request
+from .detection import first_item
 from .members import Member, in_turns, weighed, with_summaries
 from .symbols import SymbolSequences, composition_and_length, holds_letters
 
@@ -43,7 +44,9 @@ class Proteins(SymbolSequences):
     has_homologues: bool = True
 
     def matches(self, items: Items) -> bool:
-        return items.peek(holds_letters) and biological_kind(count_symbols(items)) == "protein"
+        if not holds_letters(first_item(items)):
+            return False
+        return biological_kind(count_symbols(items)) == "protein"
 
     def alphabet(self, items: Items) -> Alphabet:
         return Alphabet.named("protein")

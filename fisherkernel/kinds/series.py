@@ -21,6 +21,7 @@ from ..models.hmm import HMM
 from ..views import Averaged, ChannelSubset, RunningSum, Spectrum
 from ..views.base import View
 from .base import Kind, Request
+from .detection import first_item
 from .members import Member, in_turns, weighed, with_summaries
 from .spikes import despiked
 
@@ -33,7 +34,7 @@ class Series(Kind):
     takes_nan: bool = True
 
     def matches(self, items: Items) -> bool:
-        return items.peek(lambda item: is_numeric(parts_of(item)[0]))
+        return is_numeric(parts_of(first_item(items))[0])
 
     def n_channels(self, items: Items) -> int:
         return count_channels(items)

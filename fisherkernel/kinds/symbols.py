@@ -21,7 +21,7 @@ from ..models.hmm import HMM
 from ..models.motif import MotifHMM
 from ..views import BothStrands
 from .base import Kind, Request
-from .detection import inspected
+from .detection import first_item, inspected
 from .members import Member, in_turns, weighed, with_summaries
 
 # Each family's weight in the kernel. Positions count for more if all items have one length.
@@ -57,9 +57,10 @@ class SymbolSequences(Kind):
     is_sequence: bool = True
 
     def matches(self, items: Items) -> bool:
-        if items.peek(is_symbolic):
+        item = first_item(items)
+        if is_symbolic(item):
             return True
-        return items.peek(holds_integers) and items.on_sample(_are_tokens, _SAMPLED_ITEMS)
+        return holds_integers(item) and items.on_sample(_are_tokens, _SAMPLED_ITEMS)
 
     def residues(self, items: Items) -> Alphabet | None:
         if not items.peek(holds_letters):

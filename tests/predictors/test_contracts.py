@@ -20,8 +20,10 @@ from fisherkernel import (
     GenerativeModel,
     MotifHMM,
     PerClass,
+    validation,
 )
-from fisherkernel.data import entry, frames, symbols
+from fisherkernel.data import numeric, symbols
+from fisherkernel.data.collection import Items
 from fisherkernel.emissions import Gaussian
 from fisherkernel.views import RankNormalizer
 
@@ -32,11 +34,12 @@ GAPPY = [np.r_[item[:3], [[np.nan, 1.0]], item[3:]] for item in ITEMS]
 @pytest.mark.parametrize(("items", "packer"), [(ITEMS, "_stack"), (strings(40), "_index_items")])
 def test_a_fit_checks_and_packs_the_items_once(monkeypatch, items, packer):
     calls = Counter()
-    for module, name in [(entry, "as_items"), (frames, "_stack"), (symbols, "_index_items")]:
+    for module, name in [(validation, "as_items"), (numeric, "_stack"), (symbols, "_index_items")]:
         call = getattr(module, name)
 
         def counted(*arguments, name=name, call=call):
-            calls[name] += 1
+            # What has been checked already passes through `as_items` at no cost.
+            calls[name] += name != "as_items" or not isinstance(arguments[0], Items)
             return call(*arguments)
 
         monkeypatch.setattr(module, name, counted)

@@ -67,7 +67,7 @@ def test_an_explanation_points_at_the_fault(detector):
 def test_copies_do_not_lower_the_threshold():
     items = np.repeat(waves(60), 3, axis=0) + np.random.default_rng(0).normal(0, 1e-3, (180, 80, 3))
     assert np.mean(fk.FisherNoveltyDetector(**SMALL).fit(items).predict(waves(300, 1)) < 0) < 0.12
-    with pytest.raises(ValueError, match="copies of one another"):
+    with pytest.raises(ValueError, match="duplicates of one another"):
         fk.FisherNoveltyDetector(**SMALL).fit(np.repeat(waves(1), 30, axis=0))
 
 

@@ -79,7 +79,9 @@ def test_defaults_classify_pictures():
 def test_kinds(rng):
     walk = list(500 + np.cumsum(rng.integers(-3, 4, (5, 100)), axis=1))
     assert KINDS["auto"].settled(as_items(walk)).name == "series"
-    assert KINDS["auto"].settled(as_items(strings(letters="ACDEFGHIKLMNPQRSTVWY"))).name == "protein"
+    assert (
+        KINDS["auto"].settled(as_items(strings(letters="ACDEFGHIKLMNPQRSTVWY"))).name == "protein"
+    )
     assert KINDS["auto"].settled(as_items(["a/b.JPG"])).name == "images"
     with pytest.raises(ValueError, match="kind='symbols'"):
         KINDS["auto"].settled(as_items(list(rng.integers(500, size=(5, 100)))))
