@@ -1,12 +1,11 @@
 """ROC50, the usual measure of remote-homology detection."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.metrics import make_scorer, roc_curve
 
 
-def roc50(y_true: Any, y_score: Any, *, n_false: int = 50) -> float:
+def roc50(y_true: ArrayLike, y_score: ArrayLike, *, n_false: int = 50) -> float:
     """The area under the ROC curve up to the 50th false positive, over 50 times the positives.
 
     The greater of the two labels is the positive one. Ties count as half. With fewer than 50
@@ -36,7 +35,8 @@ def roc50(y_true: Any, y_score: Any, *, n_false: int = 50) -> float:
     false_rate, true_rate, _ = roc_curve(positive, y_score)
     end = min(n_false / np.count_nonzero(positive == 0), 1)
     # Each straight piece of the curve, cut off at `end`.
-    widths, kept = np.diff(false_rate), np.diff(np.minimum(false_rate, end))
+    widths = np.diff(false_rate)
+    kept = np.diff(np.minimum(false_rate, end))
     heights = true_rate[:-1] + np.diff(true_rate) * kept / np.where(widths > 0, widths, 1) / 2
     return float(kept @ heights / end)
 

@@ -3,19 +3,26 @@
 Each function draws on `ax`, or on a new figure, and returns the axes.
 """
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import entr
 from sklearn.decomposition import KernelPCA
 
 from ._utils.extras import require
-from ._utils.types import Array
+from ._utils.types import Array, Item
 from .data.batch import parts_of
 from .data.numeric import as_numbers, is_symbolic
 from .predictors.explanation import Explanation
 from .predictors.sequences.motifs import Motif
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.image import AxesImage
 
 __all__ = ["plot_contributions", "plot_gram", "plot_kernel_map", "plot_motif", "plot_states"]
 
@@ -25,18 +32,20 @@ _MOST_LETTERS = 3000
 _MOST_NAMED_CLASSES = 30
 
 
-def _axes(ax: Any, size: tuple[float, float]) -> Any:
+def _axes(ax: Axes | None, size: tuple[float, float]) -> Axes:
     if ax is None:
         ax = require("matplotlib.pyplot", "plot").subplots(figsize=size, layout="constrained")[1]
     return ax
 
 
-def _literal(label: Any) -> str:
+def _literal(label: object) -> str:
     """Keep matplotlib from reading a label as a formula."""
     return str(label).replace("$", r"\$")
 
 
-def _along(item: Any, steps: Array, dark: Array, colours: Any, ax: Any) -> tuple[Any, Any]:
+def _along(
+    item: Item, steps: Array, dark: Array, colours: dict[str, Any], ax: Axes | None
+) -> tuple[Axes, AxesImage]:
     """Draw letters or lines over a colour for each step. Letters are white where it is `dark`."""
     parts = parts_of(item)
     if is_symbolic(item):
@@ -49,7 +58,7 @@ def _along(item: Any, steps: Array, dark: Array, colours: Any, ax: Any) -> tuple
             row, column = divmod(position, width)
             ink = "white" if dark[position] else "black"
             ax.text(column, row, _literal(symbol), ha="center", va="center", size=8, color=ink)
-        ax.set_yticks(range(len(grid)), range(0, len(steps), width))
+        ax.set_yticks(range(len(grid)), [str(row * width) for row in range(len(grid))])
     else:
         values = np.concatenate([as_numbers(part) for part in parts]).astype(float)
         ax = _axes(ax, (9, 3))
@@ -59,7 +68,7 @@ def _along(item: Any, steps: Array, dark: Array, colours: Any, ax: Any) -> tuple
     return ax, image
 
 
-def plot_states(item: Any, states: Any, ax: Any = None) -> Any:
+def plot_states(item: Item, states: ArrayLike, ax: Axes | None = None) -> Axes:
     """Draw a sequence, coloured by the state at each step.
 
     Parameters
@@ -79,9 +88,9 @@ def plot_states(item: Any, states: Any, ax: Any = None) -> Any:
             f"states must be a path of {len(item)} non-negative integers, such as "
             f"model.decode([item])[0], not {states.dtype} of shape {states.shape}."
         )
-    count, maps = int(states.max()) + 1, require("matplotlib", "plot").colormaps
-    few = count <= maps["Set3"].N
-    palette = maps["Set3"] if few else maps["rainbow"].resampled(count)
+    count = int(states.max()) + 1
+    maps = require("matplotlib", "plot").colormaps
+    palette = maps["Set3"] if count <= maps["Set3"].N else maps["rainbow"].resampled(count)
     colours = {"cmap": palette, "vmin": -0.5, "vmax": palette.N - 0.5, "aspect": "auto"}
     ax, image = _along(item, states.astype(float), np.zeros(len(states), bool), colours, ax)
     ax.set(xlabel="step")
@@ -92,7 +101,7 @@ def plot_states(item: Any, states: Any, ax: Any = None) -> Any:
     return ax
 
 
-def plot_contributions(item: Any, explanation: Explanation, ax: Any = None) -> Any:
+def plot_contributions(item: Item, explanation: Explanation, ax: Axes | None = None) -> Axes:
     """Draw a sequence, coloured by what each step adds to the decision (red) or takes (blue).
 
     Parameters
@@ -116,7 +125,7 @@ def plot_contributions(item: Any, explanation: Explanation, ax: Any = None) -> A
     return ax
 
 
-def plot_motif(motif: Motif, ax: Any = None) -> Any:
+def plot_motif(motif: Motif, ax: Axes | None = None) -> Axes:
     """Draw a motif's logo, in bits.
 
     Parameters
@@ -129,24 +138,26 @@ def plot_motif(motif: Motif, ax: Any = None) -> Any:
     -------
     matplotlib Axes
     """
-    size, places = len(motif.letters), range(1, len(motif.matrix) + 1)
+    size = len(motif.letters)
+    places = range(1, len(motif.matrix) + 1)
     bits = np.log2(size) - entr(motif.matrix).sum(axis=1, keepdims=True) / np.log(2)
     heights = pd.DataFrame(motif.matrix * np.maximum(bits, 0), places, list(motif.letters))
-    logomaker, ax = require("logomaker", "plot"), _axes(ax, (8, 1.8))
+    logomaker = require("logomaker", "plot")
+    ax = _axes(ax, (8, 1.8))
     logomaker.Logo(heights, ax=ax, color_scheme="classic" if size == 4 else "chemistry")
     title = f"{_literal(motif.label)}: weight {motif.weight:.2f}, {motif.n_sites} sites"
     ax.set(ylabel="bits", ylim=(0, np.log2(size)), xticks=places, title=title)
     return ax
 
 
-def _checked(gram: Any, labels: Any) -> tuple[Array, Array]:
+def _checked(gram: ArrayLike, labels: ArrayLike) -> tuple[Array, Array]:
     gram, labels = np.asarray(gram), np.asarray(labels)
     if gram.shape != (len(labels), len(labels)):
         raise ValueError(f"The Gram matrix is {gram.shape}, but there are {len(labels)} labels.")
     return gram, labels
 
 
-def plot_gram(gram: Any, labels: Any, ax: Any = None) -> Any:
+def plot_gram(gram: ArrayLike, labels: ArrayLike, ax: Axes | None = None) -> Axes:
     """Draw a Gram matrix, with its items sorted by class.
 
     Parameters
@@ -166,15 +177,16 @@ def plot_gram(gram: Any, labels: Any, ax: Any = None) -> Any:
     image = ax.imshow(gram[np.ix_(order, order)], cmap=_DIVERGING, vmin=-reach, vmax=reach)
     classes, counts = np.unique(labels, return_counts=True)
     if len(classes) <= _MOST_NAMED_CLASSES:
-        middles, names = counts.cumsum() - (counts + 1) / 2, list(map(_literal, classes))
-        ax.set_xticks(middles, names, rotation=90 * (max(map(len, names)) > 3))
+        middles = counts.cumsum() - (counts + 1) / 2
+        names = list(map(_literal, classes))
+        ax.set_xticks(middles, names, rotation=90 if max(map(len, names)) > 3 else 0)
         ax.set_yticks(middles, names)
     ax.set_title("Gram matrix")
     ax.figure.colorbar(image, ax=ax, label="kernel")
     return ax
 
 
-def plot_kernel_map(gram: Any, labels: Any, ax: Any = None) -> Any:
+def plot_kernel_map(gram: ArrayLike, labels: ArrayLike, ax: Axes | None = None) -> Axes:
     """Draw the items on two kernel principal components, by class or by a float target.
 
     Parameters
@@ -188,14 +200,14 @@ def plot_kernel_map(gram: Any, labels: Any, ax: Any = None) -> Any:
     matplotlib Axes
     """
     gram, labels = _checked(gram, labels)
-    points = KernelPCA(2, kernel="precomputed", random_state=0).fit_transform(gram)
+    x, y = KernelPCA(2, kernel="precomputed", random_state=0).fit_transform(gram).T
     ax = _axes(ax, (6, 5))
     if labels.dtype.kind == "f":
-        ax.figure.colorbar(ax.scatter(*points.T, c=labels, s=14), ax=ax, label="target")
+        ax.figure.colorbar(ax.scatter(x, y, c=labels, s=14), ax=ax, label="target")
     else:
         classes = np.unique(labels)
         marks = [
-            ax.scatter(*points[labels == label].T, s=14, marker="o^sD"[index // 10 % 4])
+            ax.scatter(x[labels == label], y[labels == label], s=14, marker="o^sD"[index // 10 % 4])
             for index, label in enumerate(classes)
         ]
         if len(classes) <= _MOST_NAMED_CLASSES:

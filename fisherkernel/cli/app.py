@@ -1,18 +1,21 @@
 """The commands' signatures and help, and how faults reach the user."""
 
 import os
+import shlex
 import signal
 import sys
 import warnings
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
+from typer.main import get_group
 
 from .. import __version__
+from .._utils.errors import Setting, spelled
 from . import options as o
-from .messages import tell
+from .messages import silence, tell
 
 app = Typer(
     help="Classify, screen and search sequences, sounds and pictures with Fisher kernels.",
@@ -28,29 +31,46 @@ app = Typer(
 )
 
 
-def _one_line(kind: str, message: object) -> None:
-    tell(f"{kind}: {' '.join(str(message).split())}")
+def as_option(setting: Setting) -> str:
+    """As it is typed, if a command has an option whose parameter bears the setting's name."""
+    options = {
+        parameter.name: parameter.opts[0]
+        for command in get_group(app).commands.values()
+        for parameter in command.params
+        if parameter.param_type_name == "option"
+    }
+    option = options.get(setting.name)
+    if option is None or setting.value is False:
+        return str(setting)
+    if setting.value is None or setting.value is True:
+        return option
+    values = setting.value if isinstance(setting.value, list | tuple) else [setting.value]
+    return " ".join(f"{option} {shlex.quote(str(value))}" for value in values)
 
 
-def _run(name: str, *arguments: Any, module: str = "commands") -> None:
+def _report(level: str, fault: BaseException) -> None:
+    text = spelled(fault, as_option) or type(fault).__name__
+    if isinstance(fault, OSError) and fault.filename:
+        text = f"{fault.filename}: {fault.strerror}"
+    tell(f"{level}: {' '.join(text.split())}")
+
+
+def _run(name: str, *arguments: object, module: str = "commands") -> None:
     """Run a function of a module, which is imported only now."""
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _one_line("warning", message)
+            warnings.showwarning = lambda message, *_, **__: _report("warning", message)
             getattr(import_module(f".{module}", __package__), name)(*arguments)
         # Here, and not as Python exits, where a closed pipe would be reported.
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader, such as `head`, has what it wanted.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except OSError as error:
-        _one_line("error", f"{error.filename}: {error.strerror}" if error.filename else error)
-        raise Exit(1) from None
-    except (ValueError, TypeError, ImportError, MemoryError) as error:
-        _one_line("error", str(error) or type(error).__name__)
+        silence(sys.stdout)
+    except (OSError, ValueError, TypeError, ImportError, MemoryError) as error:
+        _report("error", error)
         raise Exit(1) from None
     except KeyboardInterrupt:
-        _one_line("error", "interrupted")
+        tell("error: interrupted")
         raise Exit(130) from None
 
 
@@ -123,12 +143,12 @@ def search(
     reading: o.Reading,
     running: o.Running,
     output: o.OptionalOutput = None,
-    neighbors: Annotated[
+    n_neighbors: Annotated[
         int | None, Option("--neighbors", "-k", min=1, help="For each query.", show_default="10")
     ] = None,
 ) -> None:
     """Write the ids and similarities of each query's nearest items as TSV."""
-    _run("search", o.Applying(model, query, reading, running), output, neighbors)
+    _run("search", o.Applying(model, query, reading, running), output, n_neighbors)
 
 
 @app.command(epilog="Example:\n\nfisherkernel encode model.fk photos/ -o vectors.npy")
@@ -183,7 +203,7 @@ def motifs(
     plot: Annotated[Path | None, Option(help="Draw their logos (the plot extra).")] = None,
 ) -> None:
     """Write the motifs that drive a DNA or protein classifier, in MEME format."""
-    _run("motifs", model, output, plot, module="motifs")
+    _run("motifs", model, output, plot)
 
 
 @app.command(
@@ -215,15 +235,16 @@ def info(model: o.Saved) -> None:
     _run("info", model)
 
 
-def _terminate(number: int, _: Any) -> None:
+def _terminate(number: int, _: object) -> None:
     """Unwind, so that a half-written output is removed."""
     raise SystemExit(128 + number)
 
 
 def main() -> None:
     for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
         # nohup has asked for a hang-up to be ignored.
-        if (number := getattr(signal, name, None)) and signal.getsignal(number) is signal.SIG_DFL:
+        if number and signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, _terminate)
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:

@@ -9,7 +9,7 @@ from ..io.readers.listing import list_files
 
 def require_writable(outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:
     """Each output needs a folder, and must be neither an input nor another output."""
-    paths = [path for path in outputs if path is not None]
+    paths = list(filter(None, outputs))
     for path in paths:
         if path.is_dir() or not path.resolve().parent.is_dir():
             raise ValueError(f"{path} cannot be written: it is a folder, or its folder is missing.")
@@ -21,14 +21,15 @@ def require_writable(outputs: Sequence[Path | None], inputs: Sequence[Path | Non
 
 
 def _files_of(inputs: Sequence[Path | None], output: Path) -> Iterator[Path]:
-    for path in inputs:
-        if path is not None and path.is_file():
+    for path in filter(None, inputs):
+        if path.is_file():
             yield path
-        elif path is not None and path.is_dir():
+        elif path.is_dir():
             try:
                 listing = list_files([path])
             except ValueError:
                 # The reader will say what is wrong with the folder, or will leave a table out.
-                yield from [output] * output.resolve().is_relative_to(path.resolve())
+                if output.resolve().is_relative_to(path.resolve()):
+                    yield output
             else:
                 yield from (entry.path for entry in listing.entries + listing.labels)

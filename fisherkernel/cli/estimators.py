@@ -6,10 +6,13 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
 from .._utils.types import Array
 from ..data.collection import Items
 from ..emissions.families import family_named
 from ..encoders.library import ProfileLibrary
+from ..evaluation.tasks import Task
 from ..io import Dataset
 from ..io.files import suffix_of
 from ..io.saving.registry import plugin, plugin_names
@@ -18,23 +21,9 @@ from ..models.gmm import GMM
 from ..models.hmm import HMM
 from ..models.motif import MotifHMM
 from ..models.profile.model import ProfileHMM
-from ..predictors.classifier import FisherClassifier
-from ..predictors.neighbors import FisherNeighbors
-from ..predictors.novelty import FisherNoveltyDetector
-from ..predictors.regressor import FisherRegressor
-from .options import Task, Training
+from .options import Training
 
 _MODELS = {"hmm": HMM, "gmm": GMM, "motif": MotifHMM, "profile": ProfileHMM}
-_ESTIMATORS: dict[Task, Any] = {
-    Task.regression: FisherRegressor,
-    Task.novelty: FisherNoveltyDetector,
-    Task.search: FisherNeighbors,
-}
-_TASK_OPTIONS = [
-    ("--normal", "normal", Task.novelty),
-    ("--false-alarm-rate", "false_alarm_rate", Task.novelty),
-    ("--bytes", "n_bytes", Task.search),
-]
 
 
 def _settings(pairs: list[str] | None) -> dict[str, Any]:
@@ -50,7 +39,7 @@ def _settings(pairs: list[str] | None) -> dict[str, Any]:
     return settings
 
 
-def _profiles(path: Path, scores: bool | None = None, **settings: Any) -> Any:
+def _profiles(path: Path, scores: bool | None = None, **settings: Any) -> BaseEstimator:
     """One profile, or a library if the file holds several and none is picked."""
     if "name" in settings:
         profiles = [ProfileHMM.from_hmmer(path, **settings)]
@@ -61,36 +50,32 @@ def _profiles(path: Path, scores: bool | None = None, **settings: Any) -> Any:
     return ProfileLibrary(profiles, scores=scores or False)
 
 
-def _model(name: str, settings: dict[str, Any]) -> Any:
+def _model(name: str, settings: dict[str, Any]) -> BaseEstimator:
     if suffix_of(name) == ".hmm":
         return _profiles(Path(name), **settings)
-    if name not in (known := [*_MODELS, *plugin_names()]):
+    known = [*_MODELS, *plugin_names()]
+    if name not in known:
         raise ValueError(f"--model must be a .hmm file or one of {', '.join(known)}, not {name!r}.")
     nested = {key: value for key, value in settings.items() if key.startswith("emission__")}
-    own = {key: value for key, value in settings.items() if key not in nested}
+    direct = {key: value for key, value in settings.items() if key not in nested}
     if nested:
-        own["emission"] = family_named(own.get("emission", "gaussian"))()
-    return (_MODELS.get(name) or plugin(name))(**own).set_params(**nested)
+        direct["emission"] = family_named(direct.get("emission", "gaussian"))()
+    return (_MODELS.get(name) or plugin(name))(**direct).set_params(**nested)
 
 
-def build(training: Training, task: Task, data: Dataset) -> Any:
+def build(training: Training, task: Task, data: Dataset) -> BaseEstimator:
+    """`--set` is for the model if one is named, and else for the task's estimator."""
     settings = _settings(training.settings)
-    kind = data.kind if training.kind == "auto" else training.kind
     if "time_axis" in settings:
         raise ValueError("The time axis is an option of the reader: give --time-axis.")
-    model = training.model and _model(training.model, settings)
-    common: Any = {"kind": kind, "allow_nan": training.allow_nan, "random_state": training.seed}
-    for option, name, owner in _TASK_OPTIONS:
-        if (value := getattr(training, name)) is not None:
-            if task is not owner:
-                raise ValueError(f"{option} applies only to --task {owner}.")
-            common |= {} if name == "normal" else {name: value}
-    predictor = _ESTIMATORS.get(task, FisherClassifier)(model, **common)
-    predictor.set_params(**{} if model else settings)
-    return predictor.make_ensemble(data.items) if task is Task.encoding else predictor
+    if training.model:
+        settings = {"model": _model(training.model, settings)}
+    kind = data.kind if training.kind == "auto" else training.kind
+    common = {"kind": kind, "allow_nan": training.allow_nan, "random_state": training.seed}
+    return task.estimator(data.items, common | settings)
 
 
-def vectors_of(estimator: Any) -> Callable[[Items], Array]:
+def vectors_of(estimator: BaseEstimator) -> Callable[[Items], Array]:
     """The function from items to Fisher vectors that a saved estimator holds."""
     steps = steps_of(estimator)
     for count in range(len(steps), 0, -1):

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from typing import TextIO
 
 
 def printable(text: str) -> str:
@@ -14,4 +15,8 @@ def tell(line: str) -> None:
     try:
         print(printable(line), file=sys.stderr, flush=True)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+        silence(sys.stderr)
+
+
+def silence(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

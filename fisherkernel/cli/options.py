@@ -4,22 +4,16 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from enum import StrEnum
-from functools import wraps
+from functools import partial, wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-
-class Task(StrEnum):
-    auto = "auto"
-    classification = "classification"
-    regression = "regression"
-    multilabel = "multilabel"
-    novelty = "novelty"
-    search = "search"
-    encoding = "encoding"
+_MODEL_HELP = "hmm, gmm, motif, profile, a plugin's name, or a .hmm file. Default: an ensemble."
+# Only for the help, which cannot wait for the tasks to be imported.
+_TASKS = "<auto|classification|regression|multilabel|novelty|search|encoding>"
 
 
 class GramFormat(StrEnum):
@@ -28,13 +22,9 @@ class GramFormat(StrEnum):
     libsvm = "libsvm"
 
 
-def _reading(name: str, text: str, metavar: str) -> Any:
-    return Option(name, help=text, metavar=metavar, rich_help_panel="Reading the data")
-
-
-def _training(*names: str, text: str, metavar: str | None = None) -> Any:
-    return Option(*names, help=text, metavar=metavar, rich_help_panel="The model")
-
+_reading = partial(Option, metavar="NAME", rich_help_panel="Reading the data")
+_steps = partial(_reading, metavar="STEPS")
+_training = partial(Option, rich_help_panel="The model")
 
 Data = Annotated[
     list[Path],
@@ -55,49 +45,39 @@ Names = list[str] | None
 class Reading:
     """The arguments of `fisherkernel.io.read` that every command takes."""
 
-    id_column: Annotated[
-        Names, _reading("--id-column", "Tells the items apart; may be repeated.", "NAME")
-    ] = None
-    time_column: Annotated[Names, _reading("--time-column", "Orders an item's rows.", "NAME")] = (
-        None
-    )
-    label_column: Annotated[Name, _reading("--label-column", "Holds the labels.", "NAME")] = None
+    id_column: Annotated[Names, _reading(help="Tells the items apart; may be repeated.")] = None
+    time_column: Annotated[Names, _reading(help="Orders an item's rows.")] = None
+    label_column: Annotated[Name, _reading(help="Holds the labels.")] = None
     columns: Annotated[
-        Names, _reading("--column", "Use this column's values; may be repeated.", "NAME")
+        Names, _reading("--column", help="Use this column's values; may be repeated.")
     ] = None
     skip_columns: Annotated[
-        Names, _reading("--skip-column", "Leave this column out; may be repeated.", "NAME")
+        Names, _reading("--skip-column", help="Leave this column out; may be repeated.")
     ] = None
-    date_format: Annotated[Name, _reading("--date-format", "Such as %d/%m/%Y.", "FORMAT")] = None
-    encoding: Annotated[Name, _reading("--encoding", "Of text that is not UTF-8.", "NAME")] = None
-    sheet: Annotated[Name, _reading("--sheet", "The sheet of a workbook.", "NAME")] = None
+    date_format: Annotated[Name, _reading(help="Such as %d/%m/%Y.", metavar="FORMAT")] = None
+    encoding: Annotated[Name, _reading(help="Of text that is not UTF-8.")] = None
+    sheet: Annotated[Name, _reading(help="The sheet of a workbook.")] = None
     time_axis: Annotated[
-        Name, _reading("--time-axis", "Where time is in an item of an array.", "first|last")
+        Name, _reading(help="Where time is in an item of an array.", metavar="first|last")
     ] = None
-    split: Annotated[
-        Name, _reading("--split", "Read only this set: train, validation or test.", "NAME")
-    ] = None
-    window: Annotated[
-        int | None, _reading("--window", "Cut recordings into windows this long.", "STEPS")
-    ] = None
-    stride: Annotated[
-        int | None, _reading("--stride", "From one window to the next; default --window.", "STEPS")
-    ] = None
+    split: Annotated[Name, _reading(help="Read only this set: train, validation or test.")] = None
+    window: Annotated[int | None, _steps(help="Cut recordings into windows this long.")] = None
+    stride: Annotated[int | None, _steps(help="From one window to the next; default --window.")] = (
+        None
+    )
 
 
 @dataclass(frozen=True)
 class LabelledReading(Reading):
     """Those of the commands that use labels."""
 
-    labels: Annotated[Path | None, _reading("--labels", "A table of ids and labels.", "TABLE")] = (
+    labels: Annotated[Path | None, _reading(help="A table of ids and labels.", metavar="TABLE")] = (
         None
     )
     label_pattern: Annotated[
-        Name, _reading("--label-pattern", "Finds the label in a header or file name.", "REGEX")
+        Name, _reading(help="Finds the label in a header or file name.", metavar="REGEX")
     ] = None
-    group_column: Annotated[
-        Name, _reading("--group-column", "Items of one group stay in one fold.", "NAME")
-    ] = None
+    group_column: Annotated[Name, _reading(help="Items of one group stay in one fold.")] = None
 
 
 @dataclass(frozen=True)
@@ -119,40 +99,30 @@ class Running:
 
 @dataclass(frozen=True)
 class Training(Running):
-    model: Annotated[
-        Name,
-        _training(
-            "--model",
-            "-m",
-            text="hmm, gmm, motif, profile, a plugin's name, or a .hmm file. Default: an ensemble.",
-            metavar="NAME",
-        ),
-    ] = None
+    model: Annotated[Name, _training("--model", "-m", help=_MODEL_HELP, metavar="NAME")] = None
     settings: Annotated[
         Names,
-        _training("--set", text="A setting of the model; may be repeated.", metavar="KEY=VALUE"),
+        _training("--set", help="A setting of the model; may be repeated.", metavar="KEY=VALUE"),
     ] = None
     task: Annotated[
-        Task, _training("--task", text="auto is regression if a label has a fractional part.")
-    ] = Task.auto
+        str, _training(help="auto is regression if a label has a fractional part.", metavar=_TASKS)
+    ] = "auto"
     kind: Annotated[
-        str,
-        _training("--kind", text="auto, series, symbols, protein, images, descriptors or sound."),
+        str, _training(help="auto, series, symbols, protein, images, descriptors or sound.")
     ] = "auto"
     allow_nan: Annotated[
-        bool, _training("--allow-nan", text="Marginalise missing values in series.")
+        bool, _training("--allow-nan", help="Marginalise missing values in series.")
     ] = False
     normal: Annotated[
-        Names, _training("--normal", text="Novelty: a normal label; repeatable.", metavar="LABEL")
+        Names, _training(help="Novelty: a normal label; repeatable.", metavar="LABEL")
     ] = None
     false_alarm_rate: Annotated[
-        float | None,
-        _training("--false-alarm-rate", text="Novelty: 0.05 by default.", metavar="SHARE"),
+        float | None, _training(help="Novelty: 0.05 by default.", metavar="SHARE")
     ] = None
     n_bytes: Annotated[
-        int | None, _training("--bytes", text="Search: compress each vector to this.", metavar="N")
+        int | None, _training("--bytes", help="Search: compress each vector to this.", metavar="N")
     ] = None
-    seed: Annotated[int, _training("--seed", text="Seeds the model and the folds.")] = 0
+    seed: Annotated[int, _training(help="Seeds the model and the folds.")] = 0
 
     @property
     def model_file(self) -> Path | None:
@@ -190,17 +160,20 @@ class Applying:
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer each field of a parameter that is a dataclass as an option of its own."""
-    own = signature(command).parameters
-    groups: dict[str, Any] = {n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)}
+    parameters = signature(command).parameters
+    groups: dict[str, Any] = {
+        n: p.annotation for n, p in parameters.items() if is_dataclass(p.annotation)
+    }
 
     @wraps(command)
-    def run(**values: Any) -> None:
+    def run(**values: object) -> None:
         for name, group in groups.items():
             values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
         command(**values)
 
-    spread = [parameter for name, parameter in own.items() if name not in groups]
-    spread += [one for group in groups.values() for one in signature(group).parameters.values()]
+    spread = [parameter for name, parameter in parameters.items() if name not in groups]
+    for group in groups.values():
+        spread += signature(group).parameters.values()
     named = [parameter.replace(kind=Parameter.KEYWORD_ONLY) for parameter in spread]
     run.__signature__ = Signature(named)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in named}

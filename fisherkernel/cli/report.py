@@ -3,8 +3,10 @@
 import base64
 import io
 import warnings
+from collections.abc import Iterator
 from html import escape
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,10 +15,14 @@ from .._utils.extras import require
 from .._utils.types import Array
 from ..audio import MFCC
 from ..data.collection import numbered
-from ..data.containers import as_items
+from ..evaluation.trials import Outcome
+from ..io.files import replacing
+from ..predictors.sequences.motifs import Motif
 from .estimators import vectors_of
-from .evaluation import Outcome
-from .options import Task
+from .output import Tables
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _MOST_PLOTTED = 400
 _MOST_MISTAKES = 50
@@ -31,11 +37,11 @@ img { max-width: 100% }
 """
 
 
-def new_figure(width: float, height: float) -> Any:
+def new_figure(width: float, height: float) -> "Figure":
     return require("matplotlib.figure", "plot").Figure((width, height), layout="constrained")
 
 
-def picture_bytes(figure: Any, suffix: str = "png") -> bytes:
+def _picture_bytes(figure: "Figure", suffix: str) -> bytes:
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -43,7 +49,12 @@ def picture_bytes(figure: Any, suffix: str = "png") -> bytes:
     return buffer.getvalue()
 
 
-def logos(motifs: list[Any]) -> Any:
+def save_picture(figure: "Figure", path: Path) -> None:
+    with replacing(path) as stream:
+        stream.write(_picture_bytes(figure, path.suffix[1:] or "png"))
+
+
+def logos(motifs: list[Motif]) -> "Figure":
     figure = new_figure(8, 1.6 * len(motifs))
     widest = max(len(motif.matrix) for motif in motifs)
     for motif, axes in zip(motifs, figure.subplots(len(motifs), squeeze=False)[:, 0], strict=True):
@@ -51,8 +62,8 @@ def logos(motifs: list[Any]) -> Any:
     return figure
 
 
-def _image(title: str, figure: Any) -> str:
-    source = base64.b64encode(picture_bytes(figure)).decode()
+def _image(title: str, figure: "Figure") -> str:
+    source = base64.b64encode(_picture_bytes(figure, "png")).decode()
     return (
         f'<h2>{escape(title)}</h2><img alt="{escape(title)}" src="data:image/png;base64,{source}">'
     )
@@ -66,105 +77,118 @@ def _table(title: str, rows: list[list[str]]) -> str:
     return f"<h2>{escape(title)}</h2><table>{''.join(lines)}</table>"
 
 
-def _plots(outcome: Outcome) -> list[str]:
-    shown = np.sort(np.random.default_rng(0).permutation(outcome.unseen)[:_MOST_PLOTTED])
-    items, truth, sections = as_items(outcome.data.items).select(shown), outcome.truth[shown], []
-    with numbered(shown):
-        vectors = vectors_of(outcome.estimator)(items)
+def _kernel(outcome: Outcome, shown: Array) -> Iterator[str]:
     if len(shown) > 2:
-        figure, gram = new_figure(10, 4.2), vectors @ vectors.T
+        with numbered(shown):
+            vectors = vectors_of(outcome.estimator)(outcome.data.items.select(shown))
+        gram = vectors @ vectors.T
+        figure = new_figure(10, 4.2)
         left, right = figure.subplots(1, 2)
-        plotting.plot_gram(gram, truth, left)
-        plotting.plot_kernel_map(gram, truth, right)
-        sections.append(_image(f"The kernel on {len(shown)} held-out items", figure))
-    if motifs := getattr(outcome.estimator, "motifs_", None):
-        sections.append(_image("The strongest motifs", logos(motifs[:_MOST_LOGOS])))
-    return sections + _timeline(outcome) + _oddness(outcome) + _explained(outcome, shown)
+        plotting.plot_gram(gram, outcome.truth[shown], left)
+        plotting.plot_kernel_map(gram, outcome.truth[shown], right)
+        yield _image(f"The kernel on {len(shown)} held-out items", figure)
 
 
-def _explained(outcome: Outcome, shown: Array) -> list[str]:
-    """One held-out item: for novelty the oddest, and for a search with its neighbours."""
-    if outcome.task is Task.novelty:
-        shown = outcome.unseen[np.argsort(-outcome.answers["oddness"][outcome.unseen])]
-    item, name = as_items(outcome.data.items).select(shown[:1]), outcome.data.ids[shown[0]]
-    if outcome.task is Task.search:
-        similarities, _, ids = outcome.estimator.kneighbors(item)
-        rows = [[str(own), f"{s:.3f}"] for own, s in zip(ids[0], similarities[0], strict=True)]
-        return [_table(f"The nearest to the item {name}", [["id", "similarity"], *rows])]
-    if outcome.estimator.kind_ in ("images", "descriptors"):
-        return []
-    figure, (explanation,) = new_figure(10, 2.8), outcome.estimator.explain(item)
-    drawn = MFCC().fit_transform(item)[0][:, 0] if outcome.data.kind == "sound" else item[0]
-    plotting.plot_contributions(drawn, explanation, figure.subplots())
-    sections = [_image(f"What decided the item {name}", figure)]
-    largest = sorted(explanation.channels.items(), key=lambda own: -abs(own[1]))[:_MOST_CHANNELS]
-    if len(largest) > 2:
-        rows = [[channel, f"{value:.3g}"] for channel, value in largest]
-        sections.append(_table("The same by channel", [["channel", "contribution"], *rows]))
-    return sections
+def _motifs(outcome: Outcome, shown: Array) -> Iterator[str]:
+    if outcome.estimator.motifs_:
+        yield _image("The strongest motifs", logos(outcome.estimator.motifs_[:_MOST_LOGOS]))
 
 
-def _oddness(outcome: Outcome) -> list[str]:
-    if outcome.task is not Task.novelty:
-        return []
-    figure, logs = new_figure(10, 2.8), np.log10(np.maximum(outcome.answers["oddness"], 1e-3))
-    axes, edges = figure.subplots(), np.histogram_bin_edges(np.r_[logs, 0], 40)
+def _timeline(outcome: Outcome, shown: Array) -> Iterator[str]:
+    """The windows of one recording, in order."""
+    timeline = outcome.data.timeline
+    if timeline is None:
+        return
+    name = timeline["recording"][outcome.unseen[0]]
+    rows = np.flatnonzero(np.array(timeline["recording"]) == name)
+    figure = new_figure(10, 2.8)
+    axes = figure.subplots()
+    axes.plot(_drawable(outcome.truth[rows]), "o", label="true")
+    axes.plot(_drawable(outcome.answers["label"][rows]), ".", label="predicted")
+    ticks = np.unique(np.linspace(0, len(rows) - 1, 5).astype(int))
+    axes.set_xticks(ticks, [timeline["start"][row] for row in rows[ticks]], parse_math=False)
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    yield _image(f"The timeline of the recording {name}", figure)
+
+
+def _drawable(targets: Array) -> Array:
+    """Keep matplotlib from reading a label as a formula."""
+    return np.char.replace(targets, "$", r"\$") if targets.dtype.kind == "U" else targets
+
+
+def _anomaly_scores(outcome: Outcome, shown: Array) -> Iterator[str]:
+    logs = np.log10(np.maximum(outcome.answers["oddness"], 1e-3))
+    edges = np.histogram_bin_edges(np.r_[logs, 0], 40).tolist()
+    figure = new_figure(10, 2.8)
+    axes = figure.subplots()
     for label in np.unique(outcome.truth):
         axes.hist(logs[outcome.truth == label], edges, alpha=0.6, label=label)
     axes.axvline(0, color="black", label="threshold")
     axes.set(xlabel="log₁₀ of the oddness over the threshold", ylabel="items")
     axes.legend()
-    return [_image("How odd the held-out items are", figure)]
+    yield _image("How odd the held-out items are", figure)
 
 
-def _timeline(outcome: Outcome) -> list[str]:
-    """The windows of one recording, in order."""
-    if (timeline := outcome.data.timeline) is None:
-        return []
-    name = timeline["recording"][outcome.unseen[0]]
-    rows, figure = np.flatnonzero(np.array(timeline["recording"]) == name), new_figure(10, 2.8)
-    axes = figure.subplots()
-    for values, style, label in (
-        (outcome.truth, "o", "true"),
-        (outcome.predicted, ".", "predicted"),
-    ):
-        own = values[rows]
-        axes.plot(
-            np.char.replace(own, "$", r"\$") if own.dtype.kind == "U" else own, style, label=label
-        )
-    ticks = np.unique(np.linspace(0, len(rows) - 1, 5).astype(int))
-    axes.set_xticks(ticks, [timeline["start"][row] for row in rows[ticks]], parse_math=False)
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
-    return [_image(f"The timeline of the recording {name}", figure)]
+def _explanation(outcome: Outcome, shown: Array) -> Iterator[str]:
+    if outcome.estimator.kind_ in ("images", "descriptors"):
+        return
+    item = outcome.data.items.select(shown[:1])
+    (explanation,) = outcome.estimator.explain(item)
+    drawn = MFCC().fit_transform(item)[0][:, 0] if outcome.data.kind == "sound" else item[0]
+    figure = new_figure(10, 2.8)
+    plotting.plot_contributions(drawn, explanation, figure.subplots())
+    yield _image(f"What decided the item {outcome.data.ids[shown[0]]}", figure)
+    largest = sorted(explanation.channels.items(), key=lambda pair: -abs(pair[1]))[:_MOST_CHANNELS]
+    if len(largest) > 2:
+        rows = [[channel, f"{value:.3g}"] for channel, value in largest]
+        yield _table("The same by channel", [["channel", "contribution"], *rows])
 
 
-def _mistakes(outcome: Outcome) -> list[list[str]]:
-    truth, predicted = outcome.truth, outcome.predicted
+def _oddest_item(outcome: Outcome, shown: Array) -> Iterator[str]:
+    order = np.argsort(-outcome.answers["oddness"][outcome.unseen])
+    return _explanation(outcome, outcome.unseen[order])
+
+
+def _neighbors(outcome: Outcome, shown: Array) -> Iterator[str]:
+    (similarities,), _, (ids,) = outcome.estimator.kneighbors(outcome.data.items.select(shown[:1]))
+    rows = [[str(name), f"{value:.3f}"] for name, value in zip(ids, similarities, strict=True)]
+    title = f"The nearest to the item {outcome.data.ids[shown[0]]}"
+    yield _table(title, [["id", "similarity"], *rows])
+
+
+# What a task may name in its `sections`. Each gets a sample of the last estimator's unseen items.
+SECTIONS = {
+    "kernel": _kernel,
+    "motifs": _motifs,
+    "timeline": _timeline,
+    "anomaly_scores": _anomaly_scores,
+    "explanation": _explanation,
+    "oddest_item": _oddest_item,
+    "neighbors": _neighbors,
+}
+
+
+def _mistakes(outcome: Outcome) -> str:
+    truth, predicted = outcome.truth, outcome.answers["label"]
     numeric = truth.dtype.kind == "f"
-    worst = (
-        np.argsort(-np.abs(truth - predicted)) if numeric else np.flatnonzero(truth != predicted)
-    )
+    worst = np.argsort(-abs(truth - predicted)) if numeric else np.flatnonzero(truth != predicted)
     form = "{:.6g}" if numeric else "{}"
-    return [
+    rows = [
         [outcome.data.ids[index], form.format(truth[index]), form.format(predicted[index])]
         for index in worst[:_MOST_MISTAKES]
     ]
+    return _table(f"Errors (at most {_MOST_MISTAKES})", [["id", "true", "predicted"], *rows])
 
 
-def render(name: str, tables: dict[str, list[list[str]]], outcome: Outcome) -> str:
+def render(name: str, tables: Tables, outcome: Outcome) -> str:
     first, *others = (_table(title, rows) for title, rows in tables.items())
-    mistakes = _table(
-        f"Errors (at most {_MOST_MISTAKES})", [["id", "true", "predicted"], *_mistakes(outcome)]
-    )
-    return "\n".join(
-        [
-            '<!doctype html><html lang="en"><meta charset="utf-8">',
-            '<meta name="viewport" content="width=device-width, initial-scale=1">',
-            f"<title>{escape(name)}</title><style>{_STYLE}</style><h1>{escape(name)}</h1>",
-            first,
-            *_plots(outcome),
-            *others,
-            mistakes,
-            "</html>\n",
-        ]
-    )
+    lines = [
+        '<!doctype html><html lang="en"><meta charset="utf-8">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"<title>{escape(name)}</title><style>{_STYLE}</style><h1>{escape(name)}</h1>",
+        first,
+    ]
+    shown = np.sort(np.random.default_rng(0).permutation(outcome.unseen)[:_MOST_PLOTTED])
+    for section in outcome.task.sections:
+        lines += SECTIONS[section](outcome, shown)
+    return "\n".join([*lines, *others, _mistakes(outcome), "</html>\n"])

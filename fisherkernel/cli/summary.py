@@ -26,14 +26,15 @@ def show(name: str, data: Dataset) -> None:
 
 
 def _items(data: Dataset) -> str:
-    items, count = data.items, _some(len(data.ids), "item")
     if data.kind in ("images", "sound"):
-        return _some(len(data.ids), "picture" if data.kind == "images" else "sound")
+        return _counted(len(data.ids), "picture" if data.kind == "images" else "sound")
+    items = data.items
+    count = _counted(len(items), "item")
     # Of files that are read on demand, only the first is looked at.
     shape = () if isinstance(items[0], str | list) else np.shape(items[0])
     if len(shape) > 2:
         return f"{count}, the first of shape {shape}"
-    channels = _some((*shape, 1)[1], "channel") if shape else ""
+    channels = _counted((*shape, 1)[1], "channel") if shape else ""
     if items.lazy:
         return f"{count} of {channels}"
     least, most = items.lengths.min(), items.lengths.max()
@@ -41,8 +42,8 @@ def _items(data: Dataset) -> str:
     return f"{count} of {span} steps and {channels}" if shape else f"{count} of {span} symbols"
 
 
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _classes(labels: Array) -> str:

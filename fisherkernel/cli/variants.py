@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from .._utils.errors import InputError
 from .._utils.threads import workers
 from .._utils.types import Array
 from ..data.chunks import runs
 from ..data.collection import ItemError
+from ..evaluation.tasks import task_of
 from ..io import load
 from ..io.files import suffix_of
 from ..io.readers.variants import Variants, is_vcf, read_pairs, read_vcf
@@ -37,9 +38,11 @@ def variants(
     with workers(running.jobs, running.shows_progress):
         blocks = [_decisions(estimator, calls, rows) for rows in runs(len(calls.names), _BLOCK)]
     before, after = np.concatenate(blocks, axis=1)
-    labels = list(getattr(estimator, "classes_", [""] * before.shape[1]))[-before.shape[1] :]
+    n_outputs = before.shape[1]
+    # Two classes have one decision, which is for the second.
+    labels = task_of(estimator).classes(estimator)[-n_outputs:] or [""] * n_outputs
 
-    def rows() -> Iterator[list[Any]]:
+    def rows() -> Iterator[list[str]]:
         yield [*calls.header, "label", "reference", "alternative", "effect"]
         for fields, olds, news in zip(calls.fields, before, after, strict=True):
             for label, old, new in zip(labels, olds, news, strict=True):
@@ -49,7 +52,11 @@ def variants(
 
 
 def _read(
-    estimator: Any, reference: Path, changes: Path, flank: int | None, encoding: str | None
+    estimator: BaseEstimator,
+    reference: Path,
+    changes: Path,
+    flank: int | None,
+    encoding: str | None,
 ) -> Variants:
     if suffix_of(reference) == ".vcf":
         raise ValueError("Give the FASTA file first, and the VCF after it.")
@@ -72,8 +79,10 @@ def _read(
     calls = read_vcf(changes, reference, flank, encoding)
     tell(f"Read {changes}: {len(calls.names):,} alleles, with {flank} bases on each side.")
     if calls.skipped:
-        count, first = len(calls.skipped), calls.skipped[0]
-        tell(f"warning: left out {count:,} whose ALT is no sequence; the first is {first}.")
+        tell(
+            f"warning: left out {len(calls.skipped):,} whose ALT is no sequence; "
+            f"the first is {calls.skipped[0]}."
+        )
     return calls
 
 
@@ -84,7 +93,7 @@ def _comparison(calls: Variants, index: int, width: int) -> Comparison:
     return Comparison([[reference]], [[alternative]])
 
 
-def _decisions(estimator: Any, calls: Variants, indices: Array) -> Array:
+def _decisions(estimator: BaseEstimator, calls: Variants, indices: Array) -> Array:
     """(2, variants, outputs), for the reference and the alternative."""
     comparisons = [_comparison(calls, index, estimator.length_) for index in indices.tolist()]
     # The alleles of one site share their reference, which is scored once.
@@ -93,9 +102,8 @@ def _decisions(estimator: Any, calls: Variants, indices: Array) -> Array:
         for side, draws in zip(Comparison._fields, comparison, strict=True):
             for window in chain.from_iterable(draws):
                 sources.setdefault(window, f"The {side} of {calls.names[index]}")
-    decide = getattr(estimator, "decision_function", estimator.predict)
     try:
-        decisions = np.reshape(decide(list(sources)), (len(sources), -1))
+        decisions = task_of(estimator).decisions(estimator, list(sources))
     except ItemError as error:
         raise InputError(f"{list(sources.values())[error.index]} ", *error.problem) from error
     by_window = dict(zip(sources, decisions, strict=True))
