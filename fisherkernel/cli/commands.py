@@ -7,18 +7,16 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from typer import BadParameter
 
 from .. import plotting
 from .._utils.threads import workers
 from .._utils.types import Array
 from ..data.chunks import runs
 from ..data.collection import numbered
-from ..evaluation.tasks import TASKS, Search, make_task, require_method, task_of
+from ..evaluation.tasks import Search, make_task, require_method, task_of
 from ..evaluation.trials import Outcome, Trial
 from ..io import Dataset, load, save
 from ..io.files import replacing
@@ -39,10 +37,6 @@ _MOST_PLOTS = 6
 
 
 def _trial(source: Source, training: Training, shares_labels: bool = False) -> Trial:
-    names = ["auto", *TASKS]
-    if training.task not in names:
-        message = f"{training.task!r} is not one of {', '.join(names)}."
-        raise BadParameter(message, param_hint="'--task'")
     data = inputs.read_training(source, training.kind, shares_labels)
     task = make_task(training.task, data, vars(training))
     targets = task.targets(data, str(source))
@@ -109,11 +103,10 @@ def _outcome(
     task.check_measurable(data, str(source))
     if not tested:
         task.check_settings(data)
+        homology = not testing.split_homologues
+        purge = partial(apart_from, data)
         with inputs.by_id(data, source):
-            homology = not testing.split_homologues
-            return trial.cross_validate(
-                testing.folds, training.seed, homology, partial(apart_from, data)
-            )
+            return trial.cross_validate(testing.folds, training.seed, homology, purge)
     test_source, test = inputs.read_test(source, split, testing, data)
     for other in others:
         if other != split:
@@ -136,10 +129,8 @@ def _applied(
     estimator = load(applying.model)
     source = Source(applying.data, applying.reading)
     data = inputs.read_for(estimator, source)
-    with (
-        workers(applying.running.jobs, applying.running.shows_progress),
-        inputs.by_id(data, source),
-    ):
+    running = applying.running
+    with workers(running.jobs, running.shows_progress), inputs.by_id(data, source):
         yield estimator, data
 
 
@@ -180,12 +171,15 @@ def encode(applying: Applying, destination: Path) -> None:
 
 
 def gram(
-    applying: Applying, destination: Path, against: list[Path] | None, form: GramFormat | None
+    applying: Applying[LabelledReading],
+    destination: Path,
+    against: list[Path] | None,
+    form: GramFormat | None,
 ) -> None:
     form = form or GramFormat.__members__.get(destination.suffix.lower()[1:])
     if form is None:
         raise ValueError(f"{destination} must end in .npy, .tsv or .libsvm; or pass --format.")
-    reading: Any = applying.reading
+    reading = applying.reading
     if reading.group_column or (
         form is not GramFormat.libsvm and (reading.labels or reading.label_pattern)
     ):
@@ -193,8 +187,8 @@ def gram(
     with _applied(applying, destination, others=[reading.labels, *(against or ())]) as applied:
         estimator, data = applied
         if against:
-            unset = dict.fromkeys(["labels", "label_pattern", "label_column", "split"])
-            source = Source(against, replace(reading, **unset))
+            plain = replace(reading, labels=None, label_pattern=None, label_column=None, split=None)
+            source = Source(against, plain)
             other = inputs.read_for(estimator, source)
             with inputs.by_id(other, source):
                 columns = vectors_of(estimator)(other.items)

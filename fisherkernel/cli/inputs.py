@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Generic
 
 from sklearn.base import BaseEstimator
 
@@ -18,15 +18,15 @@ from ..kinds.members import steps_of
 from ..tables.layout import known_classes
 from ..tables.spelling import counted, listed
 from . import summary
-from .options import LabelledReading, Reading, Testing
+from .options import AnyReading, LabelledReading, Testing
 
 
 @dataclass(frozen=True)
-class Source:
+class Source(Generic[AnyReading]):
     """Paths, and how to read them."""
 
     paths: list[Path]
-    reading: Reading
+    reading: AnyReading
 
     def __str__(self) -> str:
         split = f" ({self.reading.split})" if self.reading.split else ""
@@ -57,10 +57,10 @@ def read_training(source: Source, kind: str, shares_labels: bool) -> Dataset:
 
 
 def read_test(
-    source: Source, split: str | None, testing: Testing, trained: Dataset
+    source: Source[LabelledReading], split: str | None, testing: Testing, trained: Dataset
 ) -> tuple[Source, Dataset]:
     """Test data, read as the training data was."""
-    reading: Any = replace(source.reading, split=split, time_axis=None)
+    reading = replace(source.reading, split=split, time_axis=None)
     shared = reading.labels is not None and testing.test_labels is None
     if testing.test_labels:
         reading = replace(reading, labels=testing.test_labels, label_pattern=None)
@@ -126,8 +126,8 @@ def _n_channels(estimator: BaseEstimator) -> int | None:
 def read_for(estimator: BaseEstimator, source: Source) -> Dataset:
     """Read data as the estimator's training data was read. Windows then heed no labels."""
     layout = layout_of(estimator)
-    labelled = isinstance(source.reading, LabelledReading)
-    return source.read(layout, bool(layout.window or source.reading.window) and not labelled)
+    has_windows = bool(layout.window or source.reading.window)
+    return source.read(layout, timeline=has_windows and not source.reading.uses_labels)
 
 
 @contextmanager

@@ -7,11 +7,12 @@ from enum import StrEnum
 from functools import partial, wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Generic, TypeVar
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 _MODEL_HELP = "hmm, gmm, motif, profile, a plugin's name, or a .hmm file. Default: an ensemble."
+_TASK_HELP = "auto is regression if a label has a fractional part."
 # Only for the help, which cannot wait for the tasks to be imported.
 _TASKS = "<auto|classification|regression|multilabel|novelty|search|encoding>"
 
@@ -20,6 +21,14 @@ class GramFormat(StrEnum):
     npy = "npy"
     tsv = "tsv"
     libsvm = "libsvm"
+
+
+def _known_task(name: str) -> str:
+    from ..evaluation.tasks import TASKS
+
+    if name != "auto" and name not in TASKS:
+        raise BadParameter(f"{name!r} is not one of auto, {', '.join(TASKS)}.")
+    return name
 
 
 _reading = partial(Option, metavar="NAME", rich_help_panel="Reading the data")
@@ -44,6 +53,8 @@ Names = list[str] | None
 @dataclass(frozen=True)
 class Reading:
     """The arguments of `fisherkernel.io.read` that every command takes."""
+
+    uses_labels = False
 
     id_column: Annotated[Names, _reading(help="Tells the items apart; may be repeated.")] = None
     time_column: Annotated[Names, _reading(help="Orders an item's rows.")] = None
@@ -71,6 +82,8 @@ class Reading:
 class LabelledReading(Reading):
     """Those of the commands that use labels."""
 
+    uses_labels = True
+
     labels: Annotated[Path | None, _reading(help="A table of ids and labels.", metavar="TABLE")] = (
         None
     )
@@ -80,16 +93,14 @@ class LabelledReading(Reading):
     group_column: Annotated[Name, _reading(help="Items of one group stay in one fold.")] = None
 
 
+AnyReading = TypeVar("AnyReading", bound=Reading)
+
+
 @dataclass(frozen=True)
 class Running:
     jobs: Annotated[int, Option("--jobs", "-j", help="Threads; -1 for all.")] = -1
     progress: Annotated[
-        bool | None,
-        Option(
-            "--progress/--no-progress",
-            help="Progress on standard error.",
-            show_default="on a terminal",
-        ),
+        bool | None, Option(help="Progress on standard error.", show_default="on a terminal")
     ] = None
 
     @property
@@ -104,9 +115,7 @@ class Training(Running):
         Names,
         _training("--set", help="A setting of the model; may be repeated.", metavar="KEY=VALUE"),
     ] = None
-    task: Annotated[
-        str, _training(help="auto is regression if a label has a fractional part.", metavar=_TASKS)
-    ] = "auto"
+    task: Annotated[str, _training(help=_TASK_HELP, metavar=_TASKS, callback=_known_task)] = "auto"
     kind: Annotated[
         str, _training(help="auto, series, symbols, protein, images, descriptors or sound.")
     ] = "auto"
@@ -149,12 +158,12 @@ class Testing:
 
 
 @dataclass(frozen=True)
-class Applying:
+class Applying(Generic[AnyReading]):
     """A saved model, and the data to apply it to."""
 
     model: Path
     data: list[Path]
-    reading: Reading
+    reading: AnyReading
     running: Running
 
 
