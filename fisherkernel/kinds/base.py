@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .._utils.rules import check, one_of
+from .._utils.types import Item
 from ..data.alphabet import Alphabet
 from ..data.collection import Items
 from ..data.numeric import holds_integers
@@ -53,8 +54,8 @@ class Kind(InputKind):
     # Whether members are built from single training items, which they then fit too well.
     seeded: bool = False
     symbolic: bool = False
-    # Whether an item is itself a sequence, along which its explanation can be drawn.
-    is_sequence: bool = False
+    # Whether an item is itself a sequence, and not a file, a picture or a set.
+    is_sequence: bool = True
     takes_nan: bool = False
     has_homologues: bool = False
 
@@ -90,6 +91,10 @@ class Kind(InputKind):
     def members(self, request: Request) -> list[Member]:
         """The default ensemble, unfitted. Any first few members should represent it."""
         raise NotImplementedError
+
+    def trace(self, item: Items) -> Item | None:
+        """What an explanation is drawn along, for a collection of one; None if nothing suits."""
+        return item[0] if self.is_sequence else None
 
     def limits(self, items: Items) -> list[Member]:
         """For novelty: the summaries that hold the training items' limits."""

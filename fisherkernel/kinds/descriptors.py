@@ -27,6 +27,7 @@ class Descriptors(Kind):
     name: str = "descriptors"
     has_time_axis: bool = False
     n_members: int = 5
+    is_sequence: bool = False
 
     def rows(self, items: Items) -> Items:
         return GridCells().transform(items) if self.views(items) else items

@@ -32,7 +32,9 @@ _INSPECTED_PICTURES = 64
 class Images(Kind):
     name: str = "images"
     as_given: bool = True
+    has_time_axis: bool = False
     n_members: int = 2
+    is_sequence: bool = False
 
     def matches(self, items: Items) -> bool:
         item = items[0]

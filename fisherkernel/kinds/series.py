@@ -30,7 +30,6 @@ from .spikes import despiked
 class Series(Kind):
     name: str = "series"
     n_members: int = 100
-    is_sequence: bool = True
     takes_nan: bool = True
 
     def matches(self, items: Items) -> bool:

@@ -33,6 +33,7 @@ _SAMPLED_ITEMS = 256
 class Sounds(Kind):
     name: str = "sound"
     n_members: int = 100
+    is_sequence: bool = False
 
     def matches(self, items: Items) -> bool:
         return is_sound_path(items[0])
@@ -64,6 +65,10 @@ class Sounds(Kind):
         if request.purpose == "novelty":
             return with_summaries(members, self.limits(request.items))
         return members
+
+    def trace(self, item: Items) -> Array:
+        """The loudness."""
+        return MFCC().fit_transform(item)[0][:, 0]
 
     def limits(self, items: Items) -> list[Member]:
         """The other members hear neither the recording's level nor its quiet ends."""

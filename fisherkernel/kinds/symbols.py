@@ -54,7 +54,6 @@ class SymbolSequences(Kind):
     name: str = "symbols"
     n_members: int = 38
     symbolic: bool = True
-    is_sequence: bool = True
 
     def matches(self, items: Items) -> bool:
         item = first_item(items)
