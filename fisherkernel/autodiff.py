@@ -3,26 +3,32 @@
 import math
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY
 from functools import partial
+from types import ModuleType
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from ._utils.declared import declared, learned
+from ._utils.declared import declared, is_fitted, learned
 from ._utils.extras import require
 from ._utils.rules import Natural, NonNegative
-from ._utils.types import Array, Theta
+from ._utils.types import Array, Item, Theta
 from .data.chunks import ChunkSize
-from .data.collection import ItemError
 from .models.base import GenerativeModel
 from .models.columns import Columns
+from .models.hooks import require_finite
 from .models.optimizer import maximize_likelihood
 
 __all__ = ["JaxModel"]
+
+# JAX's name for any nesting of arrays, which may be traced.
+PyTree = Any
+# The positions of some items, those items stacked, and their lengths.
+_Batch = tuple[list[int], PyTree, Array]
 
 # A batch has this many items, or fewer where they would hold more than this many steps.
 _BATCH_ITEMS, _BATCH_STEPS = 64, 1 << 16
@@ -31,7 +37,7 @@ _SHORTEST = 16
 _FEWEST_PARTS = 16
 
 
-def _jax() -> Any:
+def _jax() -> ModuleType:
     return require("jax", "jax")
 
 
@@ -51,34 +57,36 @@ def _padded(items: list[Array], length: int) -> Array:
 class _Programs:
     """A model's compiled functions. They take the parameters, so its twins can share them."""
 
-    def __init__(self, model: "JaxModel", density: Callable[[Any, Any], Any]) -> None:
-        self.structure, self.raw, self.density = model.structure_, model.raw_items, density
+    def __init__(self, model: "JaxModel", density: Callable[[PyTree, Item], PyTree]) -> None:
+        self.structure = model.structure_
+        self.density = density
         jax = _jax()
         self.values = jax.jit(jax.vmap(self._total, (None, 0, 0)))
         self.scores = jax.jit(jax.vmap(jax.value_and_grad(self._total), (None, 0, 0)))
         self.curvatures = jax.jit(jax.vmap(self._hessian_times, (None, None, 0, 0)))
         self.steps = jax.jit(self._along)
-        self.by_step: bool | None = False if self.raw else None
+        self.by_step: bool | None = False if model.raw_items else None
 
-    def terms(self, theta: Theta, item: Any) -> Any:
+    def terms(self, theta: Theta, item: Item) -> PyTree:
         return self.density(_jax().tree.map(theta.__getitem__, self.structure), item)
 
-    def _total(self, theta: Theta, item: Any, length: Any) -> Any:
-        jnp, terms = _jax().numpy, self.terms(theta, item)
-        return jnp.sum(
-            jnp.where(jnp.arange(len(terms)) < length, terms, 0) if self.by_step else terms
-        )
+    def _total(self, theta: Theta, item: Item, length: PyTree) -> PyTree:
+        jnp = _jax().numpy
+        terms = self.terms(theta, item)
+        if self.by_step:
+            terms = jnp.where(jnp.arange(len(terms)) < length, terms, 0)
+        return jnp.sum(terms)
 
-    def _hessian_times(self, direction: Theta, theta: Theta, item: Any, length: Any) -> Any:
+    def _hessian_times(self, direction: Theta, theta: Theta, item: Item, length: PyTree) -> PyTree:
         """H · direction, in reverse mode twice, since a `custom_vjp` has no forward mode."""
         score = partial(_jax().grad(self._total), item=item, length=length)
         return _jax().vjp(score, theta)[1](direction)[0]
 
-    def _along(self, theta: Theta, direction: Theta, item: Any) -> Any:
+    def _along(self, theta: Theta, direction: Theta, item: Item) -> PyTree:
         """Each term's derivative along a direction."""
-        return _jax().jvp(lambda own: self.terms(own, item), [theta], [direction])[1]
+        return _jax().jvp(partial(self.terms, item=item), [theta], [direction])[1]
 
-    def can_pad(self, theta: Theta, item: Any) -> bool:
+    def can_pad(self, theta: Theta, item: Item) -> bool:
         """Whether there is a term for each step. If so, it must not look at later steps."""
         if self.by_step is None:
             shape = _jax().eval_shape(self.terms, theta, item).shape
@@ -93,31 +101,34 @@ class _Programs:
         return self.by_step
 
     def _require_causal(self, theta: Theta, item: Array) -> None:
-        terms, rng = _jax().jit(self.terms), np.random.default_rng(0)
+        terms = _jax().jit(self.terms)
+        rng = np.random.default_rng(0)
         longer = np.concatenate([item, item[:1], item[:1], item[::-1]])
         # A parameter that starts at 0 may hide what it multiplies.
         nearby = {name: block + rng.normal(0, 0.01, block.shape) for name, block in theta.items()}
         for tried in (theta, nearby):
-            own, padded = np.asarray(terms(tried, item)), terms(tried, longer)[: len(item)]
-            tolerance = np.finfo(own.dtype).eps ** 0.6
-            if not np.allclose(padded, own, tolerance, tolerance, equal_nan=True):
+            plain = np.asarray(terms(tried, item))
+            padded = terms(tried, longer)[: len(item)]
+            tolerance = np.finfo(plain.dtype).eps ** 0.6
+            if not np.allclose(padded, plain, tolerance, tolerance, equal_nan=True):
                 raise ValueError(
                     "The terms from _log_density depend on later steps or on the item's length, "
                     "so padding would change them. Return their sum instead."
                 )
 
-    def batches(self, theta: Theta, items: list[Any]) -> Iterator[tuple[list[int], Any, Array]]:
-        """Positions, stacked items and lengths. Each distinct shape is compiled once."""
-        tree, groups = _jax().tree, defaultdict(list)
+    def batches(self, theta: Theta, items: list[Item]) -> Iterator[_Batch]:
+        """Each distinct shape is compiled once."""
         if self.can_pad(theta, max(items, key=len) if self.by_step is None else None):
             order = sorted(range(len(items)), key=lambda index: -len(items[index]))
             while order:
                 length = _rounded_up(len(items[order[0]]))
                 count = min(max(_BATCH_STEPS // length, 1), _BATCH_ITEMS)
                 chosen, order = order[:count], order[count:]
-                own = [items[index] for index in np.resize(chosen, count)]
-                yield chosen, _padded(own, length), np.array(list(map(len, own)))
+                members = [items[index] for index in np.resize(chosen, count)]
+                yield chosen, _padded(members, length), np.array(list(map(len, members)))
             return
+        tree = _jax().tree
+        groups = defaultdict(list)
         for index, item in enumerate(items):
             leaves, form = tree.flatten(item)
             groups[form, *map(np.shape, leaves)].append(index)
@@ -125,25 +136,27 @@ class _Programs:
             count = 1 if len(indices) < _BATCH_ITEMS // 4 else _BATCH_ITEMS
             for first in range(0, len(indices), count):
                 chosen = indices[first : first + count]
-                own = [items[index] for index in np.resize(chosen, count)]
-                yield chosen, tree.map(_stack, *own), np.zeros(count, np.int64)
+                members = [items[index] for index in np.resize(chosen, count)]
+                yield chosen, tree.map(_stack, *members), np.zeros(count, np.int64)
 
-    def run(self, program: Any, theta: Theta, batches: Any) -> Any:
+    def run(
+        self, program: Callable[..., PyTree], theta: Theta, batches: Iterable[_Batch]
+    ) -> PyTree:
         """The program's results, with an axis in front for the items in their order."""
-        jax, orders, results = _jax(), [], []
+        orders, results = [], []
         for chosen, *batch in batches:
             orders.append(chosen)
             results.append(program(theta, *batch))
         places = np.argsort(np.concatenate(orders))
 
-        def joined(*parts: Any) -> Array:
+        def joined(*parts: PyTree) -> Array:
             kept = [np.asarray(p)[: len(chosen)] for p, chosen in zip(parts, orders, strict=True)]
             return np.concatenate(kept, dtype=np.float64)[places]
 
-        return jax.tree.map(joined, *results)
+        return _jax().tree.map(joined, *results)
 
 
-def _stack(*leaves: Any) -> Array:
+def _stack(*leaves: PyTree) -> Array:
     stacked = np.stack(leaves)
     return stacked.astype(np.float64) if stacked.dtype.kind == "f" else stacked
 
@@ -151,7 +164,7 @@ def _stack(*leaves: Any) -> Array:
 class _Likelihood:
     """The training items' likelihood for the optimizer, which sees a vector of free parameters."""
 
-    def __init__(self, programs: _Programs, start: Theta, batches: list[Any]) -> None:
+    def __init__(self, programs: _Programs, start: Theta, batches: list[_Batch]) -> None:
         self.programs, self.start, self.batches = programs, start, batches
         self.free = Columns({name: np.asarray(block > -np.inf) for name, block in start.items()})
 
@@ -162,7 +175,7 @@ class _Likelihood:
     def by_item(self, parameters: Array) -> tuple[Array, Array]:
         return self._evaluate(parameters, self.batches)
 
-    def _evaluate(self, parameters: Array, batches: list[Any]) -> tuple[Array, Array]:
+    def _evaluate(self, parameters: Array, batches: list[_Batch]) -> tuple[Array, Array]:
         values, scores = self.programs.run(self.programs.scores, self.theta(parameters), batches)
         return values, self.free.gather(scores, len(values))
 
@@ -231,14 +244,14 @@ class JaxModel(GenerativeModel):
     converged_: bool = learned()
 
     @property
-    def params_(self) -> Any:
+    def params_(self) -> PyTree:
         """The fitted parameters, nested as `_start` gave them."""
         return _jax().tree.map(self.theta_.__getitem__, self.structure_)
 
-    def _start(self, items: list[Any]) -> Any:
+    def _start(self, items: list[Item]) -> PyTree:
         raise NotImplementedError(f"{type(self).__name__} must define _start(items).")
 
-    def _log_density(self, params: Any, item: Any) -> Any:
+    def _log_density(self, params: PyTree, item: Item) -> PyTree:
         raise NotImplementedError(f"{type(self).__name__} must define _log_density(params, item).")
 
     def _programs(self) -> _Programs:
@@ -249,17 +262,17 @@ class JaxModel(GenerativeModel):
         return programs
 
     def _plain_copy(self) -> Self:
-        twin: Any = object.__new__(type(self))
-        vars(twin).update(vars(self))
+        twin = object.__new__(type(self))
+        twin.__dict__.update(vars(self))
         return twin
 
     def __copy__(self) -> Self:
         twin = self._plain_copy()
-        if "structure_" in vars(self):
+        if is_fitted(self):
             _PROGRAMS[twin] = self._programs()
         return twin
 
-    def _fit(self, items: list[Any], y: Any) -> Theta:
+    def _fit(self, items: list[Item], y: Array | None) -> Theta:
         if self.n_channels_ is None and not self.raw_items:
             raise ValueError("A JaxModel takes numbers: give the symbols as integer codes.")
         with _jax().enable_x64(True):
@@ -267,11 +280,11 @@ class JaxModel(GenerativeModel):
             n_steps = sum(map(self._item_length, items)) or 1
             return self._maximized(theta, list(self._programs().batches(theta, items)), n_steps)
 
-    def _flattened(self, params: Any) -> Theta:
+    def _flattened(self, params: PyTree) -> Theta:
         """Learn the nesting. A list of numbers is one block."""
         trees = _jax().tree_util
 
-        def is_block(node: Any) -> bool:
+        def is_block(node: object) -> bool:
             return isinstance(node, list) and all(np.isscalar(n) or is_block(n) for n in node)
 
         pairs, form = trees.tree_flatten_with_path(params, is_block)
@@ -285,20 +298,16 @@ class JaxModel(GenerativeModel):
             name: np.array(leaf, np.float64) for name, (_, leaf) in zip(names, pairs, strict=True)
         }
 
-    def _maximized(self, start: Theta, batches: list[Any], n_steps: float) -> Theta:
+    def _maximized(self, start: Theta, batches: list[_Batch], n_steps: float) -> Theta:
         likelihood = _Likelihood(self._programs(), start, batches)
         initial = likelihood.free.flatten(start)
-        finite = np.isfinite(np.column_stack(likelihood.by_item(initial))).all(axis=1)
-        if not finite.all():
-            raise ItemError(
-                int(finite.argmin()), "has no finite log-likelihood and score at the start."
-            )
+        by_item = np.column_stack(likelihood.by_item(initial))
+        require_finite(by_item, "has no finite log-likelihood and score at the start.")
         self.converged_ = False
         if not self.max_iter:
             return start
-        parameters, failure = maximize_likelihood(
-            likelihood, initial, self.max_iter, self.tol * n_steps
-        )
+        least_gain = self.tol * n_steps
+        parameters, failure = maximize_likelihood(likelihood, initial, self.max_iter, least_gain)
         self.converged_ = failure is None
         if failure:
             message = f"{type(self).__name__} did not converge: {failure}"
@@ -308,24 +317,20 @@ class JaxModel(GenerativeModel):
     def _chunk_size(self) -> ChunkSize:
         return ChunkSize(4 * _BATCH_STEPS, 16 * _BATCH_ITEMS, _BATCH_ITEMS)
 
-    def _log_likelihood_batch(self, items: list[Any]) -> Array:
+    def _log_likelihood_batch(self, items: list[Item]) -> Array:
         programs = self._programs()
         with _jax().enable_x64(True):
             return programs.run(programs.values, self.theta_, programs.batches(self.theta_, items))
 
-    def _score_batch(self, items: list[Any]) -> Theta:
+    def _score_batch(self, items: list[Item]) -> Theta:
         programs = self._programs()
         with _jax().enable_x64(True):
-            values, scores = programs.run(
-                programs.scores, self.theta_, programs.batches(self.theta_, items)
-            )
-        if not (finite := np.isfinite(values)).all():
-            raise ItemError(
-                int(finite.argmin()), "has no finite log-likelihood, so it has no score."
-            )
+            batches = programs.batches(self.theta_, items)
+            values, scores = programs.run(programs.scores, self.theta_, batches)
+        require_finite(values, "has no finite log-likelihood, so it has no score.")
         return scores
 
-    def _step_contributions(self, item: Any, direction: Theta) -> Array | None:
+    def _step_contributions(self, item: Item, direction: Theta) -> Array | None:
         programs = self._programs()
         whole = {name: np.zeros(block.shape) for name, block in self.theta_.items()} | direction
         with _jax().enable_x64(True):

@@ -1,20 +1,21 @@
 """Checks for people who write a model or an emission."""
 
 import copy
-from typing import Any
+from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
 
-from ._utils.types import Array, Theta
+from ._utils.types import Array, Item, ItemsLike, Theta
 from .data.batch import Recordings
 from .data.collection import ItemError
 from .data.containers import as_items
 from .emissions.base import Emission, total_statistics
 from .models.base import GenerativeModel
+from .models.columns import shapes_of
 from .models.differences import in_single_precision
-from .models.fitting import fit_model, is_trained
+from .models.fitting import fit_unless_trained
 from .models.hmm import HMM
 from .models.scorer import Scorer
 
@@ -31,7 +32,12 @@ _STEPS = (1e-3, 1e-4, 1e-2, 1e-5, 1e-7, 1e-9, 1e-11, 1.0)
 
 
 def check_model(
-    model: Any, X: Any, y: Any = None, *, rtol: float = 1e-6, max_columns: int = 500
+    model: GenerativeModel,
+    X: ItemsLike,
+    y: ArrayLike | None = None,
+    *,
+    rtol: float = 1e-6,
+    max_columns: int = 500,
 ) -> None:
     """Raise AssertionError unless a model's score is the gradient of its log-likelihood.
 
@@ -53,10 +59,10 @@ def check_model(
     max_columns : int
         A larger model is checked on a random choice of this many parameters.
     """
-    items: Any = as_items(X)
-    fitted = fit_model(FrozenEstimator(model) if is_trained(model) else model, items, y)
+    collection = as_items(X)
+    fitted = fit_unless_trained(model, collection, y)
     clone(model)
-    items = [_in_double(item) for item in items[:_MAX_ITEMS]]
+    items = [_in_double(item) for item in collection[:_MAX_ITEMS]]
     _require(np.isfinite(fitted.log_likelihood(items)).all(), "A log-likelihood is not finite.")
     try:
         _check_scores(fitted, items, rtol, max_columns)
@@ -66,7 +72,9 @@ def check_model(
         raise
 
 
-def _check_scores(fitted: GenerativeModel, items: list[Any], rtol: float, max_columns: int) -> None:
+def _check_scores(
+    fitted: GenerativeModel, items: list[Item], rtol: float, max_columns: int
+) -> None:
     scores = fitted.fisher_score(items)
     alone = np.vstack([fitted.fisher_score([item]) for item in items])
     _require(_close(alone, scores), "An item's score depends on the other items in its batch.")
@@ -89,7 +97,7 @@ def _check_scores(fitted: GenerativeModel, items: list[Any], rtol: float, max_co
             )
 
 
-def _rounds_to_single(model: GenerativeModel, items: list[Any]) -> bool:
+def _rounds_to_single(model: GenerativeModel, items: list[Item]) -> bool:
     """Whether the results are float32 numbers, or ignore a change that only float64 can hold."""
     values = model.log_likelihood(items)
     results = [values, model.fisher_score(items)] if model.has_gradient else [values]
@@ -100,7 +108,7 @@ def _rounds_to_single(model: GenerativeModel, items: list[Any]) -> bool:
     return bool((nudged == values).all() and (pushed != values).any())
 
 
-def check_emission(emission: Emission, X: Any, *, rtol: float = 1e-6) -> None:
+def check_emission(emission: Emission, X: ItemsLike, *, rtol: float = 1e-6) -> None:
     """Raise AssertionError unless the methods of an emission family agree with each other.
 
     Statistics must be sums over rows, the gradient must match finite differences, and the M-step
@@ -116,18 +124,17 @@ def check_emission(emission: Emission, X: Any, *, rtol: float = 1e-6) -> None:
     rtol : float
         As in `check_model`.
     """
-    items: Any = as_items(X)
-    settings: Any = {"emission": emission, "tol": 0, "random_state": 0}
-    start = HMM(3, max_iter=0, **settings).fit(items)
+    items = as_items(X)
+    hmm = partial(HMM, emission=emission, tol=0, random_state=0)
+    start = hmm(3, max_iter=0).fit(items)
     _check_sums(start, start.emission_.pack(items[:_MAX_ITEMS]).values)
     check_model(start, items, rtol=rtol)
-    model = HMM(3, max_iter=_ITERATIONS, **settings).fit(items)
+    model = hmm(3, max_iter=_ITERATIONS).fit(items)
     # The priors may cost a little likelihood.
     drop = (np.maximum.accumulate(model.history_) - model.history_).max()
-    _require(
-        drop < 0.02, f"maximize lowers the mean log-likelihood of an observation by {drop:.3g}."
-    )
-    single = HMM(1, max_iter=10 * _ITERATIONS, **settings).fit(items)
+    problem = f"maximize lowers the mean log-likelihood of an observation by {drop:.3g}."
+    _require(drop < 0.02, problem)
+    single = hmm(1, max_iter=10 * _ITERATIONS).fit(items)
     _require_centred(single, items, "maximize stops where the gradient is not 0, for {}.", 2)
     try:
         draws = single.sample(np.full(_DRAWS, _DRAWN_LENGTH), 0)
@@ -144,22 +151,20 @@ def _blocks(model: HMM) -> Theta:
 
 
 def _check_sums(model: HMM, values: Array) -> None:
-    family, theta, cut = model.emission_, _blocks(model), len(values) // 3
-    shapes = {name: block.shape for name, block in theta.items()}
-    _require(
-        shapes == family.shapes(3), f"maximize gives {shapes}, but initial {family.shapes(3)}."
-    )
+    family, theta = model.emission_, _blocks(model)
+    shapes, expected = shapes_of(theta), family.shapes(3)
+    _require(shapes == expected, f"maximize gives {shapes}, but initial {expected}.")
     posteriors = np.random.default_rng(0).dirichlet(np.ones(3), len(values))
     whole = total_statistics(family, theta, values, posteriors)
+    cut = len(values) // 3
     parts = family.batch_statistics(theta, values, posteriors, np.array([0, cut, cut, len(values)]))
-    for name, own in whole.items():
-        _require(
-            _close(parts[name].sum(axis=0), own), f"The statistic {name} is not a sum over rows."
-        )
+    for name, total in whole.items():
+        adds_up = _close(parts[name].sum(axis=0), total)
+        _require(adds_up, f"The statistic {name} is not a sum over rows.")
     table = family.log_table(theta, values)[0]
     _require((table != table[:, :1]).any(), "maximize does not make the states differ.")
-    given = {name: np.shape(block) for name, block in family.gradient(theta, whole).items()}
-    _require(given == shapes, f"gradient gives {given}, but the blocks are {shapes}.")
+    gradient = shapes_of(family.gradient(theta, whole))
+    _require(gradient == shapes, f"gradient gives {gradient}, but the blocks are {shapes}.")
     with np.errstate(all="ignore"):
         totals = total_statistics(family, theta, values, posteriors * [1, 1, 0])
         unused = family.maximize(theta, totals)
@@ -168,44 +173,41 @@ def _check_sums(model: HMM, values: Array) -> None:
         _require(finite, f"maximize leaves {name} not finite for an unused state: add a prior.")
 
 
-def _require_centred(model: HMM, items: Any, problem: str, errors: float) -> None:
+def _require_centred(model: HMM, items: ItemsLike, problem: str, errors: float) -> None:
     """The total score must be within so many standard errors of 0."""
-    batch, columns = model.emission_.pack(as_items(items)), Scorer.of(model).columns
+    family, theta = model.emission_, _blocks(model)
+    values = family.pack(as_items(items)).values
     # Sums over runs of rows show the spread, however few the items are.
-    bounds = np.linspace(0, len(batch.values), min(len(batch.values), _DRAWS) + 1).astype(np.int64)
-    theta, posteriors = _blocks(model), np.ones((len(batch.values), 1))
-    statistics = model.emission_.batch_statistics(theta, batch.values, posteriors, bounds)
-    scores = columns.keep(theta).gather(
-        model.emission_.batch_gradient(theta, statistics), len(bounds) - 1
-    )
+    n_runs = min(len(values), _DRAWS)
+    bounds = np.linspace(0, len(values), n_runs + 1).astype(np.int64)
+    statistics = family.batch_statistics(theta, values, np.ones((len(values), 1)), bounds)
+    columns = Scorer.of(model).columns.keep(theta)
+    scores = columns.gather(family.batch_gradient(theta, statistics), n_runs)
     # A parameter that only its prior holds has a small, constant score.
-    slack = (1 + 0.01 * len(batch.values) ** 0.5) / _step_units(model)
-    excess = np.abs(scores.sum(axis=0)) / (
-        errors * np.sqrt(len(scores)) * scores.std(axis=0) + slack
-    )
+    slack = (1 + 0.01 * len(values) ** 0.5) / _step_units(model)
+    excess = np.abs(scores.sum(axis=0)) / (errors * np.sqrt(n_runs) * scores.std(axis=0) + slack)
     _require(excess.max() < 1, problem.format(model.get_feature_names_out()[excess.argmax()]))
 
 
-def _check_information(model: HMM, draws: list[Any]) -> None:
+def _check_information(model: HMM, draws: list[Item]) -> None:
     information = model.fisher_information(kind="analytic")
     white = information.whiten(model.fisher_score(draws)) / np.sqrt(_DRAWN_LENGTH)
     # W I Wᵀ is the identity, or a projection where I is singular.
     expected = information.whiten(information.whiten(information.to_dense()).T)
     errors = np.sqrt(np.maximum((white**2).T @ white**2 / len(white), 1) / len(white))
     excess = np.abs(white.T @ white / len(white) - expected) / (6 * errors)
-    first, second = model.get_feature_names_out()[
-        list(np.unravel_index(excess.argmax(), excess.shape))
-    ]
+    worst = np.unravel_index(excess.argmax(), excess.shape)
+    first, second = model.get_feature_names_out()[list(worst)]
     _require(excess.max() < 1, f"information disagrees with draws, at {first} and {second}.")
 
 
-def _in_double(item: Any) -> Any:
+def _in_double(item: Item) -> Item:
     if isinstance(item, Recordings):
         return Recordings(map(_in_double, item.parts))
     return item.astype(np.float64) if getattr(item, "dtype", None) == np.float32 else item
 
 
-def _require(holds: Any, message: str) -> None:
+def _require(holds: object, message: str) -> None:
     if not holds:
         raise AssertionError(message)
 
@@ -215,15 +217,16 @@ def _close(a: Array, b: Array) -> bool:
 
 
 def _step_units(model: GenerativeModel) -> Array:
-    return np.where((units := Scorer.of(model).units()) < 0, 1, units)
+    units = Scorer.of(model).units()
+    return np.where(units < 0, 1, units)
 
 
 def _moved(model: GenerativeModel, step: Array) -> GenerativeModel:
-    change: Theta = Scorer.of(model).columns.unflatten(step)
+    change = Scorer.of(model).columns.unflatten(step)
     return model.clone_with_theta({name: model.theta_[name] + change[name] for name in change})
 
 
-def _derivative(model: GenerativeModel, items: list[Any], direction: Array, size: float) -> Array:
+def _derivative(model: GenerativeModel, items: list[Item], direction: Array, size: float) -> Array:
     def difference(h: float) -> Array:
         above, below = _moved(model, h * direction), _moved(model, -h * direction)
         return (above.log_likelihood(items) - below.log_likelihood(items)) / (2 * h)
@@ -232,7 +235,7 @@ def _derivative(model: GenerativeModel, items: list[Any], direction: Array, size
     return (4 * difference(size) - difference(2 * size)) / 3
 
 
-def _check_gradient(model: GenerativeModel, items: list[Any], chosen: Array, rtol: float) -> None:
+def _check_gradient(model: GenerativeModel, items: list[Item], chosen: Array, rtol: float) -> None:
     units, columns = _step_units(model), Scorer.of(model).columns
     scores = model.fisher_score(items) * units
     blocks = np.repeat(np.arange(len(columns.sizes)), columns.sizes)
@@ -249,9 +252,9 @@ def _check_gradient(model: GenerativeModel, items: list[Any], chosen: Array, rto
                     estimates.append(_derivative(model, items, direction, size))
             except ValueError:
                 continue
-            if np.abs(estimates[-1] - scores[:, column]).max() <= allowed and (
-                size >= 1e-5 or np.abs(scores[:, column]).max() > allowed
-            ):
+            agrees = np.abs(estimates[-1] - scores[:, column]).max() <= allowed
+            # A tiny step may round to no change at all, which would agree with any score of 0.
+            if agrees and (size >= 1e-5 or np.abs(scores[:, column]).max() > allowed):
                 break
         else:
             name = model.get_feature_names_out()[column]

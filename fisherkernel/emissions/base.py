@@ -1,16 +1,18 @@
 """The contract of an emission family, on plain arrays."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 from sklearn.base import BaseEstimator
 
 from .._utils.declared import Declared, declared, learned
 from .._utils.rules import Count
-from .._utils.types import Array, Theta
+from .._utils.types import Array, Item, Theta
+from ..data.alphabet import Alphabet
 from ..data.batch import Batch
 from ..data.collection import Items
 from ..data.numeric import count_channels, pack_frames, refuse_values
@@ -18,6 +20,9 @@ from ..information import Information
 from ..recursions.tables import aligned, padded
 from .clustering import cluster, mean_filled
 from .scales import channel_scales
+
+# A model's `alphabet`: "auto", a name, or the symbols.
+AlphabetSetting = str | Sequence[Hashable]
 
 
 @declared()
@@ -33,6 +38,8 @@ class Emission(Declared, BaseEstimator, ABC):
     ----------
     n_channels_ : int or None
         D; None for symbols.
+    alphabet_ : Alphabet or None
+        None for numbers.
     allow_nan : bool
         Whether `values` may hold NaN.
     support : str
@@ -46,6 +53,7 @@ class Emission(Declared, BaseEstimator, ABC):
     allow_nan = False
 
     n_channels_: Count = learned("D")
+    alphabet_: Alphabet | None = learned(default=None)
 
     @abstractmethod
     def initial(self, n_states: int) -> Theta:
@@ -106,7 +114,7 @@ class Emission(Declared, BaseEstimator, ABC):
         """
         raise NotImplementedError(f"{type(self).__name__} cannot sample.")
 
-    def information(self, theta: Theta) -> dict[str, Array | Information] | None:
+    def information(self, theta: Theta) -> Mapping[str, Array | Information] | None:
         """Give the information of one observation in each state, or None if it has no closed form.
 
         Each block gets its diagonal, in the block's shape, or an operator over its columns.
@@ -189,7 +197,7 @@ class Emission(Declared, BaseEstimator, ABC):
         return ()
 
     def axis_labels(self) -> dict[str, dict[int, list[str]]]:
-        """Give words to use in place of indices in feature names, by block and axis."""
+        """Give labels to use in place of indices in feature names, by block and axis."""
         return {}
 
     def channels(self, theta: Theta) -> dict[str, tuple[Array, Array]]:
@@ -219,7 +227,7 @@ class Emission(Declared, BaseEstimator, ABC):
 
     # What the models call. A family overrides these for speed, or for a packed form of its own.
 
-    def learn_input(self, items: Items, alphabet: Any = "auto") -> None:
+    def learn_input(self, items: Items, alphabet: AlphabetSetting = "auto") -> None:
         """Learn the form of the items.
 
         Parameters
@@ -232,7 +240,7 @@ class Emission(Declared, BaseEstimator, ABC):
             raise ValueError(f"alphabet applies to symbols, but the emission is {self!r}.")
         self.n_channels_ = count_channels(items)
 
-    def pack(self, items: Items, dtype: Any = np.float64) -> Batch:
+    def pack(self, items: Items, dtype: DTypeLike = np.float64) -> Batch:
         """Check items, and lay them end to end in rows that each hold all their density needs.
 
         Parameters
@@ -327,7 +335,7 @@ class Emission(Declared, BaseEstimator, ABC):
 
     def sample(
         self, theta: Theta, states: Array, offsets: Array, rng: np.random.Generator
-    ) -> list[Any]:
+    ) -> list[Item]:
         """Draw an item for each path.
 
         Parameters
@@ -347,8 +355,8 @@ class BatchEmission(Emission):
         return total_statistics(self, theta, values, posteriors)
 
     def gradient(self, theta: Theta, statistics: Theta) -> Theta:
-        scores = self.batch_gradient(theta, {name: own[None] for name, own in statistics.items()})
-        return {name: own[0] for name, own in scores.items()}
+        scores = self.batch_gradient(theta, {name: sums[None] for name, sums in statistics.items()})
+        return {name: block[0] for name, block in scores.items()}
 
     def log_table(self, theta: Theta, values: Array) -> tuple[Array, Array | None]:
         return self.log_probability(theta, values), None

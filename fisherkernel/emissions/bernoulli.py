@@ -1,7 +1,6 @@
 """Bernoulli emissions."""
 
 from dataclasses import KW_ONLY
-from typing import Any
 
 import numpy as np
 from scipy.special import expit, log_expit
@@ -57,7 +56,7 @@ class Bernoulli(IndependentChannels):
     def draw(self, theta: Theta, states: Array, rng: np.random.Generator) -> Array:
         return rng.binomial(1, expit(theta["logits"])[states])
 
-    def information(self, theta: Theta) -> dict[str, Any]:
+    def information(self, theta: Theta) -> Theta:
         return {"logits": expit(theta["logits"]) * expit(-theta["logits"])}
 
     def views(self, theta: Theta) -> Theta:

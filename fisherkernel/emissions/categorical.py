@@ -8,15 +8,11 @@ from numbers import Real
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .._utils.declared import declared, learned
-from .._utils.rules import (
-    Natural,
-    Positive,
-    integer,
-    several,
-)
-from .._utils.types import Array, Theta
+from .._utils.rules import Natural, Positive, integer, several
+from .._utils.types import Array, Item, Theta
 from ..data.alphabet import Alphabet
 from ..data.batch import Batch
 from ..data.collection import Items
@@ -31,7 +27,7 @@ from ..recursions.counts import (
 )
 from ..recursions.draws import draw_symbols
 from ..recursions.tables import widened
-from .base import BatchEmission
+from .base import AlphabetSetting, BatchEmission
 
 _MAX_OUTCOMES = 1 << 20
 _MAX_AXES = 64
@@ -71,6 +67,8 @@ class Categorical(BatchEmission):
         Treat NaN or None as a missing symbol, and marginalise it like an ambiguous one.
     """
 
+    logit_blocks = ("emissions",)
+
     context: Natural | _Lags = 0
     _: KW_ONLY
     pseudocount: Positive = 0.1
@@ -89,9 +87,9 @@ class Categorical(BatchEmission):
 
     @property
     def n_contexts(self) -> int:
-        return len(self.alphabet_.symbols) ** len(self.lags) + bool(self.lags)
+        return len(self.alphabet_.symbols) ** len(self.lags) + 1 if self.lags else 1
 
-    def learn_input(self, items: Items, alphabet: Any = "auto") -> None:
+    def learn_input(self, items: Items, alphabet: AlphabetSetting = "auto") -> None:
         self.text_ = items.peek(lambda item: isinstance(item, str))
         self.alphabet_ = Alphabet.resolve(alphabet, items)
         if self.allow_nan:
@@ -102,17 +100,19 @@ class Categorical(BatchEmission):
                 f"more than {_MAX_OUTCOMES:,} parameters in each state. Use a shorter context."
             )
 
-    def pack(self, items: Items, dtype: Any = np.float64) -> Batch:
+    def pack(self, items: Items, dtype: DTypeLike = np.float64) -> Batch:
         # Each row is an outcome: its context's index times the number of codes, plus its code.
         batch = self.alphabet_.pack(_nan_as_none(items) if self.allow_nan else items)
         if not self.lags:
             return batch
         codes, size = batch.values, len(self.alphabet_.symbols)
-        contexts, short = np.zeros(len(codes), np.int32), codes.astype(np.int32)
-        incomplete, ambiguous = batch.positions() < self.lags[0], codes >= size
+        narrow = codes.astype(np.int32)
+        ambiguous = codes >= size
+        contexts = np.zeros_like(narrow)
+        incomplete = batch.positions() < self.lags[0]
         for lag in self.lags:
             contexts *= size
-            contexts[lag:] += short[:-lag]
+            contexts[lag:] += narrow[:-lag]
             incomplete[lag:] |= ambiguous[:-lag]
         contexts[incomplete] = self.n_contexts - 1
         return batch.with_values(contexts * self.alphabet_.n_codes + codes)
@@ -130,7 +130,7 @@ class Categorical(BatchEmission):
         return np.tile(fractions, self.n_contexts).take(values)
 
     def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
-        contexts = [self.n_contexts] * bool(self.lags)
+        contexts = [self.n_contexts] if self.lags else []
         return {"emissions": (n_states, *contexts, len(self.alphabet_.symbols))}
 
     def initial(self, n_states: int) -> Theta:
@@ -203,12 +203,12 @@ class Categorical(BatchEmission):
 
     def sample(
         self, theta: Theta, states: Array, offsets: Array, rng: np.random.Generator
-    ) -> list[Any]:
+    ) -> list[Item]:
         lags = np.array(self.lags, dtype=np.int64)
         codes = draw_symbols(self._probabilities(theta), lags, states, offsets, rng)
         return [self.alphabet_.decode(part, self.text_) for part in np.split(codes, offsets[1:-1])]
 
-    def information(self, theta: Theta) -> dict[str, Any] | None:
+    def information(self, theta: Theta) -> dict[str, Simplex] | None:
         # With a context, it depends on how often each context meets each state.
         return None if self.lags else {"emissions": Simplex.of(theta["emissions"])}
 
@@ -222,7 +222,3 @@ class Categorical(BatchEmission):
         joiner = "" if all(len(symbol) == 1 for symbol in symbols) else " "
         contexts = [joiner.join(context) for context in product(symbols, repeat=len(self.lags))]
         return {"emissions": {1: [*contexts, "(none)"], 2: symbols}}
-
-    @property
-    def logit_blocks(self) -> tuple[str, ...]:
-        return ("emissions",)

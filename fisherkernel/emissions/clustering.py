@@ -19,13 +19,14 @@ def cluster(values: Array, n_clusters: int, rng: np.random.Generator) -> Array:
     size = min(len(points), max(_POINTS_PER_CLUSTER * n_clusters, 1024))
     sample = points[rng.choice(len(points), size, replace=False)]
     centres = _spread_out(sample[: max(size // 4, 1024)], n_clusters, rng)
-    bounds, rows = np.array([0, size]), pad(sample, 0.0)
+    bounds = np.array([0, size])
+    rows = pad(sample, 0.0)
     for _ in range(_ITERATIONS):
-        labels = nearest(sample, centres)
+        labels = _nearest(sample, centres)
         counts = np.bincount(labels, minlength=n_clusters)[:, None]
         sums = outcome_counts(labels, bounds, rows, n_clusters)[0, :, : values.shape[1]]
         centres = np.where(counts > 0, sums / np.maximum(counts, 1), centres)
-    return nearest(points, centres)
+    return _nearest(points, centres)
 
 
 def mean_filled(points: Array) -> Array:
@@ -37,7 +38,7 @@ def mean_filled(points: Array) -> Array:
     return np.where(missing, means, points)
 
 
-def nearest(points: Array, centres: Array) -> Array:
+def _nearest(points: Array, centres: Array) -> Array:
     table = quadratic_table(points, centres, np.ones(centres.shape), np.zeros(len(centres)))
     return table.argmax(axis=1)
 

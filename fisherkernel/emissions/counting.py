@@ -1,14 +1,11 @@
 """What the families for counts share."""
 
 from dataclasses import KW_ONLY
-from typing import ClassVar
 
 import numpy as np
 
 from .._utils.declared import declared
-from .._utils.rules import (
-    Positive,
-)
+from .._utils.rules import Positive
 from .._utils.types import Array, Theta
 from ..recursions.moments.diagonal import central_moments
 from ..recursions.tables import widened
@@ -16,10 +13,9 @@ from .base import BatchEmission
 
 
 @declared()
-class CountEmission(BatchEmission):
+class BaseCountEmission(BatchEmission):
     """A family whose observations are rows of non-negative integers."""
 
-    block: ClassVar[str]
     support = "Counts are non-negative integers."
     count_statistic = "steps"
 
@@ -27,16 +23,13 @@ class CountEmission(BatchEmission):
     pseudocount: Positive = 0.1
     allow_nan: bool = False
 
-    def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
-        return {self.block: (n_states, self.n_channels_)}
-
     def outside_support(self, values: Array) -> Array:
         return (values < 0) | (values != np.floor(values))
 
     def batch_statistics(
         self, theta: Theta, values: Array, posteriors: Array, bounds: Array
     ) -> Theta:
-        origin = np.zeros(theta[self.block].shape)
+        origin = np.zeros((posteriors.shape[1], values.shape[1]))
         steps, events, _ = central_moments(values, bounds, widened(posteriors, 0.0), origin)
         return {"steps": steps, "events": events}
 

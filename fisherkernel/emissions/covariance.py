@@ -2,16 +2,21 @@
 
 Moments are about the state's mean: n = Σ γ, f = Σ γ r and S = Σ γ r rᵀ with r = x − μ. Where the
 covariance is diagonal, so is the S that is kept.
+
+Where NaN marks a missing value, the density is that of the observed channels. The moments are
+expectations over the missing ones, so by Fisher's identity the gradient and M-step stay exact.
 """
 
 from abc import ABC, abstractmethod
-from typing import Any, Literal
+from collections.abc import Iterator
+from typing import Literal
 
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
 from .._utils.types import Array
-from ..information import Kronecker, Roots
+from ..data.batch import span_of
+from ..information import Information, Kronecker, Roots
 from ..recursions.moments.diagonal import central_moments, quadratic_table
 from ..recursions.moments.full import full_moments, whitened_table
 from ..recursions.moments.sparse import sparse_moments
@@ -19,8 +24,10 @@ from ..recursions.simd import lanes_of
 from ..recursions.tables import pad
 
 Moments = tuple[Array, Array, Array]
+# Of the means and of the scales: each a diagonal, or an operator.
+Informations = tuple[Array | Information, Array | Information]
 CovarianceType = Literal["diag", "spherical", "full", "tied"]
-LOG_TWO_PI = float(np.log(2 * np.pi))
+_LOG_TWO_PI = float(np.log(2 * np.pi))
 _LARGE = 32
 
 
@@ -59,7 +66,17 @@ class Covariance(ABC):
         """A padded table."""
 
     @abstractmethod
+    def marginal_log_density(self, values: Array, means: Array, scales: Array) -> Array:
+        """`log_density`, for rows with NaN."""
+
+    @abstractmethod
     def moments(self, values: Array, bounds: Array, posteriors: Array, means: Array) -> Moments: ...
+
+    @abstractmethod
+    def expected_moments(
+        self, values: Array, bounds: Array, posteriors: Array, means: Array, scales: Array
+    ) -> Moments:
+        """`moments`, for rows with NaN."""
 
     @abstractmethod
     def gradient(self, scales: Array, moments: Moments) -> tuple[Array, Array]:
@@ -78,12 +95,19 @@ class Covariance(ABC):
         """The natural size of a change in the means and in the scales."""
 
     @abstractmethod
-    def information(self, scales: Array, shape: tuple[int, ...]) -> tuple[Any, Any]:
+    def information(self, scales: Array, shape: tuple[int, ...]) -> Informations:
         """Of one observation, for the means and the scales, where `shape` is (K, D)."""
 
     def channels(self, n_channels: int) -> tuple[Array, Array]:
         """The two channels of each entry along the last axis of the scales."""
         return np.arange(n_channels), np.arange(n_channels)
+
+    def axis_labels(self, n_channels: int) -> dict[str, dict[int, list[str]]]:
+        return {}
+
+    def kept(self, matrices: Array) -> Array:
+        """The part of each S that the moments hold."""
+        return matrices
 
 
 class DiagonalCovariance(Covariance):
@@ -92,6 +116,9 @@ class DiagonalCovariance(Covariance):
     def log_deviations(self, scales: Array) -> Array:
         """log σ, in a shape that broadcasts to (K, D)."""
         return scales
+
+    def kept(self, matrices: Array) -> Array:
+        return np.diagonal(matrices, axis1=-2, axis2=-1)
 
     def to_scales(self, covariances: Array) -> Array:
         return 0.5 * np.log(covariances)
@@ -108,12 +135,36 @@ class DiagonalCovariance(Covariance):
     def log_density(self, values: Array, means: Array, scales: Array) -> Array:
         # log p = −½ Σ_d ((x − μ)² / σ² + log 2πσ²)
         logs = self.log_deviations(scales) + np.zeros(means.shape)
-        constants = -(logs + 0.5 * LOG_TWO_PI).sum(axis=1)
+        constants = -(logs + 0.5 * _LOG_TWO_PI).sum(axis=1)
         return quadratic_table(values, means, np.exp(-2 * logs), constants)
+
+    def marginal_log_density(self, values: Array, means: Array, scales: Array) -> Array:
+        table = np.zeros((len(values), len(means)))
+        logs = self.log_deviations(scales) + np.zeros(means.shape)
+        for k, (mean, log) in enumerate(zip(means, logs, strict=True)):
+            terms = ((values - mean) * np.exp(-log)) ** 2 + 2 * log + _LOG_TWO_PI
+            table[:, k] = -0.5 * np.nansum(terms, axis=1)
+        return pad(table, -np.inf)
 
     def moments(self, values: Array, bounds: Array, posteriors: Array, means: Array) -> Moments:
         sparse = values.dtype == np.float32 and min(means.shape) > lanes_of(np.float32)
         return (sparse_moments if sparse else central_moments)(values, bounds, posteriors, means)
+
+    def expected_moments(
+        self, values: Array, bounds: Array, posteriors: Array, means: Array, scales: Array
+    ) -> Moments:
+        # A missing value has E r = 0 and E r² = σ².
+        gaps = np.isnan(values)
+        count, missed, _ = central_moments(gaps * 1.0, bounds, posteriors, np.zeros(means.shape))
+        first, second = np.empty((2, *missed.shape))
+        for d in range(values.shape[1]):
+            seen = posteriors * ~gaps[:, d, None]
+            column = np.where(gaps[:, [d]], means[0, d], values[:, [d]])
+            _, first[..., [d]], second[..., [d]] = central_moments(
+                column, bounds, seen, means[:, [d]]
+            )
+        variances = self.to_covariances(scales).reshape(len(means), -1)
+        return count, first, second + missed * variances
 
     def gradient(self, scales: Array, moments: Moments) -> tuple[Array, Array]:
         # ∂μ = f / σ²,  ∂ log σ = S / σ² − n
@@ -131,7 +182,7 @@ class DiagonalCovariance(Covariance):
     def units(self, scales: Array) -> tuple[Array, Array]:
         return np.exp(self.log_deviations(scales)), np.ones(scales.shape)
 
-    def information(self, scales: Array, shape: tuple[int, ...]) -> tuple[Any, Any]:
+    def information(self, scales: Array, shape: tuple[int, ...]) -> Informations:
         # 1 / σ² for a mean, and 2 for a log σ in each channel that shares it
         means = np.broadcast_to(self.units(scales)[0], shape) ** -2
         return means, np.full(scales.shape, 2 * means.size / scales.size)
@@ -162,7 +213,7 @@ def _triangle(scales: Array) -> tuple[Array, Array]:
     return np.tril_indices(int(np.sqrt(2 * scales.shape[-1])))
 
 
-def cholesky_factors(scales: Array) -> Array:
+def _cholesky_factors(scales: Array) -> Array:
     rows, columns = _triangle(scales)
     factors = np.zeros((*scales.shape[:-1], rows[-1] + 1, rows[-1] + 1))
     factors[..., rows, columns] = scales
@@ -182,7 +233,17 @@ def inverted(factors: Array) -> Array:
 def whiteners(factors: Array) -> tuple[Array, Array]:
     """Each L⁻¹, and the log of each density's constant."""
     logs = np.log(np.diagonal(factors, axis1=1, axis2=2))
-    return inverted(factors), -(logs + 0.5 * LOG_TWO_PI).sum(axis=1)
+    return inverted(factors), -(logs + 0.5 * _LOG_TWO_PI).sum(axis=1)
+
+
+def _patterns(values: Array) -> Iterator[tuple[Array, Array]]:
+    """Each distinct set of observed channels, with the rows that have it."""
+    observed = ~np.isnan(values)
+    packed = np.packbits(observed, axis=1)
+    kinds = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
+    order = np.argsort(kinds, kind="stable")
+    for rows in np.split(order, np.cumsum(np.bincount(kinds))[:-1]):
+        yield observed[rows[0]], rows
 
 
 class Full(Covariance):
@@ -191,6 +252,10 @@ class Full(Covariance):
     def channels(self, n_channels: int) -> tuple[Array, Array]:
         return np.tril_indices(n_channels)
 
+    def axis_labels(self, n_channels: int) -> dict[str, dict[int, list[str]]]:
+        entries = zip(*self.channels(n_channels), strict=True)
+        return {"scales": {-1: [f"{row},{column}" for row, column in entries]}}
+
     def to_scales(self, covariances: Array) -> Array:
         rows, columns = np.tril_indices(covariances.shape[-1])
         scales = np.linalg.cholesky(covariances)[..., rows, columns]
@@ -198,7 +263,7 @@ class Full(Covariance):
         return scales
 
     def to_covariances(self, scales: Array) -> Array:
-        factors = cholesky_factors(scales)
+        factors = _cholesky_factors(scales)
         return factors @ factors.mT
 
     def isotropic(self, variances: Array, n_states: int) -> Array:
@@ -210,17 +275,51 @@ class Full(Covariance):
         table = whitened_table(values, means, inverses, constants)
         return table if values.dtype == table.dtype else pad(table, -np.inf, values.dtype)
 
+    def marginal_log_density(self, values: Array, means: Array, scales: Array) -> Array:
+        table = np.zeros((len(values), len(means)))
+        covariances = self.to_covariances(scales)
+        for seen, rows in _patterns(values):
+            if seen.any():
+                marginal = self.to_scales(covariances[..., seen, :][..., seen])
+                logs = self.log_density(values[rows][:, seen], means[:, seen], marginal)
+                table[rows] = logs[:, : len(means)]
+        return pad(table, -np.inf)
+
     def factors(self, scales: Array, shape: tuple[int, ...]) -> Array:
-        return np.broadcast_to(cholesky_factors(scales), (*shape, shape[1]))
+        return np.broadcast_to(_cholesky_factors(scales), (*shape, shape[1]))
 
     def moments(self, values: Array, bounds: Array, posteriors: Array, means: Array) -> Moments:
         sums = full_moments(values, bounds, posteriors, means)
         return sums[..., 0, 0], sums[..., 0, 1:], sums[..., 1:, 1:]
 
+    def expected_moments(
+        self, values: Array, bounds: Array, posteriors: Array, means: Array, scales: Array
+    ) -> Moments:
+        n_states, size = means.shape
+        covariances = np.broadcast_to(self.to_covariances(scales), (n_states, size, size))
+        # Rows of E r for each state: E r = G r_seen with G = Σ_·s Σ_ss⁻¹.
+        expected = np.empty((n_states, len(values), size))
+        unknown = np.zeros((len(bounds) - 1, n_states, size, size))
+        for seen, rows in _patterns(values):
+            gains = np.linalg.solve(covariances[:, seen][:, :, seen], covariances[:, seen])
+            expected[:, rows] = (values[rows][:, seen] - means[:, None, seen]) @ gains
+            # What is left unknown has the covariance Σ − G Σ_s·.
+            spread = covariances - gains.mT @ covariances[:, seen]
+            owners, firsts = np.unique(span_of(bounds, rows), return_index=True)
+            weights = np.add.reduceat(posteriors[rows, :n_states], firsts)
+            unknown[owners] += weights[..., None, None] * spread
+        origin = np.zeros((1, size))
+        products = [
+            full_moments(rows, bounds, pad(posteriors[:, [k]], 0.0), origin)
+            for k, rows in enumerate(expected)
+        ]
+        sums = np.concatenate(products, axis=1)
+        return sums[..., 0, 0], sums[..., 0, 1:], sums[..., 1:, 1:] + unknown
+
     def gradient(self, scales: Array, moments: Moments) -> tuple[Array, Array]:
         # ∂μ = Σ⁻¹ f,  ∂L = (Σ⁻¹ S − n 1) L⁻ᵀ,  ∂ log L_dd = L_dd ∂L_dd
         count, first, second = moments
-        factors = cholesky_factors(scales)
+        factors = _cholesky_factors(scales)
         upper = inverted(factors).mT.copy()
         precisions = upper @ upper.mT
         rows, columns = _triangle(scales)
@@ -236,20 +335,20 @@ class Full(Covariance):
 
     def color(self, scales: Array, states: Array, noise: Array) -> Array:
         colored = np.empty_like(noise)
-        for k, factor in enumerate(cholesky_factors(scales)):
+        for k, factor in enumerate(_cholesky_factors(scales)):
             colored[states == k] = noise[states == k] @ factor.T
         return colored
 
     def units(self, scales: Array) -> tuple[Array, Array]:
         # The deviation of each channel given all the others.
-        deviations = 1 / np.linalg.norm(inverted(cholesky_factors(scales)), axis=-2)
+        deviations = 1 / np.linalg.norm(inverted(_cholesky_factors(scales)), axis=-2)
         rows, columns = _triangle(scales)
         return deviations, np.where(rows == columns, 1, deviations[..., rows])
 
-    def information(self, scales: Array, shape: tuple[int, ...]) -> tuple[Any, Any]:
+    def information(self, scales: Array, shape: tuple[int, ...]) -> Informations:
         # With C the correlations, W = C^(-1/2) diag(Σ)^(-1/2) whitens in a way that depends on
         # neither the channels' units nor their order. It is Q L⁻¹, for the rotation Q below.
-        factors = cholesky_factors(scales).reshape(-1, shape[1], shape[1])
+        factors = _cholesky_factors(scales).reshape(-1, shape[1], shape[1])
         left, _, right = np.linalg.svd(factors / np.linalg.norm(factors, axis=-1, keepdims=True))
         rotations = left @ right
         roots = np.broadcast_to(rotations @ factors.mT, (*shape, shape[1]))
@@ -268,7 +367,7 @@ class Tied(Full):
         return np.diag(variances)
 
     def color(self, scales: Array, states: Array, noise: Array) -> Array:
-        return noise @ cholesky_factors(scales).T
+        return noise @ _cholesky_factors(scales).T
 
     def _pool(self, matrices: Array) -> Array:
         return matrices.sum(axis=-3)

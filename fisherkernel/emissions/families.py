@@ -1,11 +1,11 @@
 """Emission families by name: ours, and those that installed packages register."""
 
 from importlib.metadata import entry_points
-from typing import Any
 
 from sklearn.base import clone
 
 from .._utils.declared import check_settings
+from .._utils.errors import InputError, Setting
 from .autoregressive import Autoregressive
 from .base import Emission
 from .bernoulli import Bernoulli
@@ -20,7 +20,7 @@ from .von_mises import VonMises
 
 PLUGIN_GROUP = "fisherkernel.emissions"
 
-_OURS: dict[str, Any] = {
+_OURS: dict[str, type[Emission]] = {
     "gaussian": Gaussian,
     "categorical": Categorical,
     "poisson": Poisson,
@@ -34,12 +34,13 @@ _OURS: dict[str, Any] = {
 }
 
 
-def family_named(name: str) -> Any:
+def family_named(name: str) -> type[Emission]:
     if name in _OURS:
         return _OURS[name]
-    for entry in entry_points(group=PLUGIN_GROUP, name=name):
-        return entry.load()
-    known = ", ".join(map(repr, [*_OURS, *sorted(entry_points(group=PLUGIN_GROUP).names)]))
+    plugins = entry_points(group=PLUGIN_GROUP)
+    if name in plugins.names:
+        return plugins[name].load()
+    known = ", ".join(map(repr, [*_OURS, *sorted(plugins.names)]))
     raise ValueError(f"emission must be an Emission or one of {known}, not {name!r}.")
 
 
@@ -48,7 +49,8 @@ def new_emission(setting: str | Emission, *, allow_nan: bool = False) -> Emissio
     emission = family_named(setting)() if isinstance(setting, str) else clone(setting)
     if allow_nan and not emission.allow_nan:
         if "allow_nan" not in emission.get_params():
-            raise ValueError(f"allow_nan is set, but {emission!r} cannot take missing values.")
+            problem = f" is set, but {emission!r} cannot take missing values."
+            raise InputError(Setting("allow_nan"), problem)
         emission.set_params(allow_nan=True)
     check_settings(emission)
     return emission

@@ -1,16 +1,13 @@
 """Gaussian emissions."""
 
 from dataclasses import KW_ONLY
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .._utils.declared import declared, learned
-from .._utils.rules import (
-    Finite,
-    Positive,
-    Positives,
-)
+from .._utils.rules import Finite, Positive, Positives
 from .._utils.types import Array, Theta
 from ..data.batch import Batch
 from ..data.collection import Items
@@ -18,17 +15,51 @@ from ..data.numeric import pack_frames
 from ..information import Information
 from ..recursions.tables import aligned, widened
 from .base import BatchEmission
-from .covariance import STRUCTURES, Covariance, CovarianceType, DiagonalCovariance, Moments
-from .missing import WithMissing
+from .covariance import STRUCTURES, Covariance, CovarianceType, Moments
 from .scales import channel_scales
+
+# The names of the statistics.
+MOMENTS = "count", "first", "second"
 
 
 def _moments(statistics: Theta) -> Moments:
     return statistics["count"], statistics["first"], statistics["second"]
 
 
+class BaseGaussian(BatchEmission):
+    """A family with Gaussian noise, and among its blocks "means" and "scales"."""
+
+    # A subclass declares these as fields.
+    covariance_type: CovarianceType
+    center_: Array
+    variances_: Array
+
+    @property
+    def structure(self) -> Covariance:
+        return STRUCTURES[self.covariance_type]
+
+    def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
+        size = n_states, self.n_channels_
+        return {"means": size, "scales": self.structure.shape(*size)}
+
+    def initial(self, n_states: int) -> Theta:
+        scales = self.structure.to_scales(self.structure.isotropic(self.variances_, n_states))
+        return {"means": np.tile(self.center_, (n_states, 1)), "scales": scales}
+
+    def units(self, theta: Theta) -> Theta:
+        means, scales = self.structure.units(theta["scales"])
+        return {"means": np.broadcast_to(means, theta["means"].shape), "scales": scales}
+
+    def shared_blocks(self) -> tuple[str, ...]:
+        return ("scales",) if self.structure.shared else ()
+
+    def channels(self, theta: Theta) -> dict[str, tuple[Array, Array]]:
+        each = np.arange(self.n_channels_)
+        return {"means": (each, each), "scales": self.structure.channels(self.n_channels_)}
+
+
 @declared("Gaussian")
-class Gaussian(BatchEmission):
+class Gaussian(BaseGaussian):
     """A Gaussian in each state, with blocks "means" and "scales".
 
     Parameters
@@ -38,7 +69,7 @@ class Gaussian(BatchEmission):
     prior : float
         The number of pseudo-observations that pull each variance toward its channel's.
     variance_floor : float
-        The share of each channel's variance that is added to every state's.
+        The fraction of each channel's variance that is added to every state's.
     allow_nan : bool
         Treat NaN as a missing value, and marginalise it.
     """
@@ -55,24 +86,12 @@ class Gaussian(BatchEmission):
     center_: Finite = learned("D", optional=True)
     variances_: Positives = learned("D", optional=True)
 
-    @property
-    def structure(self) -> Covariance:
-        return STRUCTURES[self.covariance_type]
-
-    def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
-        size = n_states, self.n_channels_
-        return {"means": size, "scales": self.structure.shape(*size)}
-
-    def pack(self, items: Items, dtype: Any = np.float64) -> Batch:
+    def pack(self, items: Items, dtype: DTypeLike = np.float64) -> Batch:
         dtype = np.float64 if self.allow_nan else dtype
         return pack_frames(items, self.n_channels_, dtype, allow_nan=self.allow_nan)
 
     def learn_priors(self, values: Array) -> None:
         self.center_, self.variances_ = channel_scales(values)
-
-    def initial(self, n_states: int) -> Theta:
-        scales = self.structure.to_scales(self.structure.isotropic(self.variances_, n_states))
-        return {"means": np.tile(self.center_, (n_states, 1)), "scales": scales}
 
     def cluster_space(self, values: Array) -> Array:
         standard = ((values - self.center_) / np.sqrt(self.variances_)).astype(values.dtype)
@@ -80,8 +99,8 @@ class Gaussian(BatchEmission):
 
     def recentred(self, theta: Theta, values: Array) -> tuple[Theta, Array]:
         # Rounding a large mean to float32 would lose the digits that matter, so move the origin.
-        some = theta["means"][:: max(len(theta["means"]) // 8, 1)]
-        centre = np.sort(some, axis=0)[len(some) // 2].astype(values.dtype)
+        means = theta["means"][:: max(len(theta["means"]) // 8, 1)]
+        centre = np.sort(means, axis=0)[len(means) // 2].astype(values.dtype)
         moved = np.subtract(values, centre, out=aligned(values.shape, values.dtype))
         return theta | {"means": theta["means"] - centre}, moved
 
@@ -89,19 +108,21 @@ class Gaussian(BatchEmission):
         return self.allow_nan and bool(np.isnan(values).any())
 
     def log_probability(self, theta: Theta, values: Array) -> Array:
-        density = WithMissing(self.structure) if self._has_gaps(values) else self.structure
-        table = density.log_density(values, theta["means"], theta["scales"])
+        if self._has_gaps(values):
+            table = self.structure.marginal_log_density(values, theta["means"], theta["scales"])
+        else:
+            table = self.structure.log_density(values, theta["means"], theta["scales"])
         return table[:, : len(theta["means"])]
 
     def batch_statistics(
         self, theta: Theta, values: Array, posteriors: Array, bounds: Array
     ) -> Theta:
-        given = values, bounds, widened(posteriors, 0.0, values.dtype), theta["means"]
+        arrays = values, bounds, widened(posteriors, 0.0, values.dtype), theta["means"]
         if self._has_gaps(values):
-            moments = WithMissing(self.structure).moments(*given, theta["scales"])
+            moments = self.structure.expected_moments(*arrays, theta["scales"])
         else:
-            moments = self.structure.moments(*given)
-        return dict(zip(("count", "first", "second"), moments, strict=True))
+            moments = self.structure.moments(*arrays)
+        return dict(zip(MOMENTS, moments, strict=True))
 
     def batch_gradient(self, theta: Theta, statistics: Theta) -> Theta:
         means, scales = self.structure.gradient(theta["scales"], _moments(statistics))
@@ -122,22 +143,8 @@ class Gaussian(BatchEmission):
         covariances = self.structure.to_covariances(theta["scales"])
         return {"means_": theta["means"], "covariances_": covariances}
 
-    def units(self, theta: Theta) -> Theta:
-        means, scales = self.structure.units(theta["scales"])
-        return {"means": np.broadcast_to(means, theta["means"].shape), "scales": scales}
-
-    def shared_blocks(self) -> tuple[str, ...]:
-        return ("scales",) if self.structure.shared else ()
-
-    def channels(self, theta: Theta) -> dict[str, tuple[Array, Array]]:
-        each = np.arange(self.n_channels_)
-        return {"means": (each, each), "scales": self.structure.channels(self.n_channels_)}
-
     def axis_labels(self) -> dict[str, dict[int, list[str]]]:
-        if isinstance(self.structure, DiagonalCovariance):
-            return {}
-        entries = zip(*np.tril_indices(self.n_channels_), strict=True)
-        return {"scales": {-1: [f"{row},{column}" for row, column in entries]}}
+        return self.structure.axis_labels(self.n_channels_)
 
     def information(self, theta: Theta) -> dict[str, Array | Information] | None:
         means, scales = self.structure.information(theta["scales"], theta["means"].shape)

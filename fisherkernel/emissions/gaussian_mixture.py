@@ -1,13 +1,10 @@
 """A mixture of Gaussians in each state."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .._utils.declared import Declared, declared
-from .._utils.rules import (
-    Count,
-)
+from .._utils.rules import Count
 from .._utils.types import Array, Theta
 from ..data.batch import Batch
 from ..data.collection import Items
@@ -16,33 +13,26 @@ from ..recursions.mixture import mixture_posteriors
 from ..recursions.tables import widened
 from .base import stacked
 from .clustering import cluster
-from .gaussian import Gaussian
+from .gaussian import MOMENTS, Gaussian
 
+_BLOCKS = "weights", "means", "scales"
 _WEIGHT_PSEUDOCOUNT = 0.1
 
 
-def _by_state(blocks: Theta, axis: int = 0) -> list[Theta]:
-    n_states = next(iter(blocks.values())).shape[axis]
-    return [{name: np.take(b, k, axis) for name, b in blocks.items()} for k in range(n_states)]
-
-
-def _own(theta: Theta) -> list[Theta]:
-    return _by_state({name: theta[name] for name in ("weights", "means", "scales")})
-
-
-def _moments(statistics: Theta) -> Theta:
-    return {name: statistics[name] for name in ("count", "first", "second")}
+def _by_state(blocks: Theta, names: tuple[str, ...] = _BLOCKS, axis: int = 0) -> list[Theta]:
+    n_states = blocks[names[0]].shape[axis]
+    return [{name: np.take(blocks[name], k, axis) for name in names} for k in range(n_states)]
 
 
 @declared()
-class _Components(Declared):
+class _MixtureSizeMixin(Declared):
     """A base of its own puts `n_mix` ahead of a Gaussian's settings."""
 
     n_mix: Count = 2
 
 
 @declared("GaussianMixture")
-class GaussianMixture(Gaussian, _Components):
+class GaussianMixture(Gaussian, _MixtureSizeMixin):
     """`n_mix` Gaussians in each state, with blocks "weights", "means" and "scales".
 
     Parameters
@@ -53,17 +43,17 @@ class GaussianMixture(Gaussian, _Components):
     """
 
     count_statistic = None
+    logit_blocks = ("weights",)
 
-    def pack(self, items: Items, dtype: Any = np.float64) -> Batch:
+    def pack(self, items: Items, dtype: DTypeLike = np.float64) -> Batch:
         return super().pack(items)
 
     def recentred(self, theta: Theta, values: Array) -> tuple[Theta, Array]:
         return theta, values
 
     def initial(self, n_states: int) -> Theta:
-        return stacked(
-            [{"weights": np.zeros(self.n_mix), **super().initial(self.n_mix)}] * n_states
-        )
+        state = {"weights": np.zeros(self.n_mix), **super().initial(self.n_mix)}
+        return stacked([state] * n_states)
 
     def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
         within = {"weights": (self.n_mix,), **super().shapes(self.n_mix)}
@@ -79,44 +69,45 @@ class GaussianMixture(Gaussian, _Components):
         states = []
         for k in range(n_states):
             members = labels == k if (labels == k).any() else slice(None)
-            shares = np.eye(self.n_mix)[cluster(points[members], self.n_mix, rng)]
-            sums = super().batch_statistics(
-                common, values[members], shares, np.array([0, len(shares)])
-            )
-            states.append(super().maximize(common, _by_state(sums)[0]))
+            weights = np.eye(self.n_mix)[cluster(points[members], self.n_mix, rng)]
+            bounds = np.array([0, len(weights)])
+            sums = super().batch_statistics(common, values[members], weights, bounds)
+            states.append(super().maximize(common, _by_state(sums, MOMENTS)[0]))
         return {"weights": np.zeros((n_states, self.n_mix)), **stacked(states)}
 
-    def _shares(self, state: Theta, values: Array) -> tuple[Array, Array]:
+    def _mixed(self, state: Theta, values: Array) -> tuple[Array, Array]:
         """log p(x | state), and the posteriors of the state's components."""
         table = widened(super().log_probability(state, values), -np.inf)
         return mixture_posteriors(table, log_softmax(state["weights"])), table[:, : self.n_mix]
 
     def log_probability(self, theta: Theta, values: Array) -> Array:
-        return np.stack([self._shares(state, values)[0] for state in _own(theta)], axis=1)
+        return np.stack([self._mixed(state, values)[0] for state in _by_state(theta)], axis=1)
 
     def batch_statistics(
         self, theta: Theta, values: Array, posteriors: Array, bounds: Array
     ) -> Theta:
         parts = []
-        for k, state in enumerate(_own(theta)):
-            shares = self._shares(state, values)[1]
-            shares *= posteriors[:, k, None]
-            parts.append(super().batch_statistics(state, values, shares, bounds))
+        for k, state in enumerate(_by_state(theta)):
+            weights = self._mixed(state, values)[1]
+            weights *= posteriors[:, k, None]
+            parts.append(super().batch_statistics(state, values, weights, bounds))
         return stacked(parts, axis=1)
 
     def batch_gradient(self, theta: Theta, statistics: Theta) -> Theta:
-        parts = map(super().batch_gradient, _own(theta), _by_state(_moments(statistics), axis=1))
+        parts = map(
+            super().batch_gradient, _by_state(theta), _by_state(statistics, MOMENTS, axis=1)
+        )
         weights = logit_gradient(statistics["count"], theta["weights"])
         return {"weights": weights, **stacked(parts, axis=1)}
 
     def maximize(self, theta: Theta, statistics: Theta) -> Theta:
         weights = smoothed_logits(statistics["count"], theta["weights"], _WEIGHT_PSEUDOCOUNT)
-        parts = map(super().maximize, _own(theta), _by_state(_moments(statistics)))
+        parts = map(super().maximize, _by_state(theta), _by_state(statistics, MOMENTS))
         return {"weights": weights, **stacked(parts)}
 
     def draw(self, theta: Theta, states: Array, rng: np.random.Generator) -> Array:
         values = np.empty((len(states), self.n_channels_))
-        for k, state in enumerate(_own(theta)):
+        for k, state in enumerate(_by_state(theta)):
             components = rng.choice(self.n_mix, (states == k).sum(), p=softmax(state["weights"]))
             values[states == k] = super().draw(state, components, rng)
         return values
@@ -125,14 +116,10 @@ class GaussianMixture(Gaussian, _Components):
         return {"weights_": softmax(theta["weights"]), **super().views(theta)}
 
     def units(self, theta: Theta) -> Theta:
-        return {"weights": np.array(1.0), **stacked(map(super().units, _own(theta)))}
+        return {"weights": np.array(1.0), **stacked(map(super().units, _by_state(theta)))}
 
     def shared_blocks(self) -> tuple[str, ...]:
         return ()
 
     def information(self, theta: Theta) -> None:
         return None
-
-    @property
-    def logit_blocks(self) -> tuple[str, ...]:
-        return ("weights",)

@@ -1,18 +1,14 @@
 """Multinomial emissions."""
 
-from typing import Any
-
 import numpy as np
 from scipy.special import gammaln
 
 from .._utils.declared import declared, learned
-from .._utils.rules import (
-    Positives,
-)
+from .._utils.rules import Positives
 from .._utils.types import Array, Theta
 from ..information import Simplex
 from ..recursions.counts import log_softmax, logit_gradient, smoothed_logits, softmax
-from .counting import CountEmission, linear_table
+from .counting import BaseCountEmission, linear_table
 
 
 def _observed_mass(theta: Theta, values: Array) -> Array:
@@ -22,7 +18,7 @@ def _observed_mass(theta: Theta, values: Array) -> Array:
 
 
 @declared("Multinomial")
-class Multinomial(CountEmission):
+class Multinomial(BaseCountEmission):
     """A vector of counts at each step, given its total, with the block "emissions" (logits).
 
     Sampling draws each step's total from `trials_`, the totals seen in training.
@@ -35,7 +31,7 @@ class Multinomial(CountEmission):
         Treat NaN as a missing count. The other counts of its step are given their own total.
     """
 
-    block = "emissions"
+    logit_blocks = ("emissions",)
 
     trials_: Array = learned("totals")
     trial_shares_: Positives = learned("totals")
@@ -89,20 +85,15 @@ class Multinomial(CountEmission):
         return {"emissions": logit_gradient(statistics["events"], theta["emissions"])}
 
     def maximize(self, theta: Theta, statistics: Theta) -> Theta:
-        return {
-            "emissions": smoothed_logits(statistics["events"], theta["emissions"], self.pseudocount)
-        }
+        logits = smoothed_logits(statistics["events"], theta["emissions"], self.pseudocount)
+        return {"emissions": logits}
 
     def draw(self, theta: Theta, states: Array, rng: np.random.Generator) -> Array:
         trials = rng.choice(self.trials_, len(states), p=self.trial_shares_)
         return rng.multinomial(trials, softmax(theta["emissions"])[states])
 
-    def information(self, theta: Theta) -> dict[str, Any]:
+    def information(self, theta: Theta) -> dict[str, Simplex]:
         return {"emissions": Simplex.of(theta["emissions"], self.trials_ @ self.trial_shares_)}
 
     def views(self, theta: Theta) -> Theta:
         return {"emissionprob_": softmax(theta["emissions"])}
-
-    @property
-    def logit_blocks(self) -> tuple[str, ...]:
-        return ("emissions",)

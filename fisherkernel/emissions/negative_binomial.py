@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY
-from typing import Any
 
 import numpy as np
 from scipy.special import betaln, digamma
@@ -28,7 +27,7 @@ def _by_channel(theta: Theta, values: Array) -> Iterator[tuple[Array, Array, Arr
         yield counts[:, None], places, rate, shape
 
 
-def _shape_score(x: Array, rate: Any, r: Any) -> Array:
+def _shape_score(x: Array, rate: Array | float, r: Array | float) -> Array:
     """∂ log r = r (ψ(x + r) − ψ(r) − log(1 + λ / r) + (λ − x) / (r + λ))"""
     return r * (digamma(x + r) - digamma(r) - np.log1p(rate / r) + (rate - x) / (r + rate))
 
@@ -108,21 +107,18 @@ class NegativeBinomial(IndependentChannels):
         rates = events / (statistics["steps"] + self.pseudocount)
         # r has no closed form. It takes a bounded scoring step, with Σ γ score² as the curvature.
         step = np.clip(statistics["slopes"] / (statistics["squares"] + self.pseudocount), -1, 1)
-        shapes = np.clip(
-            np.exp(theta["shapes"] + step), _SMALLEST_SHAPE, _LARGEST_SHAPE * (1 + rates)
-        )
+        largest = _LARGEST_SHAPE * (1 + rates)
+        shapes = np.clip(np.exp(theta["shapes"] + step), _SMALLEST_SHAPE, largest)
         return {"rates": np.log(rates), "shapes": np.log(shapes)}
 
     def draw(self, theta: Theta, states: Array, rng: np.random.Generator) -> Array:
         rates, r = np.exp(theta["rates"])[states], np.exp(theta["shapes"])[states]
         return rng.negative_binomial(r, r / (r + rates))
 
-    def information(self, theta: Theta) -> dict[str, Any]:
+    def information(self, theta: Theta) -> Theta:
         rates, r = np.exp(theta["rates"]), np.exp(theta["shapes"])
-        return {
-            "rates": rates / (1 + rates / r),
-            "shapes": np.vectorize(_shape_information)(rates, r),
-        }
+        shapes = np.vectorize(_shape_information)(rates, r)
+        return {"rates": rates / (1 + rates / r), "shapes": shapes}
 
     def views(self, theta: Theta) -> Theta:
         return {"lambdas_": np.exp(theta["rates"]), "shapes_": np.exp(theta["shapes"])}

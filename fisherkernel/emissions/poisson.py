@@ -1,21 +1,17 @@
 """Poisson emissions."""
 
-from typing import Any
-
 import numpy as np
 from scipy.special import gammaln
 
 from .._utils.declared import declared, learned
-from .._utils.rules import (
-    Positives,
-)
+from .._utils.rules import Positives
 from .._utils.types import Array, Theta
-from .counting import CountEmission, linear_table, mean_rates
+from .counting import BaseCountEmission, linear_table, mean_rates
 from .independent import IndependentChannels
 
 
 @declared("Poisson")
-class Poisson(IndependentChannels, CountEmission):
+class Poisson(IndependentChannels, BaseCountEmission):
     """Independent Poisson counts in each channel, with the block "rates" (log λ).
 
     Parameters
@@ -26,14 +22,15 @@ class Poisson(IndependentChannels, CountEmission):
         Treat NaN as a missing value, and marginalise it.
     """
 
-    block = "rates"
-
     mean_rates_: Positives = learned("D", optional=True)
 
     @property
     def count_statistic(self) -> str | None:  # type: ignore[override]
         """With `allow_nan`, each channel counts its own steps, and none of them is Σ γ."""
         return None if self.allow_nan else "steps"
+
+    def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
+        return {"rates": (n_states, self.n_channels_)}
 
     def learn_priors(self, values: Array) -> None:
         self.mean_rates_ = mean_rates(values)
@@ -63,7 +60,7 @@ class Poisson(IndependentChannels, CountEmission):
     def draw(self, theta: Theta, states: Array, rng: np.random.Generator) -> Array:
         return rng.poisson(np.exp(theta["rates"])[states])
 
-    def information(self, theta: Theta) -> dict[str, Any]:
+    def information(self, theta: Theta) -> Theta:
         return {"rates": np.exp(theta["rates"])}
 
     def units(self, theta: Theta) -> Theta:

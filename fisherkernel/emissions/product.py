@@ -1,28 +1,31 @@
 """Groups of channels, each with a family of its own."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import partial, reduce
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from .._utils.declared import declared, learned, require_match
-from .._utils.rules import Rule, integer, several
-from .._utils.types import Array, Theta
+from .._utils.errors import InputError, Setting
+from .._utils.rules import Rule, integer, rule_of, several
+from .._utils.types import Array, Item, Theta
 from ..data.batch import Batch, Packed
-from ..data.collection import ItemError, Items, Listed
+from ..data.collection import ItemError, Items, Listed, Result
 from ..data.numeric import pack_frames
-from .base import BatchEmission, Emission
+from ..information import Information
+from .base import AlphabetSetting, BatchEmission, Emission
 from .clustering import cluster, mean_filled
 from .families import new_emission
 
 
-def _is_part(part: Any) -> bool:
+def _is_part(part: object) -> bool:
     if not isinstance(part, tuple | list) or len(part) != 3:
         return False
     name, family, channels = part
-    named = isinstance(name, str) and isinstance(family, str | Emission)
+    named = isinstance(name, str) and rule_of(str | Emission).holds(family)
     return named and "/" not in name and several(integer(0)).holds(channels)
 
 
@@ -32,7 +35,7 @@ _PARTS = Rule(
 )
 
 
-def _only(batch: Batch, channels: Any) -> Items:
+def _only(batch: Batch, channels: ArrayLike) -> Items:
     return Packed(batch.with_values(batch.values.take(np.ravel(channels), axis=1)))
 
 
@@ -42,18 +45,16 @@ class _Channels:
 
     items: Items
     n_channels: int
-    channels: Any
+    channels: ArrayLike
 
-    def _apply(self, function: Callable[[Items], Any], items: Items) -> Any:
+    def _apply(self, function: Callable[[Items], Result], items: Items) -> Result:
         return function(_only(pack_frames(items, self.n_channels, allow_nan=True), self.channels))
 
-    def reduce(self, function: Callable[[Items], Any], combine: Any) -> Any:
+    def reduce(self, function: Callable[[Items], Result], combine: Callable[..., Result]) -> Result:
         return self.items.reduce(partial(self._apply, function), combine)
 
-    def peek(self, function: Callable[[Any], Any]) -> Any:
-        return self.items.peek(
-            lambda item: self._apply(lambda own: function(own[0]), Listed([item]))
-        )
+    def peek(self, function: Callable[[Item], Result]) -> Result:
+        return self.items.peek(lambda item: function(self._apply(list, Listed([item]))[0]))
 
 
 @declared("Product")
@@ -87,7 +88,7 @@ class Product(BatchEmission):
     def _check_state(self) -> None:
         require_match(list(self.parts_) == [part[0] for part in self.parts], "its parts disagree")
 
-    def learn_input(self, items: Items, alphabet: Any = "auto") -> None:
+    def learn_input(self, items: Items, alphabet: AlphabetSetting = "auto") -> None:
         super().learn_input(items, alphabet)
         listed = sorted(np.concatenate([np.ravel(part[2]) for part in self.parts]).tolist())
         if listed != list(range(self.n_channels_)):
@@ -99,14 +100,15 @@ class Product(BatchEmission):
         if len(self.parts_) < len(self.parts):
             raise ValueError("The parts of a Product must have different names.")
         for name, _, channels in self.parts:
-            part, own = self.parts_[name], _Channels(items, self.n_channels_, channels)
+            part = self.parts_[name]
             if self.allow_nan and "allow_nan" in part.get_params():
                 part.set_params(allow_nan=True)
-            part.learn_input(own)  # type: ignore[arg-type]
+            part.learn_input(_Channels(items, self.n_channels_, channels))  # type: ignore[arg-type]
         if self.allow_nan and not any(part.allow_nan for part in self.parts_.values()):
-            raise ValueError("allow_nan is set, but no part of the Product takes missing values.")
+            problem = " is set, but no part of the Product takes missing values."
+            raise InputError(Setting("allow_nan"), problem)
 
-    def pack(self, items: Items, dtype: Any = np.float64) -> Batch:
+    def pack(self, items: Items, dtype: DTypeLike = np.float64) -> Batch:
         # Each row is a record, with a field for each part's own packed row.
         batch = pack_frames(items, self.n_channels_, allow_nan=True)
         fields = {}
@@ -116,34 +118,37 @@ class Product(BatchEmission):
             except ItemError as error:
                 where = f"(This is in the part {name!r}, which counts its own channels from 0.)"
                 raise ItemError(error.index, *error.problem, f" {where}") from None
-        records = np.empty(
-            len(batch.values), [(n, f.dtype, f.shape[1:]) for n, f in fields.items()]
-        )
+        layout = [(name, field.dtype, field.shape[1:]) for name, field in fields.items()]
+        records = np.empty(len(batch.values), layout)
         for name, field in fields.items():
             records[name] = field
         return batch.with_values(records)
 
-    def _split(self, *given: Any) -> Iterator[tuple[str, Emission, list[Any]]]:
-        """Each part, with its share of each dict of blocks and of each array of records."""
-        for name, part in self.parts_.items():
-            yield name, part, [_share(name, own) for own in given]
+    def _rows(self, records: Array) -> Iterator[tuple[Emission, Array]]:
+        """Each part, with its field of the records."""
+        return ((part, _portion(name, records)) for name, part in self.parts_.items())
 
-    def _merged(self, method: Callable[..., Any], *given: Any) -> dict[str, Any]:
-        """`method(part, *its share of what is given)`, for all the parts in one dict."""
-        results = ((name, method(part, *own)) for name, part, own in self._split(*given))
-        return {f"{name}/{key}": value for name, own in results for key, value in own.items()}
+    def _merged(
+        self, method: Callable[..., Mapping[str, Result]], *wholes: Theta | Array
+    ) -> dict[str, Result]:
+        """`method(part, *its portion of each whole)`, for all the parts in one dict."""
+        return {
+            f"{name}/{key}": value
+            for name, part in self.parts_.items()
+            for key, value in method(part, *(_portion(name, whole) for whole in wholes)).items()
+        }
 
     @property
     def may_be_incomplete(self) -> bool:
         return any(part.may_be_incomplete for part in self.parts_.values())
 
     def observed_fractions(self, values: Array) -> Array:
-        fractions = [part.observed_fractions(rows) for _, part, (rows,) in self._split(values)]
+        fractions = [part.observed_fractions(rows) for part, rows in self._rows(values)]
         return np.average(fractions, axis=0, weights=[np.size(part[2]) for part in self.parts])
 
     def learn_priors(self, values: Array) -> None:
-        for _, part, own in self._split(values):
-            part.learn_priors(*own)
+        for part, rows in self._rows(values):
+            part.learn_priors(rows)
 
     def initial(self, n_states: int) -> Theta:
         return self._merged(lambda part: part.initial(n_states))
@@ -153,7 +158,7 @@ class Product(BatchEmission):
 
     def cluster_space(self, values: Array) -> Array:
         # Each part gets the same total variance.
-        spaces = [mean_filled(part.cluster_space(*own)) for _, part, own in self._split(values)]
+        spaces = [mean_filled(part.cluster_space(rows)) for part, rows in self._rows(values)]
         return np.hstack([space / (np.sqrt(space.var(axis=0).sum()) or 1) for space in spaces])
 
     def start(
@@ -161,43 +166,46 @@ class Product(BatchEmission):
     ) -> Theta:
         self.learn_priors(values)
         states = cluster(self.cluster_space(values), n_states, rng) if labels is None else labels
-        return self._merged(lambda part, own: part.start(own, states, n_states, rng), values)
+        return self._merged(lambda part, rows: part.start(rows, states, n_states, rng), values)
 
     def log_probability(self, theta: Theta, values: Array) -> Array:
-        tables = (part.log_table(*own) for _, part, own in self._split(theta, values))
+        tables = (
+            part.log_table(_portion(name, theta), _portion(name, values))
+            for name, part in self.parts_.items()
+        )
         return reduce(np.add, (table if rows is None else table[rows] for table, rows in tables))
 
     def batch_statistics(
         self, theta: Theta, values: Array, posteriors: Array, bounds: Array
     ) -> Theta:
         return self._merged(
-            lambda p, *own: p.batch_statistics(*own, posteriors, bounds), theta, values
+            lambda part, *args: part.batch_statistics(*args, posteriors, bounds), theta, values
         )
 
     def batch_gradient(self, theta: Theta, statistics: Theta) -> Theta:
-        return self._merged(lambda part, *own: part.batch_gradient(*own), theta, statistics)
+        return self._merged(lambda part, *args: part.batch_gradient(*args), theta, statistics)
 
     def maximize(self, theta: Theta, statistics: Theta) -> Theta:
-        return self._merged(lambda part, *own: part.maximize(*own), theta, statistics)
+        return self._merged(lambda part, *args: part.maximize(*args), theta, statistics)
 
     def sample(
         self, theta: Theta, states: Array, offsets: Array, rng: np.random.Generator
-    ) -> list[Any]:
+    ) -> list[Item]:
         values = np.empty((len(states), self.n_channels_))
         for name, _, channels in self.parts:
-            drawn = self.parts_[name].sample(_share(name, theta), states, offsets, rng)
+            drawn = self.parts_[name].sample(_portion(name, theta), states, offsets, rng)
             values[:, np.ravel(channels)] = np.concatenate(drawn).reshape(len(states), -1)
         return np.split(values, offsets[1:-1])
 
-    def information(self, theta: Theta) -> dict[str, Any] | None:
-        blocks = self._merged(lambda part, own: part.information(own) or {}, theta)
-        return blocks if len(blocks) == len(self.shapes(1)) else None
+    def information(self, theta: Theta) -> dict[str, Array | Information] | None:
+        known = self._merged(lambda part, blocks: part.information(blocks) or {}, theta)
+        return known if len(known) == len(self.shapes(1)) else None
 
     def views(self, theta: Theta) -> Theta:
-        return self._merged(lambda part, own: part.views(own), theta)
+        return self._merged(lambda part, blocks: part.views(blocks), theta)
 
     def units(self, theta: Theta) -> Theta:
-        return self._merged(lambda part, own: part.units(own), theta)
+        return self._merged(lambda part, blocks: part.units(blocks), theta)
 
     @property
     def logit_blocks(self) -> tuple[str, ...]:
@@ -207,22 +215,25 @@ class Product(BatchEmission):
         return tuple(self._merged(lambda part: dict.fromkeys(part.shared_blocks())))
 
     def channels(self, theta: Theta) -> dict[str, tuple[Array, Array]]:
-        found: dict[str, tuple[Array, Array]] = {}
+        merged: dict[str, tuple[Array, Array]] = {}
         for name, _, channels in self.parts:
-            own, blocks = np.ravel(channels), _share(name, theta)
-            # All of a part with one channel is that channel's.
-            pairs: Any = dict.fromkeys(blocks, (0, 0))
-            pairs = pairs if len(own) == 1 else self.parts_[name].channels(blocks)
-            whole = np.r_[own, -1]
-            found |= {f"{name}/{key}": (whole[a], whole[b]) for key, (a, b) in pairs.items()}
-        return found
+            blocks = _portion(name, theta)
+            if np.size(channels) == 1:
+                # All of a part with one channel is that channel's.
+                pairs = dict.fromkeys(blocks, (np.array(0), np.array(0)))
+            else:
+                pairs = self.parts_[name].channels(blocks)
+            numbers = np.append(channels, -1)
+            merged |= {f"{name}/{key}": (numbers[a], numbers[b]) for key, (a, b) in pairs.items()}
+        return merged
 
     def axis_labels(self) -> dict[str, dict[int, list[str]]]:
         return self._merged(lambda part: part.axis_labels())
 
 
-def _share(name: str, given: Any) -> Any:
-    if not isinstance(given, dict):
-        return np.ascontiguousarray(given[name])
+def _portion(name: str, whole: Theta | Array) -> Any:
+    """A part's field of an array of records, or its entries in a dict of blocks."""
+    if not isinstance(whole, dict):
+        return np.ascontiguousarray(whole[name])
     prefix = f"{name}/"
-    return {key.removeprefix(prefix): own for key, own in given.items() if key.startswith(prefix)}
+    return {key.removeprefix(prefix): whole[key] for key in whole if key.startswith(prefix)}

@@ -13,14 +13,15 @@ def channel_scales(values: Array) -> tuple[Array, Array]:
     # Taken about one of the values, so that a constant channel's mean is exact.
     known = ~np.isnan(values)
     origin = np.nan_to_num(values[known.argmax(axis=0), np.arange(values.shape[1])].astype(float))
-    offsets, counts = np.where(known, values - origin, 0), np.maximum(known.sum(axis=0), 1)
+    offsets = np.where(known, values - origin, 0)
+    counts = np.maximum(known.sum(axis=0), 1)
     means = offsets.sum(axis=0) / counts
     offsets -= known * means
     variances = np.einsum("td,td->d", offsets, offsets) / counts
     # A few huge spikes must not raise the floor above the spread of everything else.
     for d in np.flatnonzero(np.abs(offsets).max(axis=0) ** 2 > _SPIKE**2 * variances):
-        own = offsets[known[:, d], d]
-        bulk = np.clip(own, *np.quantile(own, [0.01, 0.99])).var()
+        observed = offsets[known[:, d], d]
+        bulk = np.clip(observed, *np.quantile(observed, [0.01, 0.99])).var()
         variances[d] = np.clip(_SPIKE**2 * bulk or np.inf, 1e-6 * variances[d], variances[d])
     borrowed = variances[variances > 0].mean() if variances.any() else 1.0
     return origin + means, np.where(variances > 0, variances, borrowed)

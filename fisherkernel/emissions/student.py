@@ -1,7 +1,7 @@
 """Student's t emissions."""
 
+from collections.abc import Iterator
 from dataclasses import KW_ONLY
-from typing import Any
 
 import numpy as np
 from scipy.special import betaln
@@ -60,9 +60,10 @@ class StudentT(IndependentChannels):
         standard = (values - self.center_) / np.sqrt(self.variances_)
         return _CLUSTER_REACH * np.arcsinh(standard / _CLUSTER_REACH)
 
-    def _standard(self, theta: Theta, values: Array) -> Any:
+    def _standard(self, theta: Theta, values: Array) -> Iterator[Array]:
         """z = (x − μ) / σ, as a (D, T) array for each state in turn."""
-        columns, pairs = values.T.copy(), zip(theta["means"], np.exp(-theta["scales"]), strict=True)
+        columns = values.T.copy()
+        pairs = zip(theta["means"], np.exp(-theta["scales"]), strict=True)
         return ((columns - mean[:, None]) * inverse[:, None] for mean, inverse in pairs)
 
     def log_probability(self, theta: Theta, values: Array) -> Array:
@@ -75,9 +76,9 @@ class StudentT(IndependentChannels):
     def statistics(self, theta: Theta, values: Array, posteriors: Array) -> Theta:
         # Each value counts with its expected precision, u = (ν + 1) / (ν + z²).
         sums = []
-        for z, shares in zip(self._standard(theta, values), posteriors.T.copy(), strict=True):
+        for z, weights in zip(self._standard(theta, values), posteriors.T.copy(), strict=True):
             u = (self.dof + 1) / (self.dof + z * z)
-            sums.append([u @ shares, (u * z) @ shares, (u * z * z) @ shares])
+            sums.append([u @ weights, (u * z) @ weights, (u * z * z) @ weights])
         moments = dict(zip(("u", "uz", "uzz"), np.swapaxes(sums, 0, 1), strict=True))
         return {"steps": posteriors.sum(axis=0)[:, None], **moments}
 
@@ -87,7 +88,8 @@ class StudentT(IndependentChannels):
         return {"means": means, "scales": statistics["uzz"] - statistics["steps"]}
 
     def maximize(self, theta: Theta, statistics: Theta) -> Theta:
-        sigma, shift = np.exp(theta["scales"]), statistics["uz"] / (statistics["u"] + 1e-12)
+        sigma = np.exp(theta["scales"])
+        shift = statistics["uz"] / (statistics["u"] + 1e-12)
         scatter = sigma**2 * np.maximum(statistics["uzz"] - shift * statistics["uz"], 0)
         variances = (scatter + self.prior * self.variances_) / (statistics["steps"] + self.prior)
         variances += self.variance_floor * self.variances_
@@ -97,7 +99,7 @@ class StudentT(IndependentChannels):
         noise = rng.standard_t(self.dof, (len(states), self.n_channels_))
         return theta["means"][states] + np.exp(theta["scales"])[states] * noise
 
-    def information(self, theta: Theta) -> dict[str, Any]:
+    def information(self, theta: Theta) -> Theta:
         nu, scales = self.dof, theta["scales"]
         means = (nu + 1) / (nu + 3) * np.exp(-2 * scales)
         return {"means": means, "scales": np.full(scales.shape, 2 * nu / (nu + 3))}

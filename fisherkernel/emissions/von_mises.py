@@ -1,7 +1,6 @@
 """Von Mises emissions."""
 
 from dataclasses import KW_ONLY
-from typing import Any
 
 import numpy as np
 from scipy.special import i0e, i1e
@@ -58,9 +57,8 @@ class VonMises(IndependentChannels):
     def log_probability(self, theta: Theta, values: Array) -> Array:
         # log p = Σ_d (κ cos(x − μ) − log 2π I₀(κ))
         means, kappa = theta["means"], np.exp(theta["concentrations"])
-        table = (
-            np.cos(values) @ (kappa * np.cos(means)).T + np.sin(values) @ (kappa * np.sin(means)).T
-        )
+        table = np.cos(values) @ (kappa * np.cos(means)).T
+        table += np.sin(values) @ (kappa * np.sin(means)).T
         return table - (kappa + np.log(2 * np.pi * i0e(kappa))).sum(axis=1)
 
     def statistics(self, theta: Theta, values: Array, posteriors: Array) -> Theta:
@@ -75,9 +73,8 @@ class VonMises(IndependentChannels):
         return {"means": kappa * turned.imag, "concentrations": kappa * excess}
 
     def maximize(self, theta: Theta, statistics: Theta) -> Theta:
-        mean = (statistics["cosines"] + 1j * statistics["sines"]) / (
-            statistics["steps"] + self.prior
-        )
+        total = statistics["cosines"] + 1j * statistics["sines"]
+        mean = total / (statistics["steps"] + self.prior)
         length = np.clip(np.abs(mean), *_resultant(np.array(_CONCENTRATIONS)))
         # Newton's method on A(κ) = length, from an approximation that is within 7%.
         kappa = length * (2 - length**2) / (1 - length**2)
@@ -88,12 +85,10 @@ class VonMises(IndependentChannels):
     def draw(self, theta: Theta, states: Array, rng: np.random.Generator) -> Array:
         return rng.vonmises(theta["means"][states], np.exp(theta["concentrations"])[states])
 
-    def information(self, theta: Theta) -> dict[str, Any]:
+    def information(self, theta: Theta) -> Theta:
         kappa = np.exp(theta["concentrations"])
-        return {
-            "means": kappa * _resultant(kappa),
-            "concentrations": kappa**2 * _cosine_variance(kappa),
-        }
+        concentrations = kappa**2 * _cosine_variance(kappa)
+        return {"means": kappa * _resultant(kappa), "concentrations": concentrations}
 
     def views(self, theta: Theta) -> Theta:
         return {"means_": theta["means"], "concentrations_": np.exp(theta["concentrations"])}

@@ -7,21 +7,36 @@ from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils.declared import declared, learned, require_match
+from .._utils.errors import Part, Setting
 from .._utils.rules import Count, Logits, check, rule_of
-from .._utils.types import Array, Seed, Theta, as_generator
+from .._utils.types import Array, Item, ItemsLike, Seed, Theta, as_generator
 from ..base import BaseFisherEstimator
 from ..data.batch import EMPTY, parts_of
 from ..data.chunks import ChunkSize
 from ..data.collection import ItemError, Items, Listed, item_length, numbered
-from ..data.numeric import as_numbers, count_channels, is_symbolic, pack_frames, require_channels
+from ..data.numeric import (
+    as_numbers,
+    count_channels,
+    is_symbolic,
+    pack_frames,
+    refuse_values,
+    require_channels,
+)
 from ..data.time_axis import TimeAxis
 from ..information import Information, Kind, Shrinkage
 from ..validation import RAW_ITEMS, InputKind
+from .columns import shapes_of
 from .hooks import difference_scores, sequences_for
 from .scorer import Scorer
+
+# Items as a model's `_prepare` gives them: a list, unless the model has a packed form.
+Prepared = Any
+
+_RAW_HINT = " (A model that can take this sets the class attribute raw_items = True.)"
 
 
 @declared()
@@ -36,7 +51,7 @@ class GenerativeModel(BaseFisherEstimator):
     Parameters
     ----------
     time_axis : {"auto", "first", "last"}
-        "last" reads items of (channels, steps). "auto" is "first", but stops where in doubt.
+        "last" reads items of (channels, steps). "auto" is "first", but stops where it is ambiguous.
     n_jobs : int, optional
         Threads; -1 for all.
     verbose : bool
@@ -76,7 +91,7 @@ class GenerativeModel(BaseFisherEstimator):
     # Set on a model that came trained from elsewhere: it survives cloning, and `fit` leaves it.
     frozen_: bool = learned(default=False)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ItemsLike, y: ArrayLike | None = None) -> Self:
         """Learn `theta_`.
 
         Parameters
@@ -95,7 +110,7 @@ class GenerativeModel(BaseFisherEstimator):
                 self._learn_theta(items, y)
         return self
 
-    def log_likelihood(self, X: Any) -> Array:
+    def log_likelihood(self, X: ItemsLike) -> Array:
         """Compute log P(x | θ) for each item.
 
         Parameters
@@ -110,7 +125,7 @@ class GenerativeModel(BaseFisherEstimator):
             scorer = Scorer.of(self)
             return scorer.rows(scorer.log_likelihoods, items, "likelihoods", items.output())
 
-    def fisher_score(self, X: Any) -> Array:
+    def fisher_score(self, X: ItemsLike) -> Array:
         """Compute the gradient of each item's log-likelihood.
 
         Parameters
@@ -127,7 +142,7 @@ class GenerativeModel(BaseFisherEstimator):
 
     def fisher_information(
         self,
-        X: Any = None,
+        X: ItemsLike = None,
         kind: Kind = "diagonal",
         *,
         shrinkage: Shrinkage | None = None,
@@ -169,7 +184,7 @@ class GenerativeModel(BaseFisherEstimator):
             shrinkage = 0 if summary.n_items > len(scorer.columns) else "auto"
         return scorer.estimate_information(kind, summary, shrinkage)
 
-    def sample(self, lengths: Any, random_state: Seed = None) -> list[Any]:
+    def sample(self, lengths: ArrayLike, random_state: Seed = None) -> list[Item]:
         """Draw items from the model.
 
         Parameters
@@ -202,14 +217,14 @@ class GenerativeModel(BaseFisherEstimator):
         """
         check_is_fitted(self)
         theta = _checked_theta(theta)
-        expected = {name: block.shape for name, block in self.theta_.items()}
-        if (given := {name: block.shape for name, block in theta.items()}) != expected:
-            raise ValueError(f"theta must have the blocks and shapes {expected}, not {given}.")
+        expected, shapes = shapes_of(self.theta_), shapes_of(theta)
+        if shapes != expected:
+            raise ValueError(f"theta must have the blocks and shapes {expected}, not {shapes}.")
         twin = copy.copy(self)
         twin.theta_ = {name: theta[name] for name in expected}
         return twin
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """Name each column of `fisher_score`.
 
         Parameters
@@ -222,7 +237,7 @@ class GenerativeModel(BaseFisherEstimator):
         """
         return Scorer.of(self).names()
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         """Change settings. A frozen model takes only `time_axis`, `n_jobs` and `verbose`.
 
         Parameters
@@ -233,11 +248,12 @@ class GenerativeModel(BaseFisherEstimator):
         -------
         self
         """
-        if self.frozen_ and (ignored := sorted(set(params) - {"time_axis", "n_jobs", "verbose"})):
+        ignored = sorted(set(params) - {"time_axis", "n_jobs", "verbose"})
+        if self.frozen_ and ignored:
             raise ValueError(f"This model is frozen, so setting {ignored} would have no effect.")
         return super().set_params(**params)
 
-    def __sklearn_clone__(self) -> Any:
+    def __sklearn_clone__(self) -> Self:
         return self if self.frozen_ else super().__sklearn_clone__()
 
     @property
@@ -255,7 +271,7 @@ class GenerativeModel(BaseFisherEstimator):
         """Whether the model computes its own score, and does not leave it to finite differences."""
         return _defines(self, "_score") or _defines(self, "_score_batch")
 
-    def _learn_theta(self, items: Items, y: Any) -> None:
+    def _learn_theta(self, items: Items, y: ArrayLike | None) -> None:
         y = None if y is None else np.asarray(y)
         if self.takes_collection:
             self.theta_ = _checked_theta(self._fit(items, y))
@@ -266,27 +282,27 @@ class GenerativeModel(BaseFisherEstimator):
         self.theta_ = _checked_theta(theta)
 
     def _check_state(self) -> None:
-        rows = (self.theta_[name].max(axis=-1) for name in self._logit_blocks())
-        require_match(all(np.isfinite(own).all() for own in rows), "a probability row is all 0")
+        maxima = (self.theta_[name].max(axis=-1) for name in self._logit_blocks())
+        require_match(all(np.isfinite(top).all() for top in maxima), "a probability row is all 0")
 
     # The hooks that every model has.
 
-    def _fit(self, items: Any, y: Any) -> Theta:
+    def _fit(self, items: Prepared, y: Array | None) -> Theta:
         """Return the parameters learned from a list of items."""
         raise NotImplementedError(f"{type(self).__name__} must define _fit(items, y).")
 
-    def _log_likelihood(self, item: Any) -> float:
+    def _log_likelihood(self, item: Item) -> float:
         raise NotImplementedError(f"{type(self).__name__} must define _log_likelihood(item).")
 
-    def _score(self, item: Any) -> Theta:
+    def _score(self, item: Item) -> Theta:
         """Return the gradient of `_log_likelihood`, with the keys and shapes of `theta_`."""
         return {name: block[0] for name, block in difference_scores(self, [item]).items()}
 
-    def _item_length(self, item: Any) -> float:
+    def _item_length(self, item: Item) -> float:
         """What `length_norm` divides by, unless it is 0."""
         return item_length(item)
 
-    def _sample(self, length: int, rng: np.random.Generator) -> Any:
+    def _sample(self, length: int, rng: np.random.Generator) -> Item:
         raise NotImplementedError(f"{type(self).__name__} cannot sample.")
 
     # Input, for a model with a packed form of its own.
@@ -295,17 +311,17 @@ class GenerativeModel(BaseFisherEstimator):
         """Learn the form of the items, before training on them or on some of them."""
         self.n_channels_ = None
         if not self.raw_items:
-            with _hinting():
+            with _hinting(_RAW_HINT):
                 self.n_channels_ = items.peek(_count_channels)
 
     def _check_collection(self, items: Items) -> None:
         require_channels(items, self.n_channels_)
 
-    def _prepare(self, items: Items) -> Any:
+    def _prepare(self, items: Items) -> Prepared:
         """Check a chunk of items, and put it in the form that the batch hooks take."""
         if self.raw_items:
             return list(items)
-        with _hinting():
+        with _hinting(_RAW_HINT):
             for index, item in enumerate(items):
                 if not item_length(item) and _is_array(item):
                     raise ItemError(index, EMPTY)
@@ -313,25 +329,27 @@ class GenerativeModel(BaseFisherEstimator):
                     raise ItemError(index, f"is a {type(item).__name__}, not a sequence.")
             if self.n_channels_ is None:
                 return list(items)
-            pack_frames(items, self.n_channels_, allow_nan=self.allow_nan)
-        return [
-            a.astype(float if a.dtype.kind == "f" else np.int64) for a in map(as_numbers, items)
-        ]
+            batch = pack_frames(items, self.n_channels_, allow_nan=True)
+        if not self.allow_nan:
+            with _hinting(" (A model that can take this has ", Setting("allow_nan", True), ".)"):
+                refuse_values(batch, np.isnan(batch.values))
+        arrays = map(as_numbers, items)
+        return [array.astype(float if array.dtype.kind == "f" else np.int64) for array in arrays]
 
     # Batches, where a chunk is faster than its items one by one.
 
-    def _log_likelihood_batch(self, items: Any) -> Array:
+    def _log_likelihood_batch(self, items: Prepared) -> Array:
         return np.array([self._log_likelihood(item) for item in items], dtype=np.float64)
 
-    def _score_batch(self, items: Any) -> Theta:
+    def _score_batch(self, items: Prepared) -> Theta:
         """The blocks of `theta_`, each with an axis for items in front."""
         if not _defines(self, "_score"):
             return difference_scores(self, items)
         scores = [self._score(item) for item in items]
-        expected = {name: block.shape for name, block in self.theta_.items()}
-        for index, score in enumerate(scores):
-            if (given := {name: np.shape(block) for name, block in score.items()}) != expected:
-                raise ItemError(index, f"got {given} from _score, but theta_ has {expected}.")
+        expected = shapes_of(self.theta_)
+        for index, shapes in enumerate(map(shapes_of, scores)):
+            if shapes != expected:
+                raise ItemError(index, f"got {shapes} from _score, but theta_ has {expected}.")
         return {name: np.array([score[name] for score in scores]) for name in expected}
 
     def _item_length_batch(self, items: Items) -> Array:
@@ -339,7 +357,7 @@ class GenerativeModel(BaseFisherEstimator):
             return items.lengths
         return np.array(list(map(self._item_length, self._prepare(items))), np.float64)
 
-    def _sample_batch(self, lengths: Array, rng: np.random.Generator) -> list[Any]:
+    def _sample_batch(self, lengths: Array, rng: np.random.Generator) -> list[Item]:
         return [self._sample(length, rng) for length in lengths.tolist()]
 
     def _chunk_size(self) -> ChunkSize:
@@ -374,7 +392,7 @@ class GenerativeModel(BaseFisherEstimator):
         """The same, for a model in which it depends on the lengths of the items."""
         return self._analytic_information()
 
-    def _step_contributions(self, item: Any, direction: Theta) -> Array | None:
+    def _step_contributions(self, item: Item, direction: Theta) -> Array | None:
         """direction · score, split over the item's steps, if the model can split it."""
         return None
 
@@ -383,12 +401,12 @@ def _defines(model: GenerativeModel, hook: str) -> bool:
     return any(hook in vars(kind) for kind in type(model).__mro__ if kind is not GenerativeModel)
 
 
-def _is_array(item: Any) -> bool:
+def _is_array(item: Item) -> bool:
     """A graph, a dict or a set can be iterated too, but numpy would keep only a part of it."""
     return isinstance(item, Sequence) or hasattr(item, "__array__")
 
 
-def _count_channels(item: Any) -> int | None:
+def _count_channels(item: Item) -> int | None:
     if is_symbolic(item):
         return None
     if not _is_array(parts_of(item)[0]):
@@ -397,17 +415,15 @@ def _count_channels(item: Any) -> int | None:
 
 
 @contextmanager
-def _hinting() -> Iterator[None]:
-    """Tell a plugin's author how to get past the checks of items."""
+def _hinting(*hint: Part) -> Iterator[None]:
+    """Tell a plugin's author how to get past a check of the items."""
     try:
         yield
     except ItemError as error:
-        flag = "allow_nan" if str(error.problem[0]).startswith("has NaN") else "raw_items"
-        hint = f"(A model that can take this sets the class attribute {flag} = True.)"
-        raise ItemError(error.index, *error.problem, f" {hint}") from None
+        raise ItemError(error.index, *error.problem, *hint) from None
 
 
-def _checked_theta(theta: Any) -> Theta:
+def _checked_theta(theta: object) -> Theta:
     if not isinstance(theta, dict) or not theta:
         raise TypeError(f"The parameters must be a dict of arrays, not {theta!r}.")
     blocks = {name: np.array(block, dtype=np.float64) for name, block in theta.items()}

@@ -1,22 +1,20 @@
 """What every hidden Markov model shares, whatever its topology and its start."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import KW_ONLY
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils.declared import declared
-from .._utils.rules import (
-    Count,
-)
-from .._utils.types import Array, Theta
+from .._utils.rules import Count
+from .._utils.types import Array, Item, ItemsLike, Theta
 from ..data.batch import Batch, parts_of, running_total, span_of
 from ..data.chunks import ChunkSize
-from ..data.collection import ItemError, Items, item_length, numbered
+from ..data.collection import Items, item_length, numbered
 from ..data.sampling import sample_items, windows
 from ..information import Information, Simplex
 from ..recursions.chain.posterior import ChainPosterior, forward, forward_backward
@@ -28,6 +26,7 @@ from ..recursions.simd import LANES
 from ..recursions.tables import LogTable, padded, require_fit, widened
 from .adapters.hmmlearn_families import export
 from .corpus import Shard
+from .hooks import require_finite
 from .latent import LatentModel, view
 from .scorer import Scorer
 
@@ -40,7 +39,9 @@ _FEWEST_ITEMS = 32
 class ChainModel(LatentModel):
     """Hidden states that follow a Markov chain."""
 
-    own_blocks = ("start", "transitions")
+    latent_blocks = ("start", "transitions")
+    # A subclass makes this a setting by declaring it.
+    pseudocount = 0.1
 
     _: KW_ONLY
     max_steps: Count | None = None
@@ -51,13 +52,13 @@ class ChainModel(LatentModel):
     coefficients_ = view("coefficients_", "The autoregressive coefficients.")
 
     @property
-    def alphabet_(self) -> Any:
+    def alphabet_(self) -> str | list[Hashable] | None:
         """A biological alphabet's name, or the list of symbols; None for a model of numbers."""
         check_is_fitted(self)
-        alphabet = getattr(self.emission_, "alphabet_", None)
-        return alphabet and alphabet.setting
+        alphabet = self.emission_.alphabet_
+        return None if alphabet is None else alphabet.setting
 
-    def state_posteriors(self, X: Any) -> list[Array]:
+    def state_posteriors(self, X: ItemsLike) -> list[Array]:
         """Compute P(state at each step | item).
 
         Parameters
@@ -77,7 +78,7 @@ class ChainModel(LatentModel):
 
         return self._by_item(posteriors, X, "posteriors")
 
-    def decode(self, X: Any) -> list[Array]:
+    def decode(self, X: ItemsLike) -> list[Array]:
         """Find each item's most probable path of states, by the Viterbi algorithm.
 
         Parameters
@@ -93,22 +94,22 @@ class ChainModel(LatentModel):
         def paths(chunk: Items) -> list[Array]:
             batch = self._prepare(chunk)
             states, logs = viterbi(*self._chain(self.theta_, batch), batch.offsets)
-            if not (possible := np.isfinite(_by_owner(batch, logs))).all():
-                raise ItemError(int(possible.argmin()), "has probability 0, so it has no path.")
+            require_finite(_by_owner(batch, logs), "has probability 0, so it has no path.")
             return [states[start:stop] for start, stop in pairwise(batch.bounds.tolist())]
 
         return self._by_item(paths, X, "paths")
 
-    def _by_item(self, function: Callable[[Items], list[Array]], X: Any, label: str) -> list[Array]:
-        found: dict[int, Array] = {}
+    def _by_item(
+        self, function: Callable[[Items], list[Array]], X: ItemsLike, label: str
+    ) -> list[Array]:
+        results: dict[int, Array] = {}
         with self._applying(X) as items:
-            for indices, parts in Scorer.of(self).map(
-                function, items.local(f"Finding {label}"), label
-            ):
-                found.update(zip(indices.tolist(), parts, strict=True))
-        return [found[index] for index in range(len(found))]
+            local = items.local(f"Finding {label}")
+            for indices, parts in Scorer.of(self).map(function, local, label):
+                results.update(zip(indices.tolist(), parts, strict=True))
+        return [results[index] for index in range(len(results))]
 
-    def to_hmmlearn(self) -> Any:
+    def to_hmmlearn(self) -> BaseEstimator:
         """Give the same model as an hmmlearn estimator, where hmmlearn has the family.
 
         Returns
@@ -126,29 +127,28 @@ class ChainModel(LatentModel):
     def _chunk_size(self) -> ChunkSize:
         return ChunkSize(_CHUNK_CELLS // padded(self._n_states()), 4096, LANES)
 
-    def _shard(self, items: Items, rng: np.random.Generator, share: float) -> Shard:
+    def _shard(self, items: Items, rng: np.random.Generator, fraction: float) -> Shard:
         chosen, longest = np.arange(len(items)), None
         if self.max_steps is not None:
-            n_steps, fewest = math.ceil(share * self.max_steps), math.ceil(share * _FEWEST_ITEMS)
+            n_steps = math.ceil(fraction * self.max_steps)
+            fewest = math.ceil(fraction * _FEWEST_ITEMS)
             chosen = sample_items(items, n_steps, fewest, rng)
-            # A window of a long item can stand for it, unless the states follow its course.
+            # A window of a long item can stand for it, unless the states follow it from end to end.
             longest = None if self._in_a_row() else max(n_steps // min(len(items), fewest), 2)
         sample = items.take(chosen)
         with numbered(chosen):
             chunks = list(sample.map(self._prepare, self._chunk_size()))
-        batches = [
-            batch if longest is None else windows(batch, longest, rng) for _, batch in chunks
-        ]
+        batches = [batch for _, batch in chunks]
+        if longest is not None:
+            batches = [windows(batch, longest, rng) for batch in batches]
         return Shard([positions for positions, _ in chunks], batches)
 
     def _chain(self, theta: Theta, batch: Batch) -> tuple[Array, Array, LogTable]:
         """All that the recursions see."""
         table, rows = self.emission_.log_table(self._emitted(theta), batch.values)
         require_fit(table.shape[1] == len(theta["start"]))
-        logs = log_softmax(theta["start"]), log_softmax(theta["transitions"])
-        return *logs, LogTable(
-            widened(table, -np.inf), np.arange(len(table)) if rows is None else rows
-        )
+        logs = LogTable(widened(table, -np.inf), np.arange(len(table)) if rows is None else rows)
+        return log_softmax(theta["start"]), log_softmax(theta["transitions"]), logs
 
     def _infer(self, theta: Theta, batch: Batch, *, log_space: bool = False) -> ChainPosterior:
         if len(theta["start"]) == 1 and not log_space:
@@ -172,13 +172,13 @@ class ChainModel(LatentModel):
 
     def _expect(self, theta: Theta, batch: Batch) -> Theta:
         chain = self._infer(theta, batch)
-        own = {
+        latent = {
             "log_likelihood": _by_owner(batch, chain.log_likelihood),
             "start": chain.start_counts,
             "transitions": chain.transition_counts,
         }
-        given = self._emitted(theta), batch.values, chain.states, batch.bounds
-        return self._with_emission(own, self.emission_.batch_statistics(*given))
+        arguments = self._emitted(theta), batch.values, chain.states, batch.bounds
+        return self._with_emission(latent, self.emission_.batch_statistics(*arguments))
 
     def _step_statistics(self, batch: Batch) -> Callable[[slice], Theta]:
         chain = self._infer(self.theta_, batch.stepwise(), log_space=True)
@@ -199,22 +199,22 @@ class ChainModel(LatentModel):
         return statistics
 
     def _gradient(self, theta: Theta, statistics: Theta) -> Theta:
-        chain = {name: logit_gradient(statistics[name], theta[name]) for name in self.own_blocks}
+        chain = {name: logit_gradient(statistics[name], theta[name]) for name in self.latent_blocks}
         return chain | self.emission_.batch_gradient(self._emitted(theta), statistics)
 
     def _maximize(self, theta: Theta, totals: Theta) -> Theta:
         chain = {
-            n: smoothed_logits(totals[n], theta[n], self._pseudocount()) for n in self.own_blocks
+            n: smoothed_logits(totals[n], theta[n], self.pseudocount) for n in self.latent_blocks
         }
         return chain | self.emission_.maximize(self._emitted(theta), totals)
 
-    def _sample_batch(self, lengths: Array, rng: np.random.Generator) -> list[Any]:
+    def _sample_batch(self, lengths: Array, rng: np.random.Generator) -> list[Item]:
         offsets = running_total(lengths)
         states = draw_states(self.startprob_, self.transmat_, offsets, rng)
         return self.emission_.sample(self._emitted(self.theta_), states, offsets, rng)
 
     def _views(self) -> Theta:
-        start, transitions = (softmax(self.theta_[name]) for name in self.own_blocks)
+        start, transitions = (softmax(self.theta_[name]) for name in self.latent_blocks)
         return {"startprob_": start, "transmat_": transitions, **super()._views()}
 
     def _information_for(self, items: Items | None) -> dict[str, Information] | None:
@@ -230,20 +230,19 @@ class ChainModel(LatentModel):
         departures = expected_visits(start, transitions, np.maximum(lengths - 1, 0)) / lengths.sum()
         starts = np.count_nonzero(lengths) / lengths.sum()
         emitted = self._emission_information(starts * start + departures @ transitions)
-        own = (
-            Simplex.of(self.theta_["start"], starts),
-            Simplex.of(self.theta_["transitions"], departures),
-        )
-        return emitted and dict(zip(self.own_blocks, own, strict=True)) | emitted
+        if emitted is None:
+            return None
+        return {
+            "start": Simplex.of(self.theta_["start"], starts),
+            "transitions": Simplex.of(self.theta_["transitions"], departures),
+            **emitted,
+        }
 
     def _logit_blocks(self) -> tuple[str, ...]:
-        return (*self.own_blocks, *super()._logit_blocks())
+        return (*self.latent_blocks, *super()._logit_blocks())
 
     def _n_states(self) -> int:
         raise NotImplementedError
-
-    def _pseudocount(self) -> float:
-        return 0.1
 
     def _in_a_row(self) -> bool:
         return False

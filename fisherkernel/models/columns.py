@@ -67,12 +67,16 @@ class Columns(Declared):
         names = []
         for name, mask in self.masks.items():
             axes = [[str(index) for index in range(length)] for length in mask.shape]
-            for axis, words in labels.get(name, {}).items():
-                axes[axis] = words
+            for axis, texts in labels.get(name, {}).items():
+                axes[axis] = texts
             for entry in np.argwhere(mask).tolist():
-                where = ",".join(words[index] for words, index in zip(axes, entry, strict=True))
+                where = ",".join(texts[index] for texts, index in zip(axes, entry, strict=True))
                 names.append(f"{name}[{where}]" if entry else name)
         return np.array(names, dtype=object)
+
+
+def shapes_of(blocks: Theta) -> dict[str, tuple[int, ...]]:
+    return {name: np.shape(block) for name, block in blocks.items()}
 
 
 def short_name(block: str) -> str:

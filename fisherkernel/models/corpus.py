@@ -42,17 +42,15 @@ class Shard:
             lengths[positions] = np.diff(batch.bounds)
         firsts = running_total(lengths)
         places = chosen.searchsorted(firsts)
-        values = np.empty(
-            (len(chosen), *self.batches[0].values.shape[1:]),
-            np.result_type(*(b.values for b in self.batches)),
-        )
+        dtype = np.result_type(*(batch.values for batch in self.batches))
+        values = np.empty((len(chosen), *self.batches[0].values.shape[1:]), dtype)
         times = np.empty(len(chosen))
         for positions, batch in zip(self.positions, self.batches, strict=True):
             slots, runs = ranges(places[positions], places[positions + 1])
             rows = chosen[slots] + np.repeat(batch.bounds[:-1] - firsts[positions], np.diff(runs))
-            own = span_of(batch.offsets, rows)
+            spans = span_of(batch.offsets, rows)
             values[slots] = batch.values[rows]
-            times[slots] = (rows - batch.offsets[own] + 0.5) / np.diff(batch.offsets)[own]
+            times[slots] = (rows - batch.offsets[spans] + 0.5) / np.diff(batch.offsets)[spans]
         return values, times
 
     def totals(self, statistics: Callable[[Batch], Theta]) -> Theta:
@@ -63,7 +61,8 @@ class Corpus:
     """A `Shard` for each part of a collection, kept where that part is."""
 
     def __init__(self, shards: Kept) -> None:
-        self.shards, counts = shards, np.array(shards.each(Shard.count))
+        self.shards = shards
+        counts = np.array(shards.each(Shard.count))
         self.firsts = running_total(counts[:, 0])
         self.n_rows, self.n_sequences = counts.sum(axis=0).tolist()
 
@@ -72,8 +71,8 @@ class Corpus:
         size = self.n_rows
         chosen = np.arange(size) if size <= limit else np.sort(rng.choice(size, limit, False))
         parts = np.split(chosen, chosen.searchsorted(self.firsts[1:-1]))
-        found = self.shards.each(Shard.rows, list(map(np.subtract, parts, self.firsts)))
-        values, times = zip(*(pair for pair in found if len(pair[0])), strict=True)
+        pairs = self.shards.each(Shard.rows, list(map(np.subtract, parts, self.firsts)))
+        values, times = zip(*(pair for pair in pairs if len(pair[0])), strict=True)
         return np.concatenate(values), np.concatenate(times)
 
     def totals(self, statistics: Callable[[Batch], Theta]) -> Theta:

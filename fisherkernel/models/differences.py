@@ -18,9 +18,9 @@ _FIRST_STEP = 2.0**-7
 _GROWTH, _MOST_GROWTHS = 64.0, 8
 # Not a ratio of small integers, so that coarsely rounded values cannot agree by chance.
 _SHRINKAGE, _MOST_SHRINKAGES = np.e, 60
-# Shares of the slope's natural size: the error aimed for, and the most that is accepted.
+# Fractions of the slope's natural size: the error aimed for, and the most that is accepted.
 _WANTED, _TOLERATED = 1e-9, 1e-6
-# Shares of |ℓ|: its rounding error, and the least change that a first step should make.
+# Fractions of |ℓ|: its rounding error, and the least change that a first step should make.
 _ROUNDING, _FAINT = 8e-15, 1e-7
 # In nats. A step with a larger second difference has left the neighbourhood of θ.
 _LARGEST_BEND = 0.1
@@ -31,22 +31,27 @@ def slopes(profile: Profile, value: float, base: Array) -> Array:
 
     `base` holds the log-likelihoods there.
     """
-    found, rows = np.zeros(len(base)), np.arange(len(base))
+    derivatives = np.zeros(len(base))
+    rows = np.arange(len(base))
     step = max(_FIRST_STEP, 2.0**-30 * abs(value))
     with np.errstate(all="ignore"):
         for growths_left in range(_MOST_GROWTHS, -1, -1):
             step = (value + step) - value
             sides = np.array([profile(value + step, rows), profile(value - step, rows)])
             change = np.abs(sides - base[rows]).max(axis=0)
-            faint = (change > 0) & (change < _FAINT * (1 + np.abs(base[rows]))) & bool(growths_left)
+            faint = (change > 0) & (change < _FAINT * (1 + np.abs(base[rows]))) & (growths_left > 0)
             # An item that does not depend on the parameter keeps its 0.
-            if (ready := ~faint & (change != 0)).any():
-                own = rows[ready]
-                found[own] = _extrapolated(profile, value, step, own, base[own], sides[:, ready])
-            rows, step = rows[faint], step * _GROWTH
+            ready = ~faint & (change != 0)
+            if ready.any():
+                chosen = rows[ready]
+                derivatives[chosen] = _extrapolated(
+                    profile, value, step, chosen, base[chosen], sides[:, ready]
+                )
+            rows = rows[faint]
             if not len(rows):
                 break
-    return found
+            step *= _GROWTH
+    return derivatives
 
 
 def _extrapolated(
@@ -54,11 +59,13 @@ def _extrapolated(
 ) -> Array:
     """Shrink the step, from one whose two `sides` are known."""
     best, least = np.full(len(rows), np.nan), np.full(len(rows), _TOLERATED)
-    rounding, pending = _ROUNDING * (1 + np.abs(base)), np.ones(len(rows), bool)
+    rounding = _ROUNDING * (1 + np.abs(base))
+    pending = np.ones(len(rows), bool)
     step_before = step_first = np.nan
     slope_before = fourth_before = bend_before = bend_first = rough = np.full(len(rows), np.nan)
     for _ in range(_MOST_SHRINKAGES):
-        slope, bend = (sides[0] - sides[1]) / (2 * step), np.abs(sides.sum(axis=0) - 2 * base)
+        slope = (sides[0] - sides[1]) / (2 * step)
+        bend = np.abs(sides.sum(axis=0) - 2 * base)
         fourth = slope + (slope - slope_before) / ((step_before / step) ** 2 - 1)
         correction = (fourth - fourth_before) / ((step_first / step) ** 2 - 1)
         change = np.abs(sides - base).max(axis=0)

@@ -3,19 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY
-from typing import Any
 
 import numpy as np
 
 from .._utils.declared import declared
-from .._utils.rules import (
-    Count,
-    Natural,
-    NonNegative,
-    Positive,
-)
+from .._utils.rules import Count, Natural, NonNegative, Positive
 from .._utils.threads import ordered_map
-from .._utils.types import Array, Seed, Theta
+from .._utils.types import Array, Item, Seed, Theta
 from ..data.batch import Batch, running_total
 from ..data.chunks import ChunkSize
 from ..data.collection import Items
@@ -52,7 +46,7 @@ class GMM(LatentModel):
     max_descriptors : int
         Train on a random sample of at most this many descriptors.
     variance_floor : float
-        The share of each channel's variance that is added to every component's.
+        The fraction of each channel's variance that is added to every component's.
     emission : str or Emission
         Another family for the components, as in `HMM`. Its blocks then follow "weights", and
         `covariance_type` and `variance_floor` are for it to set.
@@ -66,7 +60,7 @@ class GMM(LatentModel):
     (10, 27)
     """
 
-    own_blocks = ("weights",)
+    latent_blocks = ("weights",)
 
     n_components: Count = 64
     covariance_type: CovarianceType = "diag"
@@ -97,7 +91,7 @@ class GMM(LatentModel):
             raise ValueError(f"Residuals need Gaussian components, not {self.emission_!r}.")
         return statistics["count"], statistics["first"]
 
-    def _fit(self, items: Items, y: Any) -> Theta:
+    def _fit(self, items: Items, y: Array | None) -> Theta:
         return self._run_em(items, self.random_state, self.max_iter, self.tol, self.n_init)
 
     def _check_state(self) -> None:
@@ -107,14 +101,12 @@ class GMM(LatentModel):
 
     def _learn_input(self, items: Items) -> None:
         self._check_collection(items)
+        defaults = GMM.covariance_type, GMM.variance_floor
         if self.emission == "gaussian":
             self.emission_ = Gaussian(
                 self.covariance_type, variance_floor=self.variance_floor, allow_nan=self.allow_nan
             )
-        elif (self.covariance_type, self.variance_floor) == (
-            GMM.covariance_type,
-            GMM.variance_floor,
-        ):
+        elif (self.covariance_type, self.variance_floor) == defaults:
             self.emission_ = new_emission(self.emission, allow_nan=self.allow_nan)
         else:
             raise ValueError(
@@ -135,8 +127,8 @@ class GMM(LatentModel):
     def _tile_rows(self) -> int:
         return max(_TILE_CELLS // max(padded(self.n_components), self.n_channels_ or 1), 256)
 
-    def _shard(self, items: Items, rng: np.random.Generator, share: float) -> Shard:
-        rows = sample_rows(items, self._prepare, math.ceil(share * self.max_descriptors), rng)
+    def _shard(self, items: Items, rng: np.random.Generator, fraction: float) -> Shard:
+        rows = sample_rows(items, self._prepare, math.ceil(fraction * self.max_descriptors), rng)
         tiles = np.split(rows, range(self._tile_rows(), len(rows), self._tile_rows()))
         return Shard(list(np.arange(len(tiles))[:, None]), list(map(Batch.of, tiles)))
 
@@ -148,14 +140,14 @@ class GMM(LatentModel):
         return self._with_emission({"weights": np.zeros(self.n_components - 1)}, emission)
 
     def _expect(self, theta: Theta, batch: Batch, *, statistics: bool = True) -> Theta:
-        log_weights, step = log_softmax(_logits(theta)), self._tile_rows()
+        log_weights = log_softmax(_logits(theta))
+        step = self._tile_rows()
 
         def expect_tile(first: int) -> Theta:
-            own, values = self.emission_.recentred(
-                self._emitted(theta), batch.values[first : first + step]
-            )
+            tile = batch.values[first : first + step]
+            blocks, values = self.emission_.recentred(self._emitted(theta), tile)
             bounds = np.clip(batch.bounds - first, 0, len(values))
-            table = self._table(own, values, len(log_weights))
+            table = self._table(blocks, values, len(log_weights))
             by_row = mixture_posteriors(table, log_weights)
             owners = np.repeat(np.arange(batch.n_items), np.diff(bounds))
             sums = {"log_likelihood": np.bincount(owners, by_row, batch.n_items)}
@@ -163,12 +155,10 @@ class GMM(LatentModel):
                 return sums
             posteriors = table[:, : len(log_weights)]
             if self.emission_.count_statistic is None:
-                sums["weights"] = np.array(
-                    [own.sum(axis=0) for own in np.split(posteriors, bounds[1:-1])]
-                )
-            return self._with_emission(
-                sums, self.emission_.batch_statistics(own, values, posteriors, bounds)
-            )
+                by_item = np.split(posteriors, bounds[1:-1])
+                sums["weights"] = np.array([rows.sum(axis=0) for rows in by_item])
+            emitted = self.emission_.batch_statistics(blocks, values, posteriors, bounds)
+            return self._with_emission(sums, emitted)
 
         return add_up(ordered_map(expect_tile, range(0, max(len(batch.values), 1), step)))
 
@@ -183,9 +173,9 @@ class GMM(LatentModel):
         return self._expect(self.theta_, items, statistics=False)["log_likelihood"]
 
     def _step_statistics(self, batch: Batch) -> Callable[[slice], Theta]:
-        values = (
-            batch.values.astype(np.float64) if batch.values.dtype == np.float32 else batch.values
-        )
+        values = batch.values
+        if values.dtype == np.float32:
+            values = values.astype(np.float64)
         return lambda rows: self._expect(self.theta_, Batch.of(values[rows]).stepwise())
 
     def _counts(self, statistics: Theta) -> Array:
@@ -193,23 +183,18 @@ class GMM(LatentModel):
 
     def _gradient(self, theta: Theta, statistics: Theta) -> Theta:
         weights = logit_gradient(self._counts(statistics), _logits(theta))[:, :-1]
-        return {
-            "weights": weights,
-            **self.emission_.batch_gradient(self._emitted(theta), statistics),
-        }
+        emitted = self.emission_.batch_gradient(self._emitted(theta), statistics)
+        return {"weights": weights, **emitted}
 
     def _maximize(self, theta: Theta, totals: Theta) -> Theta:
         logs = np.log(self._counts(totals) + _WEIGHT_PSEUDOCOUNT)
-        return {
-            "weights": logs[:-1] - logs[-1],
-            **self.emission_.maximize(self._emitted(theta), totals),
-        }
+        emitted = self.emission_.maximize(self._emitted(theta), totals)
+        return {"weights": logs[:-1] - logs[-1], **emitted}
 
-    def _sample_batch(self, lengths: Array, rng: np.random.Generator) -> list[Any]:
+    def _sample_batch(self, lengths: Array, rng: np.random.Generator) -> list[Item]:
         components = rng.choice(len(self.weights_), lengths.sum(), p=self.weights_)
-        return self.emission_.sample(
-            self._emitted(self.theta_), components, running_total(lengths), rng
-        )
+        offsets = running_total(lengths)
+        return self.emission_.sample(self._emitted(self.theta_), components, offsets, rng)
 
     def _views(self) -> Theta:
         return {"weights_": np.exp(log_softmax(_logits(self.theta_))), **super()._views()}
@@ -217,7 +202,8 @@ class GMM(LatentModel):
     def _analytic_information(self) -> dict[str, Information] | None:
         """The information if each descriptor's component were known."""
         weights = self.weights_
-        if (blocks := self._emission_information(weights)) is None:
+        blocks = self._emission_information(weights)
+        if blocks is None:
             return None
         # The logits have the information diag(w) − w wᵀ, less its last row and column.
         free = weights[:-1][weights[:-1] > 0]

@@ -6,14 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._utils.declared import declared
-from .._utils.rules import (
-    Count,
-    Natural,
-    NonNegative,
-    Positive,
-    check,
-    one_of,
-)
+from .._utils.rules import Count, Natural, NonNegative, Positive, check, one_of
 from .._utils.types import Array, Seed, Theta
 from ..data.batch import parts_of
 from ..data.collection import Items, item_length
@@ -58,7 +51,7 @@ class HMM(ChainModel):
     allow_nan : bool
         Have the emission treat NaN as a missing value.
     time_axis : {"auto", "first", "last"}
-        "last" reads items of (channels, steps). "auto" is "first", but stops where in doubt.
+        "last" reads items of (channels, steps). "auto" is "first", but stops where it is ambiguous.
     n_jobs : int, optional
         Threads; -1 for all.
     verbose : bool
@@ -83,14 +76,11 @@ class HMM(ChainModel):
     pseudocount: Positive = 0.1
     allow_nan: bool = False
 
-    def _fit(self, items: Items, y: Any) -> Theta:
+    def _fit(self, items: Items, y: Array | None) -> Theta:
         return self._run_em(items, self.random_state, self.max_iter, self.tol, self.n_init)
 
     def _n_states(self) -> int:
         return self.n_states
-
-    def _pseudocount(self) -> float:
-        return self.pseudocount
 
     def _learn_input(self, items: Items) -> None:
         family = self._detect_family(items) if self.emission == "auto" else self.emission
@@ -116,10 +106,10 @@ class HMM(ChainModel):
         size = self.n_states
         if isinstance(self.topology, str):
             check("topology", self.topology, one_of(["ergodic", "left-right", "positional"]))
-            if self.topology != "ergodic":
-                stays = np.arange(size) >= (size - 1 if self.topology == "positional" else 0)
-                return np.arange(size) == 0, np.diag(stays) | np.eye(size, k=1, dtype=bool)
-            return np.ones(size, bool), np.ones((size, size), bool)
+            if self.topology == "ergodic":
+                return np.ones(size, bool), np.ones((size, size), bool)
+            stays = np.arange(size) >= (size - 1 if self.topology == "positional" else 0)
+            return np.arange(size) == 0, np.diag(stays) | np.eye(size, k=1, dtype=bool)
         mask = np.asarray(self.topology) != 0
         if mask.shape != (size, size):
             raise ValueError(f"A topology mask must be {size} by {size}, not {mask.shape}.")
@@ -131,7 +121,8 @@ class HMM(ChainModel):
         starts, allowed = self._allowed()
         values, times = self._starting_rows(corpus, _START_ROWS, rng)
         if not self._in_a_row():
-            labels, stay = None, _STICKINESS[attempt % len(_STICKINESS)]
+            labels = None
+            stay = _STICKINESS[attempt % len(_STICKINESS)]
         else:
             # States in a row start from equal spans of time, and from random spans on a restart.
             cuts = np.arange(1, self.n_states) / self.n_states
@@ -140,8 +131,8 @@ class HMM(ChainModel):
         weights = (1 - stay) * allowed / allowed.sum(axis=1, keepdims=True)
         weights += stay * np.diag(allowed.diagonal())
         emission = self.emission_.start(values, labels, self.n_states, rng)
-        own = {"start": logits_of(starts * 1.0), "transitions": logits_of(weights)}
-        return self._with_emission(own, emission)
+        latent = {"start": logits_of(starts * 1.0), "transitions": logits_of(weights)}
+        return self._with_emission(latent, emission)
 
 
 def _all_integers(items: Items) -> bool:

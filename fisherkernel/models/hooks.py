@@ -6,17 +6,24 @@ These are functions and not methods, so that they take no names from a plugin's 
 import copy
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._utils.types import Array, Theta
+from .._utils.types import Array, Item, Theta
 from ..data.batch import Recordings, sequences_of, span_of
 from ..data.collection import ItemError, Items, Listed, numbered
 from .differences import in_single_precision, slopes
 
 if TYPE_CHECKING:
     from .base import GenerativeModel
+
+
+def require_finite(values: Array, problem: str) -> None:
+    """Refuse the first item whose value, or row of values, is not finite."""
+    faulty = np.nonzero(~np.isfinite(values))[0]
+    if len(faulty):
+        raise ItemError(faulty[0], problem)
 
 
 def sequences_for(model: "GenerativeModel", items: Items) -> tuple[Items, Array]:
@@ -46,36 +53,37 @@ def log_likelihoods(model: "GenerativeModel", chunk: Items) -> Array:
 
 
 def scores(model: "GenerativeModel", chunk: Items) -> Theta:
-    return _summed(model, lambda own: model._score_batch(model._prepare(own)), chunk)
+    return _summed(model, lambda part: model._score_batch(model._prepare(part)), chunk)
 
 
 def lengths(model: "GenerativeModel", chunk: Items) -> Array:
-    return _summed(model, lambda own: {"total": model._item_length_batch(own)}, chunk)["total"]
+    return _summed(model, lambda part: {"total": model._item_length_batch(part)}, chunk)["total"]
 
 
-def step_contributions(model: "GenerativeModel", item: Any, direction: Theta) -> Array | None:
+def step_contributions(model: "GenerativeModel", item: Item, direction: Theta) -> Array | None:
     if model.takes_collection:
         return model._step_contributions(item, direction)
     sequences = model._prepare(sequences_for(model, Listed([item]))[0])
-    parts: list[Any] = [model._step_contributions(own, direction) for own in sequences]
-    return None if any(part is None for part in parts) else np.concatenate(parts)
+    parts = [model._step_contributions(sequence, direction) for sequence in sequences]
+    known = [part for part in parts if part is not None]
+    return np.concatenate(known) if len(known) == len(parts) else None
 
 
-def difference_scores(model: "GenerativeModel", items: list[Any]) -> Theta:
+def difference_scores(model: "GenerativeModel", items: list[Item]) -> Theta:
     """`_score_batch`, from log-likelihoods alone."""
     base = np.asarray(model._log_likelihood_batch(items), np.float64)
-    if not (finite := np.isfinite(base)).all():
-        raise ItemError(int(finite.argmin()), "has no finite log-likelihood, so it has no score.")
+    require_finite(base, "has no finite log-likelihood, so it has no score.")
     single = in_single_precision(base)
     blocks = {name: np.zeros((*block.shape, len(items))) for name, block in model.theta_.items()}
     for name in model.needed_blocks or model.theta_:
         for entry in np.argwhere(model.theta_[name] > -np.inf).tolist():
-            index: Any = tuple(entry)
+            index = tuple(entry)
             profile = partial(_profile, model, items, name, index)
-            found = blocks[name][index] = slopes(profile, float(model.theta_[name][index]), base)
-            if single or np.isnan(found).any():
+            blocks[name][index] = slopes(profile, float(model.theta_[name][index]), base)
+            failed = np.isnan(blocks[name][index])
+            if single or failed.any():
                 raise ItemError(
-                    int(np.isnan(found).argmax()),
+                    int(failed.argmax()),
                     f"has no accurate finite difference for {name}{entry or ''}. The "
                     "log-likelihood must be smooth there, and must be computed in float64 and "
                     "not in float32. Otherwise write _score.",
@@ -84,7 +92,12 @@ def difference_scores(model: "GenerativeModel", items: list[Any]) -> Theta:
 
 
 def _profile(
-    model: "GenerativeModel", items: list[Any], name: str, index: Any, value: float, rows: Array
+    model: "GenerativeModel",
+    items: list[Item],
+    name: str,
+    index: tuple[int, ...],
+    value: float,
+    rows: Array,
 ) -> Array:
     """Some items' log-likelihoods with one parameter changed; NaN if it may not go there."""
     twin = copy.copy(model)

@@ -6,23 +6,23 @@ from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils.declared import declared, is_fitted, learned, require_match
-from .._utils.rules import (
-    Natural,
-)
+from .._utils.rules import Natural
 from .._utils.threads import single_threaded_blas
-from .._utils.types import Array, Seed, Theta, as_generator
+from .._utils.types import Array, Item, ItemsLike, Seed, Theta, as_generator
 from ..data.batch import Batch, span_of
-from ..data.collection import ItemError, Items, Listed
+from ..data.collection import Items, Listed
 from ..data.sampling import sample_rows
 from ..emissions import Emission
 from ..information import Diagonal, Information, Weighted, free_entries
 from .base import GenerativeModel
-from .columns import by_first_axis, short_name
+from .columns import by_first_axis, shapes_of, short_name
 from .corpus import Corpus, Shard, add_up
 from .em import best_run, climb
+from .hooks import require_finite
 from .scorer import Scorer
 
 _STEP_VALUES = 1 << 20
@@ -53,7 +53,8 @@ class LatentModel(GenerativeModel):
 
     uses_labels = False
     takes_collection = True
-    own_blocks: ClassVar[tuple[str, ...]] = ()
+    # The blocks that describe the hidden states, and are not the emission's.
+    latent_blocks: ClassVar[tuple[str, ...]] = ()
 
     emission_: Emission = learned()
     # A converted model was trained elsewhere.
@@ -75,8 +76,7 @@ class LatentModel(GenerativeModel):
 
     @property
     def takes_nan(self) -> bool:
-        family = self.emission_ if is_fitted(self) else self.get_params(deep=False).get("emission")
-        return self.allow_nan or (isinstance(family, Emission) and family.allow_nan)
+        return self.emission_.allow_nan if is_fitted(self) else self.allow_nan
 
     @property
     def parameters_(self) -> Theta:
@@ -84,7 +84,7 @@ class LatentModel(GenerativeModel):
         check_is_fitted(self)
         return {name: np.array(values) for name, values in self._views().items()}
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: ItemsLike, y: ArrayLike | None = None) -> float:
         """Compute the mean log-likelihood of an observation, which a grid search maximises.
 
         Only what is observed counts: a step that lacks half its channels is half an observation.
@@ -101,7 +101,7 @@ class LatentModel(GenerativeModel):
         total, n_observations = self._evidence(X)
         return total / n_observations
 
-    def bic(self, X: Any) -> float:
+    def bic(self, X: ItemsLike) -> float:
         """Compute −2 log P(X) + p log N, for p free parameters and N observations. Lower is better.
 
         Parameters
@@ -115,7 +115,7 @@ class LatentModel(GenerativeModel):
         total, n_observations = self._evidence(X)
         return -2 * total + self._n_free() * math.log(n_observations)
 
-    def aic(self, X: Any) -> float:
+    def aic(self, X: ItemsLike) -> float:
         """Compute −2 log P(X) + 2 p, for p free parameters. Lower is better.
 
         Parameters
@@ -128,20 +128,18 @@ class LatentModel(GenerativeModel):
         """
         return -2 * self._evidence(X)[0] + 2 * self._n_free()
 
-    def _evidence(self, X: Any) -> tuple[float, float]:
+    def _evidence(self, X: ItemsLike) -> tuple[float, float]:
         """The log-likelihood of all the items, and their number of observations."""
         with self._applying(X) as items:
             scorer = Scorer.of(self)
 
-            def sums(part: Items) -> Array:
-                chunks = scorer.map(
-                    lambda c: [scorer.log_likelihoods(c).sum(), self._count_observations(c).sum()],
-                    part,
-                    "likelihoods",
-                )
-                return np.sum([pair for _, pair in chunks], axis=0)
+            def of_chunk(chunk: Items) -> list[float]:
+                return [scorer.log_likelihoods(chunk).sum(), self._count_observations(chunk).sum()]
 
-            total, n_observations = items.reduce(sums, sum).tolist()
+            def of_part(part: Items) -> Array:
+                return np.sum([pair for _, pair in scorer.map(of_chunk, part, "likelihoods")], 0)
+
+            total, n_observations = items.reduce(of_part, sum).tolist()
         if not n_observations:
             raise ValueError("X holds no observations.")
         return total, n_observations
@@ -226,8 +224,8 @@ class LatentModel(GenerativeModel):
     def _maximize(self, theta: Theta, totals: Theta) -> Theta:
         raise NotImplementedError
 
-    def _shard(self, items: Items, rng: np.random.Generator, share: float) -> Shard:
-        """Pack the items for training, within this share of any limit on the observations."""
+    def _shard(self, items: Items, rng: np.random.Generator, fraction: float) -> Shard:
+        """Pack the items for training, within this fraction of any limit on the observations."""
         raise NotImplementedError
 
     def _start(self, corpus: Corpus, attempt: int, rng: np.random.Generator) -> Theta:
@@ -248,32 +246,30 @@ class LatentModel(GenerativeModel):
 
     def _emitted(self, theta: Theta) -> Theta:
         """The emission's blocks."""
-        return {name: block for name, block in theta.items() if name not in self.own_blocks}
+        return {name: block for name, block in theta.items() if name not in self.latent_blocks}
 
-    def _with_emission(self, own: Theta, emitted: Theta) -> Theta:
+    def _with_emission(self, latent: Theta, emitted: Theta) -> Theta:
         """The model's blocks or statistics, and then the emission's."""
-        if taken := emitted.keys() & {*own, "log_likelihood", "n_steps"}:
-            raise ValueError(
-                f"{self.emission_!r} uses the names {sorted(taken)}, which are reserved."
-            )
-        return own | emitted
+        if taken := sorted(emitted.keys() & {*latent, "log_likelihood", "n_steps"}):
+            raise ValueError(f"{self.emission_!r} uses the names {taken}, which are reserved.")
+        return latent | emitted
 
-    def _emission_information(self, shares: Array) -> dict[str, Information] | None:
-        """The emission's closed form, if each state has this share of the observations."""
-        blocks = self.emission_.information(self._emitted(self.theta_))
-        if blocks is None:
+    def _emission_information(self, occupancy: Array) -> dict[str, Information] | None:
+        """The emission's closed form, if each state has this fraction of the observations."""
+        closed_forms = self.emission_.information(self._emitted(self.theta_))
+        if closed_forms is None:
             return None
         operators: dict[str, Information] = {}
-        for name, own in blocks.items():
-            block, shared = self.theta_[name], name in self.emission_.shared_blocks()
+        for name, form in closed_forms.items():
+            block = self.theta_[name]
             free = free_entries(block, rows=name in self.emission_.logit_blocks)
-            weights = np.broadcast_to(1.0 if shared else shares[by_first_axis(block)], block.shape)[
-                free
-            ]
-            if isinstance(own, Information):
-                operators[name] = Weighted(own, Diagonal(weights))
+            shared = name in self.emission_.shared_blocks()
+            by_state = 1.0 if shared else occupancy[by_first_axis(block)]
+            weights = np.broadcast_to(by_state, block.shape)[free]
+            if isinstance(form, Information):
+                operators[name] = Weighted(form, Diagonal(weights))
             else:
-                operators[name] = Diagonal(np.broadcast_to(own, block.shape)[free] * weights)
+                operators[name] = Diagonal(np.broadcast_to(form, block.shape)[free] * weights)
         return operators
 
     def _run_em(
@@ -296,11 +292,9 @@ class LatentModel(GenerativeModel):
                 "Training overflowed: rescale the data to a more ordinary range. If the emission "
                 "is your own, run testing.check_emission."
             )
-        self.history_, self.converged_, self.n_iter_ = (
-            best.history,
-            best.converged,
-            len(best.history),
-        )
+        self.history_ = best.history
+        self.converged_ = best.converged
+        self.n_iter_ = len(best.history)
         return best.theta
 
     def _totals(self, theta: Theta, batch: Batch) -> Theta:
@@ -309,16 +303,14 @@ class LatentModel(GenerativeModel):
 
     def _score_batch(self, items: Batch) -> Theta:
         statistics = self._expect(self.theta_, items)
-        possible = np.isfinite(statistics["log_likelihood"])
-        if not possible.all():
-            raise ItemError(int(possible.argmin()), "has probability 0, so it has no score.")
+        require_finite(statistics["log_likelihood"], "has probability 0, so it has no score.")
         return self._gradient(self.theta_, statistics)
 
     def _step_statistics(self, batch: Batch) -> Callable[[slice], Theta]:
         """A function from a run of rows to the expected statistics of each of those rows."""
         raise NotImplementedError
 
-    def _step_contributions(self, item: Any, direction: Theta) -> Array:
+    def _step_contributions(self, item: Item, direction: Theta) -> Array:
         batch = self._prepare(Listed([item]))
         statistics_of = self._step_statistics(batch)
         step = max(_STEP_VALUES // sum(block.size for block in self.theta_.values()), 1)
@@ -330,18 +322,19 @@ class LatentModel(GenerativeModel):
                 contributions[rows] += np.tensordot(scores[name], weights, weights.ndim)
         return contributions
 
-    def _check_blocks(self, n_states: int, **own: tuple[int, ...]) -> None:
-        shapes = {name: block.shape for name, block in self.theta_.items()}
-        require_match(shapes == own | self.emission_.shapes(n_states), f"theta_ has {shapes}")
-        for name in (name for name in shapes if short_name(name) in _ALWAYS_FINITE):
-            require_match(np.isfinite(self.theta_[name]).all(), f"its {name} are not finite")
+    def _check_blocks(self, n_states: int, **latent: tuple[int, ...]) -> None:
+        shapes = shapes_of(self.theta_)
+        require_match(shapes == latent | self.emission_.shapes(n_states), f"theta_ has {shapes}")
+        for name, block in self.theta_.items():
+            if short_name(name) in _ALWAYS_FINITE:
+                require_match(np.isfinite(block).all(), f"its {name} are not finite")
 
     def _logit_blocks(self) -> tuple[str, ...]:
         return self.emission_.logit_blocks
 
     def _units(self) -> Theta:
-        own = dict.fromkeys(self.own_blocks, np.array(1.0))
-        return own | self.emission_.units(self._emitted(self.theta_))
+        latent = dict.fromkeys(self.latent_blocks, np.array(1.0))
+        return latent | self.emission_.units(self._emitted(self.theta_))
 
     def _groups(self) -> Theta:
         shared = self.emission_.shared_blocks()
@@ -350,8 +343,7 @@ class LatentModel(GenerativeModel):
         }
 
     def _channels(self) -> dict[str, tuple[Array, Array]]:
-        names = self.emission_.shapes(1)
-        return self.emission_.channels({name: self.theta_[name] for name in names})
+        return self.emission_.channels(self._emitted(self.theta_))
 
     def _axis_labels(self) -> dict[str, dict[int, list[str]]]:
         return self.emission_.axis_labels()

@@ -6,11 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._utils.declared import check_settings, declared, learned
-from .._utils.rules import (
-    Count,
-    Natural,
-    NonNegative,
-)
+from .._utils.rules import Count, Natural, NonNegative
 from .._utils.types import Array, Seed, Theta
 from ..data.batch import Batch, span_of
 from ..data.collection import Items
@@ -19,24 +15,24 @@ from ..recursions.counts import logits_of, softmax
 from .chain import ChainModel
 from .corpus import Corpus
 
-_MOST_WORDS = 8192
-_LONGEST_WORD = 6
+_MOST_KMERS = 8192
+_LONGEST_KMER = 6
 # At the start, how much of a column's probability goes to the seed's symbol.
-_SEED_SHARE = 0.7
+_SEED_WEIGHT = 0.7
 
 
 @declared("MotifHMM")
 class MotifHMM(ChainModel):
     """A background state 0, from which a sequence may pass through states 1 to `width` in a row.
 
-    EM rarely finds a motif from a random start. This starts from an over-represented word, which
+    EM rarely finds a motif from a random start. This starts from an over-represented k-mer, which
     is chosen without labels.
 
     Parameters
     ----------
     width : int
     rank : int
-        Start from the most over-represented word (0), the next that is unlike it (1), and so on.
+        Start from the most over-represented k-mer (0), the next that is unlike it (1), and so on.
     context : int
         As in `Categorical`.
     alphabet, max_iter, tol, random_state, max_steps, time_axis, n_jobs, verbose
@@ -54,7 +50,7 @@ class MotifHMM(ChainModel):
 
     emission_: Categorical = learned()
 
-    def _fit(self, items: Items, y: Any) -> Theta:
+    def _fit(self, items: Items, y: Array | None) -> Theta:
         return self._run_em(items.local("MotifHMM"), self.random_state, self.max_iter, self.tol)
 
     def _n_states(self) -> int:
@@ -68,20 +64,17 @@ class MotifHMM(ChainModel):
     def _start(self, corpus: Corpus, attempt: int, rng: np.random.Generator) -> Theta:
         batches = corpus.shards.values[0].batches
         values = np.concatenate([batch.values for batch in batches])
-        background = softmax(
-            self.emission_.start(values, np.zeros_like(values), 1, rng)["emissions"]
-        )
-        emissions = np.repeat(background, self._n_states(), axis=0)
+        background = self.emission_.start(values, np.zeros_like(values), 1, rng)["emissions"]
+        emissions = np.repeat(softmax(background), self._n_states(), axis=0)
         alphabet = self.emission_.alphabet_
         size = len(alphabet.symbols)
-        length = int(
-            np.clip(np.log(_MOST_WORDS) / np.log(max(size, 2)), 1, min(_LONGEST_WORD, self.width))
-        )
+        affordable = np.log(_MOST_KMERS) / np.log(max(size, 2))
+        length = int(np.clip(affordable, 1, min(_LONGEST_KMER, self.width)))
         coded = [batch.with_values(batch.values % alphabet.n_codes) for batch in batches]
-        word = _enriched_word(coded, size, length, self.rank)
-        for state, symbol in enumerate(word, 1 + (self.width - length) // 2):
-            emissions[state] *= 1 - _SEED_SHARE
-            emissions[state, ..., symbol] += _SEED_SHARE
+        kmer = _enriched_kmer(coded, size, length, self.rank)
+        for state, symbol in enumerate(kmer, 1 + (self.width - length) // 2):
+            emissions[state] *= 1 - _SEED_WEIGHT
+            emissions[state, ..., symbol] += _SEED_WEIGHT
         weights = np.roll(np.eye(self._n_states()), 1, axis=1)
         # A motif in about every fourth sequence.
         weights[0, :2] = 1, 0.25 * corpus.n_sequences / corpus.n_rows
@@ -89,16 +82,16 @@ class MotifHMM(ChainModel):
         return {"start": transitions[0], "transitions": transitions, "emissions": np.log(emissions)}
 
 
-def _enriched_word(batches: list[Batch], size: int, length: int, rank: int) -> tuple[int, ...]:
-    """A word that is in more sequences than its adjacent pairs of symbols would suggest."""
+def _enriched_kmer(batches: list[Batch], size: int, length: int, rank: int) -> tuple[int, ...]:
+    """A k-mer that is in more sequences than its adjacent pairs of symbols would suggest."""
     present, overall = np.zeros((2, size**length))
     for batch in batches:
         symbols = np.stack([batch.shifted(lag) for lag in range(length - 1, -1, -1)])
         rows = np.flatnonzero((batch.positions() >= length - 1) & (symbols < size).all(axis=0))
-        words = size ** np.arange(length - 1, -1, -1) @ symbols[:, rows]
-        overall += np.bincount(words, minlength=len(overall))
+        kmers = size ** np.arange(length - 1, -1, -1) @ symbols[:, rows]
+        overall += np.bincount(kmers, minlength=len(overall))
         # Once a sequence, so that a long repeat does not count many times.
-        distinct = np.unique(span_of(batch.offsets, rows) * len(overall) + words) % len(overall)
+        distinct = np.unique(span_of(batch.offsets, rows) * len(overall) + kmers) % len(overall)
         present += np.bincount(distinct, minlength=len(overall))
     expected = _markov_expectation(overall.reshape([size] * length) + 1e-9).ravel()
     n_sequences = sum(len(batch.offsets) - 1 for batch in batches)
@@ -107,18 +100,18 @@ def _enriched_word(batches: list[Batch], size: int, length: int, rank: int) -> t
     taken: set[tuple[int, ...]] = set()
     piece = max(length - 2, min(length, 2))
     for index in np.argsort(-surprise, kind="stable"):
-        word = tuple(np.array(np.unravel_index(index, [size] * length)).tolist())
-        pieces = {word[at : at + piece] for at in range(length - piece + 1)}
+        kmer = tuple(np.array(np.unravel_index(index, [size] * length)).tolist())
+        pieces = {kmer[at : at + piece] for at in range(length - piece + 1)}
         if not pieces & taken:
             taken |= pieces
             rank -= 1
             if rank < 0:
                 break
-    return word
+    return kmer
 
 
 def _markov_expectation(counts: Array) -> Array:
-    """Word counts under a first-order chain; words of one or two symbols under independence."""
+    """The counts of k-mers under a first-order chain or, where k is 1 or 2, under independence."""
     pairs = counts.reshape(len(counts), len(counts) if counts.ndim > 1 else 1, -1).sum(axis=2)
     expected = pairs.sum(axis=1)
     step = pairs / expected[:, None] if counts.ndim > 2 else expected / expected.sum()

@@ -65,9 +65,8 @@ def maximize_likelihood(
         if _expected_gain(scores) <= least_gain:
             return Maximum(parameters, None)
         if n_iter >= max_iter:
-            return Maximum(
-                parameters, f"it reached max_iter={max_iter}. Raise it, or start nearer."
-            )
+            failure = f"it reached max_iter={max_iter}. Raise it, or start nearer."
+            return Maximum(parameters, failure)
         basis = _whitening_basis(scores, partial(likelihood.hessian_times, parameters))
         allowance = min(max_iter - n_iter, _ROUND_ITERATIONS)
         parameters, gain, round_iter = _climb(likelihood, parameters, basis, allowance)

@@ -1,24 +1,25 @@
 """One model for each class."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.multiclass import type_of_target
 
 from .._utils.declared import declared, learned, require_match
-from .._utils.types import Array, Theta
+from .._utils.types import Array, Item, ItemsLike, Theta
 from ..data.chunks import ChunkSize
-from ..data.collection import Items
+from ..data.collection import Items, Result
 from ..information import Information
 from . import hooks
 from .base import GenerativeModel
-from .fitting import HoldsModel, fit_on_subsets, is_frozen, refuse_fitted
+from .fitting import fit_on_subsets, is_frozen, refuse_fitted
 from .scorer import Scorer
 
 
 @declared("PerClass")
-class PerClass(HoldsModel, GenerativeModel):
+class PerClass(GenerativeModel):
     """A clone of `model` fitted to each class, with their scores side by side.
 
     The log-likelihood is the sum over the classes' models. Blocks are named "<class>/<block>",
@@ -39,6 +40,8 @@ class PerClass(HoldsModel, GenerativeModel):
 
     takes_collection = True
 
+    model: Any
+
     classes_: Array = learned("classes")
     models_: list[GenerativeModel] = learned()
 
@@ -51,7 +54,7 @@ class PerClass(HoldsModel, GenerativeModel):
     def has_gradient(self) -> bool:
         return self.models_[0].has_gradient
 
-    def class_log_likelihood(self, X: Any) -> Array:
+    def class_log_likelihood(self, X: ItemsLike) -> Array:
         """Compute log P(x | class).
 
         Parameters
@@ -69,18 +72,23 @@ class PerClass(HoldsModel, GenerativeModel):
     def clone_with_theta(self, theta: Theta) -> Self:
         twin = super().clone_with_theta(theta)
         models = [
-            model.clone_with_theta({name: twin.theta_[f"{label}/{name}"] for name in model.theta_})
+            model.clone_with_theta(_blocks_of(label, model, twin.theta_))
             for label, model in zip(self.classes_, self.models_, strict=True)
         ]
         twin._adopt(models)
         return twin
+
+    def __sklearn_clone__(self) -> Self:
+        # Cross-validation clones before `fit`, which would then find nothing to refuse.
+        refuse_fitted(self.model)
+        return super().__sklearn_clone__()
 
     def _learn_input(self, items: Items) -> None:
         refuse_fitted(self.model)
         if is_frozen(self.model):
             raise ValueError("PerClass trains a model for each class, so it cannot be frozen.")
 
-    def _fit(self, items: Items, y: Any) -> Theta:
+    def _fit(self, items: Items, y: Array | None) -> Theta:
         items = items.local("PerClass")
         if y is None or type_of_target(y, raise_unknown=True) not in ("binary", "multiclass"):
             raise ValueError("PerClass needs y, with one class label for each item.")
@@ -100,11 +108,11 @@ class PerClass(HoldsModel, GenerativeModel):
         self.models_ = models
         self.theta_ = self._merged(lambda model: model.theta_)
 
-    def _merged(self, blocks_of: Callable[[GenerativeModel], dict[str, Any]]) -> dict[str, Any]:
+    def _merged(self, method: Callable[[GenerativeModel], dict[str, Result]]) -> dict[str, Result]:
         return {
             f"{label}/{name}": block
             for label, model in zip(self.classes_, self.models_, strict=True)
-            for name, block in blocks_of(model).items()
+            for name, block in method(model).items()
         }
 
     def _check_collection(self, items: Items) -> None:
@@ -128,17 +136,14 @@ class PerClass(HoldsModel, GenerativeModel):
     def _score_batch(self, items: Items) -> Theta:
         return self._merged(lambda model: hooks.scores(model, items))
 
-    def _step_contributions(self, item: Any, direction: Theta) -> Array | None:
-        total: Any = 0
+    def _step_contributions(self, item: Item, direction: Theta) -> Array | None:
+        parts = []
         for label, model in zip(self.classes_, self.models_, strict=True):
-            names = [name for name in model.theta_ if f"{label}/{name}" in direction]
-            part = hooks.step_contributions(
-                model, item, {n: direction[f"{label}/{n}"] for n in names}
-            )
+            part = hooks.step_contributions(model, item, _blocks_of(label, model, direction))
             if part is None:
                 return None
-            total = total + part
-        return total
+            parts.append(part)
+        return reduce(np.add, parts)
 
     def _logit_blocks(self) -> tuple[str, ...]:
         return tuple(self._merged(lambda model: dict.fromkeys(model._logit_blocks())))
@@ -161,3 +166,8 @@ class PerClass(HoldsModel, GenerativeModel):
 
     def _information_for(self, items: Items | None) -> dict[str, Information] | None:
         return self._merged(lambda model: model._information_for(items) or {}) or None
+
+
+def _blocks_of(label: object, model: GenerativeModel, merged: Theta) -> Theta:
+    """Those of the blocks that belong to one class, under the names that its model gives them."""
+    return {n: merged[f"{label}/{n}"] for n in model.theta_ if f"{label}/{n}" in merged}

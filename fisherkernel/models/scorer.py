@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -13,10 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 from .. import information
 from .._utils.declared import is_fitted
 from .._utils.outputs import Output
-from .._utils.types import Array, Seed, as_generator
+from .._utils.types import Array, Item, Seed, as_generator
 from ..data.chunks import ChunkSize
-from ..data.collection import ItemError, Items, Listed
-from ..information import Information, Summary, free_entries
+from ..data.collection import ItemError, Items, Listed, Result
+from ..information import Information, Shrinkage, Summary, free_entries
 from . import hooks
 from .columns import Columns
 
@@ -66,11 +66,14 @@ class Scorer:
     def chunk_size(self, items: Items, width: int = 0) -> ChunkSize:
         """Chunks of these items that suit the model, and results of this `width`."""
         self.model._check_collection(items)
-        size, n_parameters = self.model._chunk_size(), sum(map(np.size, self.model.theta_.values()))
+        size = self.model._chunk_size()
+        n_parameters = sum(map(np.size, self.model.theta_.values()))
         most = max(_CHUNK_SCORES // max(n_parameters, width // 16, 1) // size.group, 1) * size.group
         return replace(size, items=min(size.items, most))
 
-    def map(self, function: Callable[[Items], Any], items: Items, label: str) -> Iterator[Any]:
+    def map(
+        self, function: Callable[[Items], Result], items: Items, label: str
+    ) -> Iterator[tuple[Array, Result]]:
         return items.map(function, self.chunk_size(items), label)
 
     def rows(
@@ -92,9 +95,8 @@ class Scorer:
         scores = self.columns.gather(hooks.scores(model, chunk), len(chunk))
         if not np.isfinite(scores).all():
             row, column = np.argwhere(~np.isfinite(scores))[0]
-            raise ItemError(
-                row, f"has a score of {scores[row, column]} for {self.names()[column]}."
-            )
+            name = self.names()[column]
+            raise ItemError(row, f"has a score of {scores[row, column]} for {name}.")
         if self.length_norm:
             scores /= self.divisors(chunk)[:, None]
         return scores
@@ -102,16 +104,16 @@ class Scorer:
     def divisors(self, chunk: Items) -> Array:
         """Each item's number of observations, or 1 if it has none."""
         lengths = hooks.lengths(self.model, chunk)
-        if not (valid := (lengths >= 0) & (lengths < np.inf)).all():
+        valid = (lengths >= 0) & (lengths < np.inf)
+        if not valid.all():
             raise ItemError(int(valid.argmin()), f"has the length {lengths[valid.argmin()]}.")
         return np.where(lengths > 0, lengths, 1)
 
-    def step_contributions(self, item: Any, direction: Array) -> Array | None:
+    def step_contributions(self, item: Item, direction: Array) -> Array | None:
         """direction · score for each of the item's steps, if the model can split it."""
         length = self.divisors(Listed([item]))[0] if self.length_norm else 1
-        return hooks.step_contributions(
-            self.model, item, self.columns.unflatten(direction / length)
-        )
+        blocks = self.columns.unflatten(direction / length)
+        return hooks.step_contributions(self.model, item, blocks)
 
     def known_information(
         self, kind: str, n_draws: int | None, items: Items | None
@@ -123,7 +125,8 @@ class Scorer:
             raise ValueError(f"n_draws has no use with information={kind!r}.")
         if kind == "identity":
             return information.Diagonal(np.ones(len(self.columns)))
-        if (blocks := self.model._information_for(items)) is None:
+        blocks = self.model._information_for(items)
+        if blocks is None:
             raise ValueError(
                 f"{self.model!r} has no closed-form information; use 'diagonal', 'block' or 'full'."
             )
@@ -134,8 +137,8 @@ class Scorer:
         """Draws from the model at the items' lengths, or the items if none are wanted."""
         if n_draws is None:
             return items
-        own_seed = self.model.get_params(deep=False).get("random_state")
-        rng = as_generator(own_seed if random_state is None else random_state)
+        model_seed = self.model.get_params(deep=False).get("random_state")
+        rng = as_generator(model_seed if random_state is None else random_state)
         lengths = items.reduce(attrgetter("lengths"), np.concatenate)
         lengths = np.resize(rng.permutation(lengths[lengths > 0]), n_draws)
         try:
@@ -149,5 +152,7 @@ class Scorer:
     def _summarise(self, kind: str, items: Items) -> Summary:
         return information.summarise(kind, (u for _, u in self.map(self.scores, items, "scores")))
 
-    def estimate_information(self, kind: str, summary: Summary, shrinkage: Any) -> Information:
+    def estimate_information(
+        self, kind: str, summary: Summary, shrinkage: Shrinkage
+    ) -> Information:
         return information.estimate(kind, summary, self.units(), self.groups(), shrinkage)

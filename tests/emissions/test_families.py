@@ -99,9 +99,11 @@ def test_densities_are_scipys(name, seed, spread):
 
 def test_a_product_multiplies_its_parts():
     model = HMM(1, PRODUCT).fit(EVENTS)
-    own, item = model.parameters_, EVENTS[0]
-    normal = stats.multivariate_normal(own["size/means_"][0], own["size/covariances_"][0])
-    types = own["type/emissionprob_"][0, np.searchsorted([0, 1, 4], item[:, 1])]
+    parameters, item = model.parameters_, EVENTS[0]
+    normal = stats.multivariate_normal(
+        parameters["size/means_"][0], parameters["size/covariances_"][0]
+    )
+    types = parameters["type/emissionprob_"][0, np.searchsorted([0, 1, 4], item[:, 1])]
     expected = normal.logpdf(item[:, [2, 0]]).sum() + np.log(types).sum()
     assert model.log_likelihood([item])[0] == pytest.approx(expected, rel=1e-12)
     assert "type/emissions[0,4]" in model.get_feature_names_out()
@@ -171,8 +173,8 @@ def test_threads_dask_and_explanations(family, items):
         bag = dask.bag.from_sequence(items, npartitions=3)
         assert relative_error(FisherVector(model).fit_transform(bag).compute(), expected) < 1e-8
         assert model.fit(bag).score(bag) == pytest.approx(model.score(items))
-    for own in (HMM(2, family), GMM(2, emission=family)):
-        encoder = FisherVector(own, random_state=0).fit(items)
+    for model in (HMM(2, family), GMM(2, emission=family)):
+        encoder = FisherVector(model, random_state=0).fit(items)
         weights = np.cos(np.arange(len(encoder.get_feature_names_out())))
         steps = encoder.step_contributions(as_items(items[:1]), weights)
         assert steps.sum() == pytest.approx(encoder.transform(items[:1])[0] @ weights)

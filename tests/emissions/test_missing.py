@@ -7,17 +7,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import logsumexp
+from sklearn.frozen import FrozenEstimator
 
 from fisherkernel import GMM, HMM, FisherVector, LikelihoodRatios, PerClass, load, save
+from fisherkernel._utils.errors import Setting
 from fisherkernel.emissions import (
     Autoregressive,
     Categorical,
     Emission,
+    Gaussian,
     IndependentChannels,
     Multinomial,
     Product,
 )
 from fisherkernel.io.saving import archive
+from fisherkernel.models.fitting import allowing_nan
 from fisherkernel.testing import check_emission
 
 SERIES, LABELS = series(channels=3)
@@ -197,3 +201,13 @@ def test_an_encoder_of_format_2_still_divides_by_every_step(tmp_path, monkeypatc
     old, _ = load(tmp_path / "model")
     np.testing.assert_allclose(old.transform(["AANNNN"]), encoder.transform(["AA"]) / 3)
     np.testing.assert_allclose(old.fit(strings()).transform(["AANNNN"]), encoder.transform(["AA"]))
+
+
+def test_a_frozen_encoder_takes_nan_if_its_emission_does(rng):
+    items = rng.normal(size=(12, 20, 2))
+    encoder = FisherVector(HMM(2, Gaussian(allow_nan=True))).fit(items)
+    frozen = FrozenEstimator(encoder)
+    assert allowing_nan(frozen) is frozen
+    with pytest.raises(ValueError, match="cannot take missing") as caught:
+        allowing_nan(FrozenEstimator(FisherVector(HMM(2, Gaussian())).fit(items)))
+    assert Setting("allow_nan") in caught.value.parts

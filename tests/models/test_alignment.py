@@ -28,7 +28,7 @@ def enumerated(first, second, beta):
     for count in range(1, min(table.shape) + 1):
         for rows in combinations(range(len(first)), count):
             for columns in combinations(range(len(second)), count):
-                gaps = [b - a - 1 for own in (rows, columns) for a, b in pairwise(own)]
+                gaps = [b - a - 1 for side in (rows, columns) for a, b in pairwise(side)]
                 scores.append(table[rows, columns].sum() - sum(10 + gap for gap in gaps if gap))
     return logsumexp(beta * np.array(scores))
 
@@ -65,9 +65,9 @@ def test_the_sum_is_that_over_every_alignment(queries, subjects):
 
 
 def test_close_homologues_do_not_overflow():
-    own = families(6, 3, kept=0.9)[0]
-    long = "".join(own[::3]) + "W" * 100
-    sequences = [*own, long, long[240:] + long[:240]]
+    members = families(6, 3, kept=0.9)[0]
+    long = "".join(members[::3]) + "W" * 100
+    sequences = [*members, long, long[240:] + long[:240]]
     found = alignment_scores(packed(*sequences), packed(*sequences), 0.7)
     assert found.max() > 2000
     for row, column in [(0, 1), (0, 5), (17, 18), (18, 18), (18, 19), (19, 18)]:

@@ -44,15 +44,15 @@ def test_the_forward_pass_and_the_best_path_agree_with_every_path(seed, size, sp
     logs[rng.random(logs.shape) < 0.1] = -np.inf
     chain = start, np.array(rows), LogTable.by_step(pad(logs, -np.inf)), offsets
     totals, (states, best) = forward(*chain), viterbi(*chain)
-    for index, own in enumerate(np.split(logs, offsets[1:-1])):
-        paths = np.array(list(product(range(size), repeat=len(own))))
+    for index, table in enumerate(np.split(logs, offsets[1:-1])):
+        paths = np.array(list(product(range(size), repeat=len(table))))
         joint = start[paths[:, 0]] + chain[1][paths[:, :-1], paths[:, 1:]].sum(axis=1)
-        joint += own[np.arange(len(own)), paths].sum(axis=1)
+        joint += table[np.arange(len(table)), paths].sum(axis=1)
         expected = [logsumexp(joint), joint.max()]
         np.testing.assert_allclose([totals[index], best[index]], expected, rtol=1e-12, atol=1e-12)
         if np.isfinite(joint.max()):
             np.testing.assert_array_equal(
-                states[offsets[index] :][: len(own)], paths[joint.argmax()]
+                states[offsets[index] :][: len(table)], paths[joint.argmax()]
             )
 
 

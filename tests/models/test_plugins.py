@@ -17,6 +17,7 @@ from fisherkernel import (
     PerClass,
     Recordings,
 )
+from fisherkernel._utils.errors import Setting
 from fisherkernel.emissions import Gaussian
 from fisherkernel.testing import check_model
 
@@ -107,7 +108,7 @@ def test_differences_are_accurate_in_any_unit(power, offset, repeats):
     found = without_score(Normal._log_likelihood).fit(items).fisher_score(items)
     expected = Normal().fit(items).fisher_score(items)
     np.testing.assert_allclose(
-        *(own / np.abs(expected).max(axis=0) for own in (found, expected)), atol=1e-7
+        *(scores / np.abs(expected).max(axis=0) for scores in (found, expected)), atol=1e-7
     )
 
 
@@ -125,7 +126,7 @@ def test_differences_of_an_hmm_are_its_scores_at_the_stated_cost(unit):
     )
     found, expected = model.fit(items).fisher_score(items[:2]), hmm.fisher_score(items[:2])
     np.testing.assert_allclose(
-        *(own / np.abs(expected).max(axis=0) for own in (found, expected)), atol=1e-7
+        *(scores / np.abs(expected).max(axis=0) for scores in (found, expected)), atol=1e-7
     )
     assert unit != 1 or len(calls) <= 2 * 7 * expected.shape[1]
 
@@ -137,9 +138,7 @@ def test_differences_cope_with_states_that_an_item_hardly_uses(topology):
     model = without_score(
         None,
         lambda *_: hmm.theta_,
-        _log_likelihood_batch=lambda self, own: hmm.clone_with_theta(self.theta_).log_likelihood(
-            own
-        ),
+        _log_likelihood_batch=lambda self, X: hmm.clone_with_theta(self.theta_).log_likelihood(X),
         _logit_blocks=lambda _: ("start", "transitions"),
     )
     assert relative_error(model.fit(items).fisher_score(items), hmm.fisher_score(items)) < 1e-8
@@ -190,8 +189,11 @@ def test_a_plugin_may_take_nan():
         return -np.nansum((item - self.theta_["mean"]) ** 2)
 
     model = without_score(log_likelihood, lambda *_: {"mean": 0})
-    with pytest.raises(ValueError, match="allow_nan = True"):
+    with pytest.raises(ValueError, match="item 0 has NaN at position 0") as caught:
         model.fit(items)
+    assert Setting("allow_nan", True) in caught.value.parts
+    with pytest.raises(ValueError, match=r"item 0 has inf .*raw_items = True"):
+        model.fit([np.nan_to_num(item, nan=np.inf) for item in items])
     type(model).allow_nan = True
     found = model.fit(items).fisher_score(items)[:, 0]
     np.testing.assert_allclose(found, [2 * item.sum() for item in ITEMS])
@@ -230,12 +232,14 @@ def test_items_of_any_type_reach_the_hooks_untouched(make, count):
         counting(count).fit(items)
     model = counting(lambda item: seen.add(id(item)) or count(item), raw_items=True)
     check_model(model, items)
-    for own in (model, PerClass(model), FisherVector(model)):
+    for setting in (model, PerClass(model), FisherVector(model)):
         assert (
-            cross_val_score(FisherClassifier(own), items, labels, cv=2, error_score="raise").mean()
+            cross_val_score(
+                FisherClassifier(setting), items, labels, cv=2, error_score="raise"
+            ).mean()
             == 1
         )
-        for explanation in FisherClassifier(own).fit(items, labels).explain(items[:2]):
+        for explanation in FisherClassifier(setting).fit(items, labels).explain(items[:2]):
             assert explanation.steps.sum() == pytest.approx(
                 explanation.decision - explanation.baseline
             )
@@ -246,7 +250,7 @@ def test_items_of_any_type_reach_the_hooks_untouched(make, count):
     "item", [pd.DataFrame({"id": [1, 1], "x": [2.0, 3]}), np.array([1, np.nan])]
 )
 def test_raw_items_are_not_read_as_tables_or_as_padded(item):
-    model = counting(lambda own: 1 + (own is item), raw_items=True)
+    model = counting(lambda other: 1 + (other is item), raw_items=True)
     encoder = FisherVector(PerClass(model), information="identity", norm=None)
     np.testing.assert_allclose(
         encoder.fit_transform([item, item.copy()], [0, 1]), [[0, 1], [-1, 0]], atol=1e-9

@@ -1,22 +1,22 @@
 """hmmlearn and scikit-learn estimators as models: they train, and our code scores."""
 
 import copy
-from typing import Any
 
 import numpy as np
 from sklearn import mixture
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from ..._utils.types import Array
 from ...data.batch import Batch
 from ...data.collection import Items
-from ...emissions import Categorical, Emission, Gaussian
+from ...emissions import Categorical, Emission, Gaussian, GaussianMixture, Poisson
 from ...recursions.counts import logits_of
 from ..base import GenerativeModel
 from ..gmm import GMM
 from ..hmm import HMM
+from ..latent import LatentModel
 from .hmmlearn_families import family_of, import_emission
 
 _MIXTURES = (mixture.GaussianMixture, mixture.BayesianGaussianMixture)
@@ -25,9 +25,10 @@ _PARAMETERS = {
     "s": "startprob_", "t": "transmat_", "e": "emissionprob_",
     "m": "means_", "c": "covars_", "w": "weights_", "l": "lambdas_",
 }  # fmt: skip
+_EMISSION_LETTERS: dict[type, str] = {Gaussian: "mc", GaussianMixture: "mcw", Poisson: "l"}
 
 
-def as_model(estimator: Any) -> GenerativeModel:
+def as_model(estimator: BaseEstimator) -> GenerativeModel:
     """Convert a trained hmmlearn model or scikit-learn mixture to a frozen `HMM` or `GMM`.
 
     The result survives cloning, and `fit` leaves it as it is. Variational and Bayesian
@@ -61,7 +62,7 @@ def as_model(estimator: Any) -> GenerativeModel:
     return model
 
 
-def _family(estimator: Any) -> Emission:
+def _family(estimator: BaseEstimator) -> Emission:
     if isinstance(estimator, _MIXTURES):
         return Gaussian(estimator.covariance_type)
     family = family_of(estimator)
@@ -73,24 +74,22 @@ def _family(estimator: Any) -> Emission:
     return family
 
 
-def _letters(estimator: Any) -> str:
+def _letters(estimator: BaseEstimator) -> str:
     """The parameters that this kind of hmmlearn model has."""
-    own = {"Gaussian": "mc", "GaussianMixture": "mcw", "Poisson": "l"}
-    return "st" + own.get(type(_family(estimator)).__name__, "e")
+    return "st" + _EMISSION_LETTERS.get(type(_family(estimator)), "e")
 
 
-def missing_parameters(estimator: Any) -> list[str]:
+def missing_parameters(estimator: BaseEstimator) -> list[str]:
     """What an estimator lacks to be complete. `check_is_fitted` cannot tell for hmmlearn."""
     if isinstance(estimator, _MIXTURES):
-        return [
-            name for name in ("weights_", "means_", "covariances_") if not hasattr(estimator, name)
-        ]
-    names = [_PARAMETERS[letter] for letter in _letters(estimator)]
-    held = {"covars_": "_covars_" in vars(estimator)}
-    return [name for name in names if not (held.get(name) or hasattr(estimator, name))]
+        names = ["weights_", "means_", "covariances_"]
+    else:
+        names = [_PARAMETERS[letter] for letter in _letters(estimator)]
+    # GaussianHMM holds its covars_ as _covars_, and cannot show them until it has been used.
+    return [n for n in names if not (f"_{n}" in vars(estimator) or hasattr(estimator, n))]
 
 
-def refuse_lost_start(estimator: Any) -> None:
+def refuse_lost_start(estimator: BaseEstimator) -> None:
     """A clone lacks hand-set parameters, and hmmlearn would quietly make up others."""
     if isinstance(estimator, _MIXTURES):
         return
@@ -102,9 +101,10 @@ def refuse_lost_start(estimator: Any) -> None:
         )
 
 
-def train_foreign(estimator: Any, items: Items, universe: Items) -> GenerativeModel:
+def train_foreign(estimator: BaseEstimator, items: Items, universe: Items) -> GenerativeModel:
     """Train a clone on `items`, which are among `universe`, and convert it."""
-    estimator, family = clone(estimator), _family(estimator)
+    estimator = clone(estimator)
+    family = _family(estimator)
     if isinstance(estimator, _MIXTURES):
         items.refuse_matrix("an item of a mixture is a whole set of descriptors")
     if isinstance(family, Categorical):
@@ -122,12 +122,14 @@ def train_foreign(estimator: Any, items: Items, universe: Items) -> GenerativeMo
     return model
 
 
-def _fit_chain(estimator: Any, values: Array, batch: Batch) -> None:
+def _fit_chain(estimator: BaseEstimator, values: Array, batch: Batch) -> None:
     batch.refuse_empty()
     estimator.fit(values, np.diff(batch.offsets))
 
 
-def _train_categorical(estimator: Any, family: Categorical, items: Items, universe: Items) -> HMM:
+def _train_categorical(
+    estimator: BaseEstimator, family: Categorical, items: Items, universe: Items
+) -> LatentModel:
     size = estimator.n_features
     family.learn_input(universe, "auto" if size is None else list(range(size)))
     alphabet = family.alphabet_
@@ -137,14 +139,14 @@ def _train_categorical(estimator: Any, family: Categorical, items: Items, univer
         raise batch.error(row, "an ambiguity code", "hmmlearn cannot train on it, but HMM can.")
     estimator.n_features = len(alphabet.symbols)
     _fit_chain(estimator, batch.values[:, None], batch)
-    model: Any = _convert(estimator)
+    model = _convert(estimator)
     # hmmlearn saw codes; give them their symbols back.
     family.alphabet_ = alphabet.restricted(estimator.emissionprob_.any(axis=0))
     model.emission_ = family
     return model
 
 
-def _refuse_swamped(model: Any, values: Array, name: str) -> None:
+def _refuse_swamped(model: LatentModel, values: Array, name: str) -> None:
     """The peers' variance floors are absolute, and they square uncentred data."""
     spread = values.var(axis=0).sum()
     draws = np.concatenate(model.sample([1] * 200, 0))
@@ -157,30 +159,27 @@ def _refuse_swamped(model: Any, values: Array, name: str) -> None:
         )
 
 
-def _convert(estimator: Any) -> GenerativeModel:
-    emission, name = _family(estimator), type(estimator).__name__
+def _convert(estimator: BaseEstimator) -> LatentModel:
     unusable = ValueError(
-        f"{name} holds NaN or invalid parameters, so its training failed. Try fewer states, "
-        "standardised data, or fisherkernel's HMM or GMM."
+        f"{type(estimator).__name__} holds NaN or invalid parameters, so its training failed. Try "
+        "fewer states, standardised data, or fisherkernel's HMM or GMM."
     )
     try:
         with np.errstate(invalid="ignore", divide="ignore"):
             convert = _convert_mixture if isinstance(estimator, _MIXTURES) else _convert_chain
-            model = convert(estimator, emission)
+            model = convert(estimator)
     except np.linalg.LinAlgError:
         raise unusable from None
-    blocks = model.theta_
-    if (
-        not all((b < np.inf).all() for b in blocks.values())
-        or np.isinf(blocks.get("scales", 0)).any()
-    ):
+    below_infinity = all((block < np.inf).all() for block in model.theta_.values())
+    if not below_infinity or np.isinf(model.theta_.get("scales", 0)).any():
         raise unusable
     if type(estimator) is not mixture.BayesianGaussianMixture:
         _compare_likelihoods(model, estimator)
     return model
 
 
-def _convert_mixture(estimator: Any, emission: Any) -> GenerativeModel:
+def _convert_mixture(estimator: BaseEstimator) -> LatentModel:
+    emission = Gaussian(estimator.covariance_type)
     model = GMM(len(estimator.weights_), estimator.covariance_type)
     logs = np.log(np.maximum(np.asarray(estimator.weights_, np.float64), np.finfo(float).tiny))
     means = np.array(estimator.means_, dtype=np.float64)
@@ -191,7 +190,8 @@ def _convert_mixture(estimator: Any, emission: Any) -> GenerativeModel:
     return model
 
 
-def _convert_chain(estimator: Any, emission: Any) -> GenerativeModel:
+def _convert_chain(estimator: BaseEstimator) -> LatentModel:
+    emission = _family(estimator)
     transitions = np.array(estimator.transmat_, dtype=np.float64)
     # A state that was never left has a row of zeros, and nothing is known of where it leads.
     transitions[~transitions.any(axis=1)] = 1 / len(transitions)
@@ -206,7 +206,7 @@ def _convert_chain(estimator: Any, emission: Any) -> GenerativeModel:
     return model
 
 
-def _compare_likelihoods(model: GenerativeModel, estimator: Any) -> None:
+def _compare_likelihoods(model: GenerativeModel, estimator: BaseEstimator) -> None:
     """Catch a subclass with another density, and parameters that were misread."""
     probe = model.sample([20], random_state=0)[0].reshape(20, -1)
     if isinstance(estimator, _MIXTURES):

@@ -1,8 +1,7 @@
 """How emission families and their parameters map to hmmlearn's, in both directions."""
 
-from typing import Any
-
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from ..._utils.extras import require
 from ..._utils.types import Array, Theta
@@ -11,7 +10,7 @@ from ...emissions import Categorical, Emission, Gaussian, GaussianMixture, Multi
 from ...recursions.counts import logits_of
 
 
-def export(emission: Emission, views: Theta) -> Any:
+def export(emission: Emission, views: Theta) -> BaseEstimator:
     """An hmmlearn estimator with these parameters, which further training would start from."""
     hmm = require("hmmlearn.hmm", "hmmlearn")
     attributes = {name: np.array(values) for name, values in views.items()}
@@ -29,22 +28,19 @@ def export(emission: Emission, views: Theta) -> Any:
         model = hmm.MultinomialHMM(size, n_trials=trials)
     elif type(emission) is Categorical and not emission.lags:
         model = hmm.CategoricalHMM(size)
-        attributes["emissionprob_"] = _by_integer(
-            views["emissionprob_"], emission.alphabet_.symbols
-        )
+        attributes["emissionprob_"] = _by_integer(views["emissionprob_"], emission.alphabet_)
     else:
         raise ValueError(f"hmmlearn has no counterpart of {emission!r}.")
     model.init_params = ""
-    model.n_features = (
-        getattr(emission, "n_channels_", None) or attributes["emissionprob_"].shape[1]
-    )
+    model.n_features = emission.n_channels_ or attributes["emissionprob_"].shape[1]
     for name, values in attributes.items():
         setattr(model, name, values)
     return model
 
 
-def _by_integer(probabilities: Array, symbols: list[Any]) -> Array:
+def _by_integer(probabilities: Array, alphabet: Alphabet) -> Array:
     """Integer symbols keep their values in hmmlearn; others go by position in the alphabet."""
+    symbols = alphabet.symbols
     if not all(type(symbol) is int and symbol >= 0 for symbol in symbols):
         return probabilities.copy()
     spread = np.zeros((len(probabilities), max(symbols) + 1))
@@ -52,7 +48,7 @@ def _by_integer(probabilities: Array, symbols: list[Any]) -> Array:
     return spread
 
 
-def family_of(estimator: Any) -> Emission | None:
+def family_of(estimator: BaseEstimator) -> Emission | None:
     """The unfitted family that matches an hmmlearn estimator, if there is one."""
     try:
         from hmmlearn import hmm, vhmm
@@ -70,7 +66,7 @@ def family_of(estimator: Any) -> Emission | None:
     return Multinomial() if isinstance(estimator, hmm.MultinomialHMM) else None
 
 
-def import_emission(estimator: Any, emission: Emission) -> Theta:
+def import_emission(estimator: BaseEstimator, emission: Emission) -> Theta:
     """Read a trained estimator's emission parameters, and tell `emission` the form of its input."""
     if isinstance(emission, Gaussian):
         return _import_gaussian(estimator, emission)
@@ -82,9 +78,8 @@ def import_emission(estimator: Any, emission: Emission) -> Theta:
     probabilities = np.asarray(estimator.emissionprob_, dtype=np.float64)
     if isinstance(emission, Multinomial):
         emission.n_channels_ = probabilities.shape[1]
-        emission.learn_trials(
-            np.atleast_1d(1 if estimator.n_trials is None else estimator.n_trials)
-        )
+        trials = 1 if estimator.n_trials is None else estimator.n_trials
+        emission.learn_trials(np.atleast_1d(trials))
     elif isinstance(emission, Categorical):
         # Symbols that no state emits were unseen in training, and are marginalised.
         seen = probabilities.sum(axis=0) != 0
@@ -94,7 +89,7 @@ def import_emission(estimator: Any, emission: Emission) -> Theta:
     return {"emissions": logits_of(probabilities)}
 
 
-def _import_gaussian(estimator: Any, emission: Gaussian) -> Theta:
+def _import_gaussian(estimator: BaseEstimator, emission: Gaussian) -> Theta:
     means = np.array(estimator.means_, dtype=np.float64)
     emission.n_channels_ = means.shape[-1]
     mixture = isinstance(emission, GaussianMixture)

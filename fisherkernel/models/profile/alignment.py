@@ -38,11 +38,12 @@ _GAP_COSTS = np.array([11, 1])
 @cache
 def substitution_scores() -> Array:
     """BLOSUM62 by the protein alphabet's codes. An ambiguous one has the mean of its residues."""
-    alphabet, lower = Alphabet.named("protein"), np.zeros((20, 20))
+    alphabet = Alphabet.named("protein")
+    lower = np.zeros((20, 20))
     lower[np.tril_indices(20)] = np.array(_BLOSUM62.split(), float)
     meanings = np.vstack([np.eye(20), alphabet.membership()])
-    shares = (meanings / meanings.sum(axis=1)[:, None])[:, [*map(alphabet.symbols.index, _ORDER)]]
-    return shares @ (lower + np.tril(lower, -1).T) @ shares.T
+    weights = (meanings / meanings.sum(axis=1)[:, None])[:, [*map(alphabet.symbols.index, _ORDER)]]
+    return weights @ (lower + np.tril(lower, -1).T) @ weights.T
 
 
 def alignment_scores(queries: Batch, subjects: Batch, beta: float) -> Array:
@@ -54,5 +55,5 @@ def alignment_scores(queries: Batch, subjects: Batch, beta: float) -> Array:
 
 def self_scores(sequences: Batch, beta: float) -> Array:
     """β · the score of each sequence beside itself: nearly all of that sum, in linear time."""
-    own = np.maximum(np.diag(substitution_scores()), 1)[sequences.values]
-    return beta * np.add.reduceat(own, sequences.bounds[:-1])
+    diagonal = np.maximum(np.diag(substitution_scores()), 1)[sequences.values]
+    return beta * np.add.reduceat(diagonal, sequences.bounds[:-1])

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ from ...data.alphabet import Alphabet, biological_kind
 from ...data.collection import Listed
 from ...data.containers import as_items
 from ...data.symbols import count_symbols
+
+# The file of an alignment, or its aligned strings.
+Alignment = str | os.PathLike[str] | Sequence[str]
 
 _EASEL_NAMES = {"protein": "amino", "dna": "dna", "rna": "rna"}
 # Building also calibrates E-values, which are not used here, by simulation.
@@ -34,7 +38,7 @@ class Profile:
     accession: str | None = None
 
 
-def _pyhmmer() -> Any:
+def _pyhmmer() -> ModuleType:
     return require("pyhmmer", "bio")
 
 
@@ -66,7 +70,7 @@ def read_profiles(path: str | os.PathLike[str]) -> Iterator[Profile]:
         raise ValueError(f"{path} cannot be read as HMMER3 profiles: {error}") from error
 
 
-def _builder(alphabet: Any, **settings: Any) -> tuple[Any, Any]:
+def _builder(alphabet: Any, **settings: str) -> tuple[Any, Any]:
     plan7 = _pyhmmer().plan7
     return plan7.Builder(alphabet, **_BRIEF_CALIBRATION, **settings), plan7.Background(alphabet)
 
@@ -86,14 +90,14 @@ def sequence_kind(sequences: Sequence[str], setting: str) -> str:
     return biological_kind(counts) or ("dna" if only_bases else "protein")
 
 
-def from_alignment(source: Any, alphabet: str, file_format: str | None) -> Profile:
-    """From a path, or from a list of aligned strings."""
+def from_alignment(source: Alignment, alphabet: str, file_format: str | None) -> Profile:
     if isinstance(source, str | os.PathLike):
         name = Path(source).name
         with open_binary(source) as handle:
             text = handle.read().decode("utf-8-sig")
-        is_a2m = name.lower().removesuffix(".gz").endswith(".a2m")
-        file_format = file_format.lower() if file_format else "a2m" if is_a2m else None
+        if not file_format and name.lower().removesuffix(".gz").endswith(".a2m"):
+            file_format = "a2m"
+        file_format = file_format.lower() if file_format else None
     else:
         name, file_format = "the alignment", "afa"
         text = "".join(f">{index}\n{row}\n" for index, row in enumerate(source))
@@ -105,9 +109,8 @@ def from_alignment(source: Any, alphabet: str, file_format: str | None) -> Profi
             raise ValueError(f"it holds {1 + len(others)} alignments, and a profile needs one")
         kind = sequence_kind([sequence.sequence for sequence in msa.sequences], alphabet)
         # In A2M, upper case marks the match columns.
-        return _profile(
-            _build(msa.digitize(_easel(kind)), "hand" if file_format == "a2m" else "fast")
-        )
+        architecture = "hand" if file_format == "a2m" else "fast"
+        return _profile(_build(msa.digitize(_easel(kind)), architecture))
     except (ValueError, EOFError) as error:
         raise ValueError(f"{name} cannot be read as an alignment: {error}") from error
 

@@ -8,12 +8,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..._utils.declared import check_settings, declared, learned, require_match
-from ..._utils.rules import (
-    Natural,
-    Positives,
-    one_of,
-)
-from ..._utils.types import Array, Seed, Theta, as_generator
+from ..._utils.rules import Natural, Positives, one_of
+from ..._utils.types import Array, Item, Seed, Theta, as_generator
 from ...data.alphabet import Alphabet
 from ...data.batch import Batch
 from ...data.chunks import ChunkSize
@@ -37,6 +33,7 @@ from ...recursions.simd import LANES
 from ...recursions.tables import require_fit
 from ..base import GenerativeModel
 from ..columns import by_first_axis
+from ..hooks import require_finite
 from . import hmmer
 
 # Where HMMER's seven transitions stand among the nine from (M, I, D) to (M, I, D).
@@ -111,8 +108,9 @@ class ProfileHMM(GenerativeModel):
         if name is None and len(names) == 1:
             return cls._frozen(profile, mode)
         wanted = "Pick one with name=" if name is None else f"None is {name!r}"
-        listed = ", ".join(names[:10] + ["..."] * (len(names) > 10))
-        raise ValueError(f"{path} holds the profiles [{listed}]. {wanted}.")
+        if len(names) > 10:
+            names[10] = "..."
+        raise ValueError(f"{path} holds the profiles [{', '.join(names)}]. {wanted}.")
 
     @classmethod
     def iter_hmmer(cls, path: str | os.PathLike[str], *, mode: str = "local") -> Iterator[Self]:
@@ -131,7 +129,12 @@ class ProfileHMM(GenerativeModel):
 
     @classmethod
     def from_alignment(
-        cls, source: Any, *, format: str | None = None, alphabet: str = "auto", mode: str = "local"
+        cls,
+        source: hmmer.Alignment,
+        *,
+        format: str | None = None,
+        alphabet: str = "auto",
+        mode: str = "local",
     ) -> Self:
         """Build a frozen model from an alignment.
 
@@ -169,7 +172,8 @@ class ProfileHMM(GenerativeModel):
 
     @classmethod
     def _frozen(cls, profile: hmmer.Profile, mode: str) -> Self:
-        check_settings(model := cls(mode, profile.alphabet))
+        model = cls(mode, profile.alphabet)
+        check_settings(model)
         model.theta_ = model._adopt(profile)
         model.frozen_ = True
         return model
@@ -180,7 +184,8 @@ class ProfileHMM(GenerativeModel):
         transitions = np.zeros((len(profile.transitions), 9))
         transitions[:, _SEVEN] = profile.transitions
         # There is no delete state in the begin node, and none after the last.
-        transitions[[0, -1], 6:], transitions[-1, 2] = (1, 0, 0), 0
+        transitions[[0, -1], 6:] = 1, 0, 0
+        transitions[-1, 2] = 0
         return {
             "emissions": logits_of(profile.emissions),
             "transitions": logits_of(transitions.reshape(-1, 3, 3)),
@@ -203,16 +208,15 @@ class ProfileHMM(GenerativeModel):
 
     def _check_state(self) -> None:
         size = len(Alphabet.named(self.alphabet_).symbols)
-        length, found = (
-            len(self.theta_["emissions"]),
-            (*self.emissionprob_.shape, *self.transmat_.shape),
-        )
-        fits = found == (length, size, length + 1, 3, 3) and len(self.background_) == size
+        length = len(self.theta_["emissions"])
+        shapes = self.emissionprob_.shape, self.transmat_.shape, self.background_.shape
+        fits = shapes == ((length, size), (length + 1, 3, 3), (size,))
         require_match(fits and length, "its emissions and transitions disagree")
         super()._check_state()
 
-    def _fit(self, items: Items, y: Any) -> Theta:
-        self._prepare(items := items.in_memory())
+    def _fit(self, items: Items, y: Array | None) -> Theta:
+        items = items.in_memory()
+        self._prepare(items)
         rng = as_generator(self.random_state)
         distinct = sorted({"".join(item).upper() for item in items})
         sequences = [distinct[index] for index in rng.permutation(len(distinct))[:_MOST_ALIGNED]]
@@ -223,7 +227,8 @@ class ProfileHMM(GenerativeModel):
             model = self.from_sequence(seed, alphabet=self.alphabet_)
             return float(np.sort(model.log_likelihood(sequences))[:-1].sum())
 
-        seed, rounds = max(candidates, key=centrality), self.max_iter * (len(sequences) > 1)
+        seed = max(candidates, key=centrality)
+        rounds = self.max_iter if len(sequences) > 1 else 0
         return self._adopt(hmmer.from_unaligned(sequences, seed, self.alphabet_, rounds))
 
     def _prepare(self, items: Items) -> Batch:
@@ -252,17 +257,18 @@ class ProfileHMM(GenerativeModel):
     def _counts(
         self, odds: Array, batch: Batch, *, matches: bool = False, transitions: bool = False
     ) -> ProfileCounts:
-        given = odds, self._moves(), batch.values, batch.offsets
-        require_fit(len(given[1]) == odds.shape[1] + 1 > 1)
+        moves = self._moves()
+        require_fit(len(moves) == odds.shape[1] + 1 > 1)
+        arrays = odds, moves, batch.values, batch.offsets
         if self.mode == "local":
-            counts = local_counts(*given, matches=matches, transitions=transitions)
+            counts = local_counts(*arrays, matches=matches, transitions=transitions)
         else:
-            counts = log_space_counts(*given, local=False)
+            counts = log_space_counts(*arrays, local=False)
         # The background gives a length L the probability (L / (L + 1))^L / (L + 1).
         lengths = np.diff(batch.offsets)
         counts.log_odds[:] += lengths * np.log1p(1 / lengths) + np.log1p(lengths)
-        if matches and not (possible := np.isfinite(counts.log_odds)).all():
-            raise ItemError(int(possible.argmin()), "has probability 0, so it has no score.")
+        if matches:
+            require_finite(counts.log_odds, "has probability 0, so it has no score.")
         return counts
 
     def _log_likelihood_batch(self, items: Batch) -> Array:
@@ -294,24 +300,21 @@ class ProfileHMM(GenerativeModel):
         mass = np.maximum(meanings @ probabilities.T, np.finfo(float).tiny)
         return meanings @ (probabilities * weights).T / mass - (probabilities * weights).sum(axis=1)
 
-    def _step_contributions(self, item: Any, direction: Theta) -> Array:
-        batch, moving = self._prepare(Listed([item])), "transitions" in direction
+    def _step_contributions(self, item: Item, direction: Theta) -> Array:
+        batch = self._prepare(Listed([item]))
+        moving = "transitions" in direction
         # With a code of its own for each residue, the match counts are the posteriors.
         steps = batch.with_values(np.arange(len(batch.values)))
-        counts = self._counts(
-            self._odds()[0][batch.values], steps, matches=True, transitions=moving
-        )
+        odds = self._odds()[0][batch.values]
+        counts = self._counts(odds, steps, matches=True, transitions=moving)
         gains = self._emission_gains(direction.get("emissions", np.zeros(1)))
         contributions = np.einsum("tk,tk->t", counts.matches[0], gains[batch.values])
         if moving:
             # A node's transitions go to the residues that align to it.
-            by_node = (self._transition_scores(counts.moves)[0] * direction["transitions"]).sum(
-                (1, 2)
-            )
-            shares = counts.matches[0] + 1e-200
-            contributions += shares @ (
-                np.add.reduceat(by_node, [0, *range(2, len(by_node))]) / shares.sum(axis=0)
-            )
+            terms = self._transition_scores(counts.moves)[0] * direction["transitions"]
+            by_column = np.add.reduceat(terms.sum(axis=(1, 2)), [0, *range(2, len(terms))])
+            posteriors = counts.matches[0] + 1e-200
+            contributions += posteriors @ (by_column / posteriors.sum(axis=0))
         return contributions
 
     def _logit_blocks(self) -> tuple[str, ...]:

@@ -6,11 +6,7 @@ from typing import Self
 import numpy as np
 
 from ..._utils.declared import declared, learned
-from ..._utils.rules import (
-    Finite,
-    Logits,
-    NonNegatives,
-)
+from ..._utils.rules import Finite, Logits, NonNegatives
 from ..._utils.types import Array, Theta
 from ...data.batch import Batch
 from ...recursions.counts import logits_of, softmax
@@ -49,11 +45,12 @@ class TiltedProfile(ProfileHMM):
     def around(cls, profile: hmmer.Profile, sharpness: float) -> Self:
         """Odds are raised to `sharpness`; below 1, weak alignments count for more."""
         model = cls(alphabet="protein")
-        model.name_, model.alphabet_, model.frozen_ = profile.name, "protein", True
-        model.background_, model.properties_ = hmmer.background("protein"), residue_properties()
-        model.logits_ = logits_of(
-            profile.emissions**sharpness * model.background_ ** (1 - sharpness)
-        )
+        model.name_, model.alphabet_ = profile.name, "protein"
+        model.frozen_ = True
+        model.background_ = hmmer.background("protein")
+        model.properties_ = residue_properties()
+        weights = profile.emissions**sharpness * model.background_ ** (1 - sharpness)
+        model.logits_ = logits_of(weights)
         model.gaps_ = _GAPS
         model.theta_ = {"emissions": np.zeros((len(profile.emissions), 1 + _N_PROPERTIES))}
         return model
@@ -73,9 +70,9 @@ class TiltedProfile(ProfileHMM):
     def _slopes(self) -> Array:
         """(M, codes, 8): the gradient of each code's log-odds in each column."""
         probabilities, meanings = self.emissionprob_, self._odds()[1]
-        shares = probabilities[:, None] * meanings
-        shares /= shares.sum(axis=2, keepdims=True)
-        tilts = (shares - probabilities[:, None]) @ self.properties_
+        posteriors = probabilities[:, None] * meanings
+        posteriors /= posteriors.sum(axis=2, keepdims=True)
+        tilts = (posteriors - probabilities[:, None]) @ self.properties_
         return np.concatenate([np.ones((*tilts.shape[:2], 1)), tilts], axis=2)
 
     def _score_batch(self, items: Batch) -> Theta:
