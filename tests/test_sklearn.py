@@ -1,7 +1,7 @@
 """Collections of items, and life inside scikit-learn."""
 
 import pickle
-from contextlib import suppress
+from traceback import format_exception
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,8 @@ import pytest
 from helpers import Lazy, series, strings
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn import config_context
+from sklearn import clone, config_context
+from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
 from sklearn.kernel_ridge import KernelRidge
@@ -22,6 +23,7 @@ import fisherkernel as fk
 from fisherkernel import GMM, HMM, FisherKernel, FisherVector, PerClass, split_lengths, views
 from fisherkernel.emissions import Gaussian
 from fisherkernel.image import DenseSIFT, SpatialPyramid
+from fisherkernel.views.base import View
 
 ITEMS, LABELS = series(60)
 MODEL = HMM(3, random_state=0).fit(ITEMS)
@@ -56,44 +58,103 @@ def test_the_checks_that_need_no_data(estimator, check):
 
 
 SMALL = HMM(2, "gaussian", max_iter=3, random_state=0)
-LEFT_OUT = {
-    "check_n_features_in": "items have any length, so there is no n_features_in_",
-    "check_n_features_in_after_fitting": "items have any length, so there is no n_features_in_",
-    "check_sample_weight_equivalence_on_dense_data": "the generative models take no weights",
+PREDICTORS = [fk.FisherClassifier(n_members=4), fk.FisherRegressor(n_members=12)]
+ENCODERS = [
+    fk.FisherEnsemble(n_members=2), FisherVector(SMALL), FisherKernel(SMALL),
+    fk.AdaptedVector(SMALL), fk.LikelihoodRatios(PerClass(SMALL)),
+]  # fmt: skip
+VIEWS = [
+    views.Differences(), views.RankNormalizer(), views.Standardizer(), views.TimeChannel(),
+    views.DelayEmbedding(), views.ChannelSubset([0]),
+]  # fmt: skip
+
+ANY_LENGTH = "a row is an item, and items have any length"
+NO_MATRIX = "it needs a matrix back, and a view gives items"
+# For each check: why it cannot pass, and what its error or its failing line must say.
+EXPECTED_FAILURES = {
+    "check_n_features_in": (ANY_LENGTH, 'hasattr(estimator, "n_features_in_")'),
+    "check_n_features_in_after_fitting": (ANY_LENGTH, "does not set the `n_features_in_`"),
+    "check_classifiers_train": (ANY_LENGTH, "the number of features in predict is different"),
+    # This is the check's last assertion, so all its others hold.
+    "check_transformer_general": (ANY_LENGTH, "the number of features in transform is different"),
+    "check_sample_weight_equivalence_on_dense_data": (
+        "the generative models take no weights",
+        "`sample_weight` is not equivalent to fitting with removed or repeated",
+    ),
 }
-LEFT_OUT_FOR_VIEWS = {
-    "check_estimators_pickle": "it needs a matrix back from rows that end in NaN, which is padding",
-    "check_transformer_general": "it needs a matrix back, and a view gives items",
-    "check_transformer_data_not_an_array": "it needs a matrix back, and a view gives items",
+VIEW_FAILURES = {
+    "check_transformer_general": (NO_MATRIX, "has no attribute 'shape'"),
+    "check_transformer_data_not_an_array": (NO_MATRIX, "has no attribute 'shape'"),
+    "check_estimators_pickle": (f"{NO_MATRIX}, less any padding of NaN", "inhomogeneous shape"),
 }
 
 
-def left_out(estimator):
-    return LEFT_OUT | (LEFT_OUT_FOR_VIEWS if hasattr(estimator, "fold_steps") else {})
+@estimator_checks.parametrize_with_checks([*PREDICTORS, *ENCODERS, *VIEWS])
+def test_every_check_passes_or_fails_for_its_known_reason(estimator, check):
+    is_view = isinstance(estimator, View)
+    failures = EXPECTED_FAILURES | VIEW_FAILURES if is_view else EXPECTED_FAILURES
+    if check.func.__name__ not in failures:
+        check(estimator)
+        return
+    reason, symptom = failures[check.func.__name__]
+    with pytest.raises((AssertionError, AttributeError, ValueError)) as caught:
+        check(estimator)
+    assert symptom in "".join(format_exception(caught.value, limit=-1))
+    pytest.xfail(reason)
 
 
-@estimator_checks.parametrize_with_checks(
-    [
-        fk.FisherClassifier(n_members=4), fk.FisherRegressor(n_members=12),
-        fk.FisherEnsemble(n_members=2), FisherVector(SMALL), FisherKernel(SMALL),
-        fk.AdaptedVector(SMALL), fk.LikelihoodRatios(PerClass(SMALL)), views.Differences(),
-        views.RankNormalizer(), views.Standardizer(), views.TimeChannel(), views.DelayEmbedding(),
-        views.ChannelSubset([0]),
-    ],
-    expected_failed_checks=left_out,
-)  # fmt: skip
-def test_every_check_that_applies_to_ragged_input(estimator, check, monkeypatch):
-    raises = estimator_checks.raises
+def methods_of(estimator):
+    names = ("transform", "predict", "decision_function", "predict_proba")
+    return [getattr(estimator, name) for name in names if hasattr(estimator, name)]
 
-    def unless_about_width(*arguments, err_msg=None, **options):
-        """A shorter item is no error here. The rest of such a check still runs."""
-        about_width = "number of features" in (err_msg or "")
-        return (
-            suppress(ValueError) if about_width else raises(*arguments, err_msg=err_msg, **options)
-        )
 
-    monkeypatch.setattr(estimator_checks, "raises", unless_about_width)
-    check(estimator)
+@pytest.mark.parametrize("estimator", [*PREDICTORS, *ENCODERS, *VIEWS], ids=repr)
+def test_another_length_is_taken_and_another_number_of_channels_is_refused(estimator):
+    """This is what scikit-learn's number of features comes to, for items of any length."""
+    for method in methods_of(clone(estimator).fit(ITEMS, LABELS)):
+        assert len(method([item[:-3] for item in ITEMS])) == len(ITEMS)
+        for channels in ([0], [0, 1, 1]):
+            with pytest.raises(ValueError, match=f"has {len(channels)} channel"):
+                method([item[:, channels] for item in ITEMS])
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_a_classifier_agrees_with_itself(n_classes, dtype):
+    """The part of check_classifiers_train that follows its expected failure."""
+    X, y = make_blobs(300, random_state=0)
+    X, y = X[y < n_classes].astype(dtype), y[y < n_classes]
+    X.flags.writeable = False
+    classifier = fk.FisherClassifier(n_members=4, random_state=0).fit(X, y)
+    predicted = classifier.predict(X)
+    assert np.mean(predicted == y) > 0.83
+
+    decisions = classifier.decision_function(X)
+    decided = decisions > 0 if n_classes == 2 else decisions.argmax(axis=1)
+    assert decisions.shape == ((len(X),) if n_classes == 2 else (len(X), n_classes))
+    np.testing.assert_array_equal(decided, predicted)
+
+    probabilities = classifier.predict_proba(X)
+    assert probabilities.shape == (len(X), n_classes)
+    np.testing.assert_array_equal(probabilities.argmax(axis=1), predicted)
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1, rtol=1e-6)
+
+
+@pytest.mark.parametrize("view", VIEWS, ids=repr)
+def test_a_view_gives_the_same_items_by_every_route(view, rng):
+    """What the checks that want a matrix back would have compared."""
+    values = rng.normal(size=(30, 10, 2))
+    values.flags.writeable = False
+    fitted = clone(view).fit(values)
+    expected = list(fitted.transform(values))
+    assert len(expected) == len(values)
+    for items in (
+        clone(view).fit_transform(values),
+        clone(view).fit_transform(values.tolist()),
+        fitted.fit_transform(values),
+        pickle.loads(pickle.dumps(fitted)).transform(values),
+    ):
+        np.testing.assert_array_equal(list(items), expected)
 
 
 @pytest.mark.parametrize("items", [ITEMS, strings(60), strings(60, "ACDEFGHIKLMNPQRSTVWY")])
