@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg import block_diag
 from scipy.special import softmax
 
@@ -27,10 +28,10 @@ __all__ = [
 Kind = Literal["identity", "diagonal", "block", "full", "analytic"]
 Shrinkage = Share | Literal["auto"]
 
-# Shares of the mean diagonal entry, in unit-free coordinates.
+# Fractions of the mean diagonal entry, in unit-free coordinates.
 _FLOOR = 1e-6
 _UNMOVED = 1e-24
-# Singular values of the standardised scores below this share of the largest are rounding.
+# Singular values of the standardised scores below this fraction of the largest are rounding.
 _RANK_CUTOFF = 1e-7
 
 
@@ -255,7 +256,7 @@ class Simplex(Diagonal):
     rows: Array = shaped("P")
 
     @classmethod
-    def of(cls, logits: Array, trials: Any = 1.0) -> Self:
+    def of(cls, logits: Array, trials: ArrayLike = 1.0) -> Self:
         """Make the operator for the free entries of a block.
 
         Parameters
@@ -271,8 +272,8 @@ class Simplex(Diagonal):
 
     def to_dense(self) -> Array:
         same = (self.rows == self.rows[:, None]) * self.diagonal
-        shares = same / np.maximum(same.sum(axis=1, keepdims=True), np.finfo(float).tiny)
-        return np.diag(self.diagonal) - self.diagonal[:, None] * shares
+        probabilities = same / np.maximum(same.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+        return np.diag(self.diagonal) - self.diagonal[:, None] * probabilities
 
 
 def free_entries(block: Array, *, rows: bool) -> Array:
@@ -337,7 +338,7 @@ class Kronecker(Information):
     def _diagonal(self) -> Array:
         return np.diagonal(self.factors, axis1=1, axis2=2)
 
-    def _triangles(self, vectors: Array, divisor: Any) -> Array:
+    def _triangles(self, vectors: Array, divisor: Array | float) -> Array:
         """(n, K, D, D) lower triangles from vectors, with their diagonals divided."""
         n_states, size, _ = self.factors.shape
         vectors = vectors.reshape(-1, n_states, size * (size + 1) // 2)
@@ -348,7 +349,7 @@ class Kronecker(Information):
         matrices[..., range(size), range(size)] /= divisor
         return matrices
 
-    def _vectors(self, matrices: Array, divisor: Any) -> Array:
+    def _vectors(self, matrices: Array, divisor: Array | float) -> Array:
         size = matrices.shape[-1]
         matrices[..., range(size), range(size)] /= divisor
         return np.concatenate([matrices[..., row, : row + 1] for row in range(size)], axis=-1)
@@ -374,7 +375,7 @@ class Kronecker(Information):
         return inverse.T @ inverse
 
 
-def _as_slice(columns: Array) -> Any:
+def _as_slice(columns: Array) -> slice | Array:
     contiguous = len(columns) and columns[-1] - columns[0] == len(columns) - 1
     return slice(columns[0], columns[-1] + 1) if contiguous else columns
 
@@ -392,7 +393,7 @@ def summarise(kind: str, chunks: Iterable[Array]) -> Summary:
 
 def merge(kind: str, summaries: Iterable[Summary]) -> Summary:
     """One summary for all, in memory that does not grow past a few times P rows."""
-    squares: Any = 0.0
+    squares: Array | float = 0.0
     held: list[Array] = []
     n_items = 0
     for factor, count in summaries:
@@ -403,7 +404,9 @@ def merge(kind: str, summaries: Iterable[Summary]) -> Summary:
         held.append(factor)
         if sum(map(len, held)) > 4 * factor.shape[1]:
             held = [np.asarray(np.linalg.qr(np.concatenate(held, dtype=np.float64), mode="r"))]
-    return Summary(np.concatenate(held or [np.sqrt(squares)[None]], dtype=np.float64), n_items)
+    return Summary(
+        np.concatenate(held or [np.atleast_2d(np.sqrt(squares))], dtype=np.float64), n_items
+    )
 
 
 def estimate(

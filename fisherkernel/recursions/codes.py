@@ -1,24 +1,23 @@
 """Inner products with vectors that are kept as bytes."""
 
+from functools import partial
+
 import numpy as np
 
 from .._utils.types import Array
 from .jit import compiled
 
 
+# Sums of finite numbers may be reordered, which lets them run in vector lanes.
+@partial(compiled, fastmath={"reassoc", "contract"})
 def _products(codes: Array, whole: Array, high: Array, out: Array) -> None:
     for row in range(len(codes)):
         total = np.float32(0)
         for column in range(codes.shape[1]):
             code = codes[row, column]
-            total += (
-                np.float32(code) * whole[column] + np.float32(np.uint8(code >> 4)) * high[column]
-            )
+            upper = np.uint8(code >> 4)
+            total += np.float32(code) * whole[column] + np.float32(upper) * high[column]
         out[row] = total
-
-
-# Sums of finite numbers may be reordered, which lets them run in vector lanes.
-_loop = compiled(_products, fastmath={"reassoc", "contract"})
 
 
 def byte_products(codes: Array, whole: Array, high: Array) -> Array:
@@ -26,5 +25,5 @@ def byte_products(codes: Array, whole: Array, high: Array) -> Array:
     if codes.dtype != np.uint8 or not codes.shape[1:] == whole.shape == high.shape:
         raise ValueError("The codes do not fit the query.")
     out = np.empty(len(codes), np.float32)
-    _loop(np.ascontiguousarray(codes), whole.astype(np.float32), high.astype(np.float32), out)
+    _products(np.ascontiguousarray(codes), whole.astype(np.float32), high.astype(np.float32), out)
     return out

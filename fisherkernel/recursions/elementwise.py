@@ -22,20 +22,20 @@ def interpolate(values: Array, knots: Array, heights: Array) -> Array:
     for first in range(0, len(values), _BLOCK):
         count = min(_BLOCK, len(values) - first)
         for d in range(values.shape[1]):
-            own_knots, own_heights = knots[d], heights[d]
+            xs, ys = knots[d], heights[d]
             for t in range(count):
                 lows[t], block[t] = 0, values[first + t, d]
-            # Many binary searches advance together, so that none waits for its last comparison.
+            # Many binary searches advance together, without branches, so that none waits.
             step = knots.shape[1] // 2
             while step:
                 for t in range(count):
-                    lows[t] += step * (element(own_knots, lows[t] + step) <= block[t])
+                    lows[t] += step * (element(xs, lows[t] + step) <= block[t])
                 step //= 2
             for t in range(count):
-                left, right = element(own_knots, lows[t]), element(own_knots, lows[t] + 1)
-                base, top = element(own_heights, lows[t]), element(own_heights, lows[t] + 1)
-                share = (block[t] - left) / (right - left)
-                result[first + t, d] = base + (0.0 if share < 0 else share) * (top - base)
+                left, right = element(xs, lows[t]), element(xs, lows[t] + 1)
+                base, top = element(ys, lows[t]), element(ys, lows[t] + 1)
+                fraction = (block[t] - left) / (right - left)
+                result[first + t, d] = base + (0.0 if fraction < 0 else fraction) * (top - base)
     return result
 
 

@@ -22,9 +22,9 @@ def orientation_planes(magnitudes: Array, angles: Array) -> Array:
         for x in range(planes.shape[1]):
             position = angles[y, x] * (ORIENTATIONS / (2 * math.pi))
             lower = int(position)
-            upper_share = magnitudes[y, x] * (position - lower)
-            planes[y, x, lower % ORIENTATIONS] = magnitudes[y, x] - upper_share
-            planes[y, x, (lower + 1) % ORIENTATIONS] = upper_share
+            upper_part = magnitudes[y, x] * (position - lower)
+            planes[y, x, lower % ORIENTATIONS] = magnitudes[y, x] - upper_part
+            planes[y, x, (lower + 1) % ORIENTATIONS] = upper_part
     return planes
 
 

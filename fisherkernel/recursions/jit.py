@@ -24,17 +24,17 @@ class _CheckedFiles:
     def __init__(self, stem: Path) -> None:
         self.stem = stem
 
-    def _path(self, key: Any) -> Path:
+    def _path(self, key: tuple[object, ...]) -> Path:
         return Path(f"{self.stem}.{sha256(repr(key[:2]).encode()).hexdigest()[:16]}.nbc")
 
-    def load(self, key: Any) -> Any:
+    def load(self, key: tuple[object, ...]) -> object:
         with suppress(OSError):
             content = self._path(key).read_bytes()
             if content[:32] == sha256(_STAMP + content[32:]).digest():
                 return pickle.loads(content[32:])
         return None
 
-    def save(self, key: Any, data: Any) -> None:
+    def save(self, key: tuple[object, ...], data: object) -> None:
         content = dumps(data)
         with suppress(OSError), draft_of(self._path(key)) as draft:
             draft.write_bytes(sha256(_STAMP + content).digest() + content)
@@ -46,7 +46,7 @@ class _Cache(FunctionCache):
         self._cache_file = _CheckedFiles(Path(self.cache_path, self._impl.filename_base))
 
 
-def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+def compiled(function: Callable[..., Any], **options: object) -> Callable[..., Any]:
     """Compile on first use, free of the GIL, and cache on disk where there is a place to write.
 
     There is no `fastmath`, which would turn −inf into NaN.

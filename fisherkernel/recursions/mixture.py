@@ -33,9 +33,9 @@ def _softmax(table: Array, log_weights: Array, cutoff: float) -> Array:
         top = lane_max(tops)
         totals = splat(0.0, table)
         for k in range(0, size, lanes):
-            share = exp_above(fetch(table, at + k) + fetch(log_weights, k) - top, cutoff)
-            store(table, at + k, share)
-            totals += share
+            weight = exp_above(fetch(table, at + k) + fetch(log_weights, k) - top, cutoff)
+            store(table, at + k, weight)
+            totals += weight
         total = lane_sum(totals)
         inverse = splat(1 / total, table)
         for k in range(0, size, lanes):

@@ -8,14 +8,20 @@ and are not checked.
 
 import math
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from llvmlite import binding, ir
+from llvmlite.ir import IRBuilder, Value
 from numba import config, types
+from numba.core.base import BaseContext as Context
 from numba.core.cgutils import get_or_insert_function
+from numba.core.datamodel import DataModelManager
+from numba.core.types import Type
+from numba.core.typing import Context as Typing
+from numba.core.typing import Signature
 from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import DTypeLike
 
 BYTES = 64
 LANES = BYTES // 8
@@ -24,46 +30,53 @@ LANES = BYTES // 8
 MANY_REGISTERS = "+avx512f" in (config.CPU_FEATURES or binding.get_host_cpu_features().flatten())
 _INT = ir.IntType(32)
 
+Args = Sequence[Value]
+# What defines an intrinsic: its signature, and the function that generates its code.
+Lowering = tuple[Signature, Callable[..., Value | None]]
 
-def lanes_of(dtype: Any) -> int:
+
+def lanes_of(dtype: DTypeLike) -> int:
     return BYTES // np.dtype(dtype).itemsize
 
 
-class Vector(types.Type):
-    def __init__(self, dtype: Any) -> None:
+class Vector(Type):
+    def __init__(self, dtype: Type) -> None:
         self.dtype = dtype
         self.lanes = 8 * BYTES // dtype.bitwidth
         super().__init__(f"Vector({dtype})")
 
 
+Four = tuple[Vector, Vector, Vector, Vector]
+
+
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
+    def __init__(self, manager: DataModelManager, vector: Vector) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
-def _address(context: Any, builder: Any, array_type: Any, args: Any, to: Any) -> Any:
+def _address(context: Context, builder: IRBuilder, array: Type, args: Args, to: ir.Type) -> Value:
     """Where `args`, an array and an index, point."""
-    if array_type.layout != "C":
+    if array.layout != "C":
         raise TypeError("Flat indices need a C-contiguous array.")
-    data = context.make_array(array_type)(context, builder, args[0]).data
+    data = context.make_array(array)(context, builder, args[0]).data
     return builder.bitcast(builder.gep(data, [args[1]]), to.as_pointer())
 
 
-def _shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
+def _shuffle(builder: IRBuilder, first: Value, second: Value, order: Sequence[int]) -> Value:
     return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(order))(list(order)))
 
 
-def _broadcast(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
-    if isinstance(given, Vector):
+def _broadcast(context: Context, builder: IRBuilder, value: Value, kind: Type, to: Vector) -> Value:
+    if isinstance(kind, Vector):
         return value
-    scalar = context.cast(builder, value, given, vector.dtype)
-    first = builder.insert_element(context.get_value_type(vector)(ir.Undefined), scalar, _INT(0))
-    return _shuffle(builder, first, first, [0] * vector.lanes)
+    scalar = context.cast(builder, value, kind, to.dtype)
+    first = builder.insert_element(context.get_value_type(to)(ir.Undefined), scalar, _INT(0))
+    return _shuffle(builder, first, first, [0] * to.lanes)
 
 
-def _call(builder: Any, name: str, *operands: Any) -> Any:
+def _call(builder: IRBuilder, name: str, *operands: Value) -> Value:
     kind = operands[0].type
     suffix = f"v{kind.count}{kind.element.intrinsic_name}"
     signature = ir.FunctionType(kind, [kind] * len(operands))
@@ -71,20 +84,20 @@ def _call(builder: Any, name: str, *operands: Any) -> Any:
     return builder.call(function, operands)
 
 
-def _lanewise(emit: Callable[..., Any], *operands: Any, result: Any = None) -> Any:
+def _lanewise(emit: Callable[..., Value], *operands: Type, result: Type | None = None) -> Lowering:
     """Signature and code for an operation whose scalar operands are broadcast."""
     vector = next(operand for operand in operands if isinstance(operand, Vector))
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pairs = zip(values, signature.args, strict=True)
+    def generate(context: Context, builder: IRBuilder, signature: Signature, args: Args) -> Value:
+        pairs = zip(args, signature.args, strict=True)
         return emit(builder, *(_broadcast(context, builder, *pair, vector) for pair in pairs))
 
     return (result or vector)(*operands), generate
 
 
-def _define_operator(instruction: str, *operators: Any) -> None:
+def _define_operator(instruction: str, *operators: Callable[..., object]) -> None:
     @intrinsic
-    def apply(typing: Any, a: Any, b: Any) -> Any:
+    def apply(typing: Typing, a: Type, b: Type) -> Lowering:
         return _lanewise(lambda builder, x, y: getattr(builder, instruction)(x, y), a, b)
 
     def resolve(a, b):  # type: ignore[no-untyped-def]  # numba compares the two signatures
@@ -103,51 +116,60 @@ _define_operator("fdiv", operator.truediv, operator.itruediv)
 
 
 @intrinsic
-def width(typing: Any, array: Any) -> Any:
+def width(typing: Typing, array: Type) -> Lowering:
     """The number of lanes in a vector of this array's elements."""
     return types.intp(array), lambda c, *_: c.get_constant(types.intp, Vector(array.dtype).lanes)
 
 
 @intrinsic
-def splat(typing: Any, value: Any, like: Any) -> Any:
+def splat(typing: Typing, value: Type, like: Type) -> Lowering:
     """A scalar in every lane, in the precision of the array `like`."""
     vector = Vector(like.dtype)
     return vector(value, like), lambda c, b, s, args: _broadcast(c, b, args[0], s.args[0], vector)
 
 
+def _load(array: Type, result: Type, align: int | None = 4) -> Lowering:
+    def generate(context: Context, builder: IRBuilder, signature: Signature, args: Args) -> Value:
+        address = _address(context, builder, array, args, context.get_value_type(result))
+        return builder.load(address, align=align)
+
+    return result(array, types.intp), generate
+
+
 @intrinsic
-def fetch(typing: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = context.get_value_type(signature.return_type)
-        return builder.load(_address(context, builder, array, args, kind), align=4)
-
-    return Vector(array.dtype)(array, types.intp), generate
+def fetch(typing: Typing, array: Type, index: Type) -> Lowering:
+    return _load(array, Vector(array.dtype))
 
 
 @intrinsic
-def element(typing: Any, array: Any, index: Any) -> Any:
+def fetch_four(typing: Typing, array: Type, index: Type) -> Lowering:
+    """Four consecutive vectors."""
+    return _load(array, types.UniTuple(Vector(array.dtype), 4))
+
+
+@intrinsic
+def element(typing: Typing, array: Type, index: Type) -> Lowering:
     """One scalar, without the test for a negative index."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = context.get_value_type(array.dtype)
-        return builder.load(_address(context, builder, array, args, kind))
-
-    return array.dtype(array, types.intp), generate
+    return _load(array, array.dtype, align=None)
 
 
 @intrinsic
-def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+def store(typing: Typing, array: Type, index: Type, value: Type) -> Lowering:
+    """Write a vector, or a tuple of consecutive vectors."""
+    vector = Vector(array.dtype)
+    stored = types.UniTuple(vector, len(value)) if isinstance(value, types.UniTuple) else vector
+
+    def generate(context: Context, builder: IRBuilder, signature: Signature, args: Args) -> None:
         builder.store(args[2], _address(context, builder, array, args, args[2].type), align=4)
 
-    return types.none(array, types.intp, Vector(array.dtype)), generate
+    return types.none(array, types.intp, stored), generate
 
 
 @intrinsic
-def add_to(typing: Any, array: Any, index: Any, value: Any) -> Any:
+def add_to(typing: Typing, array: Type, index: Type, value: Type) -> Lowering:
     """Add a vector of either precision to consecutive entries of a float64 array."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    def generate(context: Context, builder: IRBuilder, signature: Signature, args: Args) -> None:
         kind = ir.VectorType(ir.DoubleType(), value.lanes)
         term = args[2] if args[2].type == kind else builder.fpext(args[2], kind)
         address = _address(context, builder, array, args, kind)
@@ -156,7 +178,7 @@ def add_to(typing: Any, array: Any, index: Any, value: Any) -> Any:
     return types.none(array, types.intp, value), generate
 
 
-def _rows(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
+def _rows(context: Context, builder: IRBuilder, signature: Signature, args: Args) -> list[Value]:
     """Addresses of four float64 values at `starts[lane] + column`, for each lane."""
     starts = context.make_array(signature.args[1])(context, builder, args[1]).data
     four = ir.VectorType(ir.DoubleType(), 4)
@@ -167,7 +189,7 @@ def _rows(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
     ]
 
 
-def _transpose_fours(builder: Any, vectors: list[Any]) -> list[Any]:
+def _transpose_fours(builder: IRBuilder, vectors: list[Value]) -> list[Value]:
     """Transpose the 4 × 4 matrix in the low halves of four vectors, and that in the high."""
     a, b, c, d = vectors
     even, odd = [0, 8, 2, 10, 4, 12, 6, 14], [1, 9, 3, 11, 5, 13, 7, 15]
@@ -177,10 +199,10 @@ def _transpose_fours(builder: Any, vectors: list[Any]) -> list[Any]:
 
 
 @intrinsic
-def load_columns(typing: Any, array: Any, starts: Any, column: Any) -> Any:
+def load_columns(typing: Typing, array: Type, starts: Type, column: Type) -> Lowering:
     """Four vectors; lane l of the j-th is `array.flat[starts[l] + column + j]`."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(context: Context, builder: IRBuilder, signature: Signature, args: Args) -> Value:
         rows = [builder.load(row, align=8) for row in _rows(context, builder, signature, args)]
         joined = [_shuffle(builder, rows[i], rows[i + 4], range(LANES)) for i in range(4)]
         return context.make_tuple(builder, signature.return_type, _transpose_fours(builder, joined))
@@ -188,16 +210,19 @@ def load_columns(typing: Any, array: Any, starts: Any, column: Any) -> Any:
     return types.UniTuple(Vector(types.float64), 4)(array, starts, types.intp), generate
 
 
-def _column_writer(*, add: bool) -> Any:
+def _column_writer(*, add: bool) -> Callable[..., None]:
     @intrinsic
-    def write(typing: Any, array: Any, starts: Any, column: Any, vectors: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    def write(typing: Typing, array: Type, starts: Type, column: Type, vectors: Type) -> Lowering:
+        def generate(
+            context: Context, builder: IRBuilder, signature: Signature, args: Args
+        ) -> None:
             columns = [builder.extract_value(args[3], j) for j in range(4)]
             joined = _transpose_fours(builder, columns)
             for lane, row in enumerate(_rows(context, builder, signature, args)):
                 half, source = range(lane // 4 * 4, lane // 4 * 4 + 4), joined[lane % 4]
                 values = _shuffle(builder, source, source, half)
-                values = builder.fadd(values, builder.load(row, align=8)) if add else values
+                if add:
+                    values = builder.fadd(values, builder.load(row, align=8))
                 builder.store(values, row, align=8)
 
         return types.none(array, starts, types.intp, vectors), generate
@@ -210,46 +235,46 @@ store_columns, add_columns = _column_writer(add=False), _column_writer(add=True)
 
 
 @intrinsic
-def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+def fma(typing: Typing, a: Type, b: Type, c: Type) -> Lowering:
     """a · b + c"""
     return _lanewise(lambda builder, *operands: _call(builder, "fmuladd", *operands), a, b, c)
 
 
 @intrinsic
-def negated(typing: Any, a: Any) -> Any:
+def negated(typing: Typing, a: Type) -> Lowering:
     """Unlike 0 − a, this becomes part of a multiply-add."""
     return _lanewise(lambda builder, operand: builder.fneg(operand), a)
 
 
 @intrinsic
-def square_root(typing: Any, a: Any) -> Any:
+def square_root(typing: Typing, a: Type) -> Lowering:
     return _lanewise(lambda builder, operand: _call(builder, "sqrt", operand), a)
 
 
-def _larger(builder: Any, a: Any, b: Any) -> Any:
+def _larger(builder: IRBuilder, a: Value, b: Value) -> Value:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
 @intrinsic
-def maximum(typing: Any, a: Any, b: Any) -> Any:
+def maximum(typing: Typing, a: Type, b: Type) -> Lowering:
     return _lanewise(_larger, a, b)
 
 
 @intrinsic
-def where_greater(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+def where_greater(typing: Typing, a: Type, b: Type, then: Type, otherwise: Type) -> Lowering:
     """`then` in the lanes where a > b, and `otherwise` in the rest."""
 
-    def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    def emit(builder: IRBuilder, a: Value, b: Value, then: Value, otherwise: Value) -> Value:
         return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
 
     return _lanewise(emit, a, b, then, otherwise)
 
 
 @intrinsic
-def greater_bits(typing: Any, a: Any, b: Any) -> Any:
+def greater_bits(typing: Typing, a: Type, b: Type) -> Lowering:
     """An integer whose bit l says whether a > b in lane l."""
 
-    def emit(builder: Any, a: Any, b: Any) -> Any:
+    def emit(builder: IRBuilder, a: Value, b: Value) -> Value:
         bits = builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(a.type.count))
         return builder.zext(bits, ir.IntType(64))
 
@@ -257,12 +282,12 @@ def greater_bits(typing: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
-def lowest_bit(typing: Any, bits: Any) -> Any:
+def lowest_bit(typing: Typing, bits: Type) -> Lowering:
     """The position of the lowest bit that is set."""
     return bits(bits), lambda context, builder, _, args: builder.cttz(args[0], ir.IntType(1)(1))
 
 
-def _fold(builder: Any, value: Any, combine: Callable[..., Any]) -> Any:
+def _fold(builder: IRBuilder, value: Value, combine: Callable[..., Value]) -> Value:
     while (count := value.type.count) > 1:
         halves = range(count // 2), range(count // 2, count)
         value = combine(builder, *(_shuffle(builder, value, value, half) for half in halves))
@@ -270,23 +295,23 @@ def _fold(builder: Any, value: Any, combine: Callable[..., Any]) -> Any:
 
 
 @intrinsic
-def lane_sum(typing: Any, a: Any) -> Any:
+def lane_sum(typing: Typing, a: Type) -> Lowering:
     return _lanewise(lambda b, x: _fold(b, x, ir.IRBuilder.fadd), a, result=a.dtype)
 
 
 @intrinsic
-def lane_max(typing: Any, a: Any) -> Any:
+def lane_max(typing: Typing, a: Type) -> Lowering:
     return _lanewise(lambda b, x: _fold(b, x, _larger), a, result=a.dtype)
 
 
 @intrinsic
-def exp_above(typing: Any, x: Any, cutoff: Any) -> Any:
+def exp_above(typing: Typing, x: Type, cutoff: Type) -> Lowering:
     """exp(x) to rounding where x > cutoff, and 0 elsewhere. The result must be a normal number."""
     bits = x.dtype.bitwidth
     mantissa, bias, degree = (52, 1023, 12) if bits == 64 else (23, 127, 6)
 
-    def emit(builder: Any, x: Any, cutoff: Any) -> Any:
-        def constant(value: float) -> Any:
+    def emit(builder: IRBuilder, x: Value, cutoff: Value) -> Value:
+        def constant(value: float) -> Value:
             return x.type([value] * x.type.count)
 
         # x = n log 2 + r. Adding `magic` rounds to n and leaves n + bias in the low bits.

@@ -18,6 +18,10 @@ _DROP = 30 * UNITS
 _GAP_OPENING, _GAP_EXTENSION = 5 * UNITS, 3 * UNITS // 4
 _IMPOSSIBLE = -(1 << 30)
 
+# Tokens, their surprises, and whether a mismatch with each is forgiven.
+Trace = tuple[Array, Array, Array]
+Pair = tuple[int, int]
+
 
 @inlined
 def _cell(key: np.uint64) -> np.uint64:
@@ -61,9 +65,8 @@ def surprises_of(symbols: Array, blank: Array, counts: Array, common: float) -> 
             if blank[t - lag] or counts[0, _cell(longer)] < common:
                 break
             context = longer
-        odds = (counts[0, _cell(context)] + 1) / (
-            counts[1, _cell(_chained(context, symbols[t]))] + 1
-        )
+        followed = counts[1, _cell(_chained(context, symbols[t]))]
+        odds = (counts[0, _cell(context)] + 1) / (followed + 1)
         surprises[t] = int(UNITS * min(max(np.log(odds), 0.0), _MOST_SURPRISE) + 0.5)
     return surprises
 
@@ -91,12 +94,7 @@ def find_seeds(tokens: Array, surprises: Array, offsets: Array, needed: int) -> 
 
 @compiled
 def _extend(
-    trace: tuple[Array, Array, Array],
-    origins: tuple[int, int],
-    room: tuple[int, int],
-    direction: int,
-    mismatch: int,
-    band: int,
+    trace: Trace, origins: Pair, room: Pair, direction: int, mismatch: int, band: int
 ) -> int:
     """The best score from two rows to the end of either sequence: Gotoh's recursion in a band.
 
@@ -135,12 +133,7 @@ def _extend(
 
 @compiled
 def align_overlaps(
-    trace: tuple[Array, Array, Array],
-    offsets: Array,
-    pairs: Array,
-    anchors: Array,
-    mismatch: int,
-    band: int,
+    trace: Trace, offsets: Array, pairs: Array, anchors: Array, mismatch: int, band: int
 ) -> tuple[Array, Array]:
     """For each pair, aligned at its anchors: the whole overlap's score, and a perfect one's."""
     _, surprises, lenient = trace

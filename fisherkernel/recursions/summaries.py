@@ -41,7 +41,7 @@ def channel_shapes(values: Array, bounds: Array, levels: Array, lags: Array, n_s
     sums = np.zeros((len(bounds) - 1, 2 + len(lags) + n_spans, n_channels))
     for item in range(len(sums)):
         first, length = bounds[item], bounds[item + 1] - bounds[item]
-        own, counts = sums[item], np.zeros(sums.shape[1:])
+        totals, counts = sums[item], np.zeros(sums.shape[1:])
         for t in range(length):
             span = 2 + len(lags) + t * n_spans // length
             for d in range(n_channels):
@@ -50,14 +50,14 @@ def channel_shapes(values: Array, bounds: Array, levels: Array, lags: Array, n_s
                 if not math.isfinite(z):
                     continue
                 for row, term in ((0, z**3), (1, z**4), (span, z)):
-                    own[row, d] += term
+                    totals[row, d] += term
                     counts[row, d] += 1
                 for row in range(len(lags)):
                     if t >= lags[row] and not math.isnan(values[first + t - lags[row], d]):
                         change = values[first + t, d] - values[first + t - lags[row], d]
-                        own[2 + row, d] += (change * inverse) ** 2
+                        totals[2 + row, d] += (change * inverse) ** 2
                         counts[2 + row, d] += 1
-        for row in range(len(own)):
+        for row in range(len(counts)):
             for d in range(n_channels):
-                own[row, d] /= counts[row, d]
+                totals[row, d] /= counts[row, d]
     return sums

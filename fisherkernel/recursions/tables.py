@@ -1,9 +1,11 @@
 """Tables with a row for each observation and a column for each state, padded to whole vectors."""
 
+import math
 from ctypes import addressof, c_char
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .._utils.types import Array
 from .jit import compiled
@@ -16,18 +18,14 @@ class LogTable(NamedTuple):
     values: Array
     rows: Array
 
-    @classmethod
-    def by_step(cls, values: Array) -> "LogTable":
-        return cls(values, np.arange(len(values)))
 
-
-def require_fit(holds: Any) -> None:
+def require_fit(holds: object) -> None:
     """The loops do not check their indices, so arrays that do not match must not reach them."""
     if not holds:
         raise ValueError("The model's parameters do not match each other or the data.")
 
 
-def padded(n_states: int, dtype: Any = np.float64) -> int:
+def padded(n_states: int, dtype: DTypeLike = np.float64) -> int:
     lanes = lanes_of(dtype)
     return -(-n_states // lanes) * lanes
 
@@ -36,16 +34,14 @@ class _Buffer(np.ndarray):
     """Marks memory from `aligned`. It also stops numpy from giving it as a view's `base`."""
 
 
-def aligned(shape: tuple[int, ...], dtype: Any = np.float64) -> Array:
+def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
     """An uninitialised array that starts on a cache line, so that no vector straddles two."""
-    size = np.dtype(dtype).itemsize
-    for length in shape:
-        size *= length
-    buffer: Any = _Buffer(size + BYTES, dtype=np.uint8)
-    return np.ndarray(shape, dtype, buffer, -addressof(c_char.from_buffer(buffer)) % BYTES)
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    buffer = _Buffer(size + BYTES, dtype=np.uint8)
+    return np.ndarray(shape, dtype, buffer, -addressof(c_char.from_buffer(buffer.data)) % BYTES)
 
 
-def pad(table: Array, fill: float, dtype: Any = np.float64) -> Array:
+def pad(table: Array, fill: float, dtype: DTypeLike = np.float64) -> Array:
     """A copy whose last axis is filled up to whole vectors."""
     n_states = table.shape[-1]
     result = aligned((*table.shape[:-1], padded(n_states, dtype)), dtype)
@@ -54,21 +50,23 @@ def pad(table: Array, fill: float, dtype: Any = np.float64) -> Array:
     return result
 
 
-def widened(table: Array, fill: float, dtype: Any = np.float64) -> Array:
+def widened(table: Array, fill: float, dtype: DTypeLike = np.float64) -> Array:
     """As `pad` for a (T, K) table, but with no copy if it was cut from a padded one.
 
     So plain tables pass between compiled loops at no cost.
     """
-    whole: Any = table.base
+    whole = table.base
     n_rows, n_states = table.shape
     if (
         n_rows
-        and isinstance(getattr(whole, "base", None), _Buffer)
+        and isinstance(whole, np.ndarray)
+        and isinstance(whole.base, _Buffer)
         and (table.dtype, table.strides) == (whole.dtype, whole.strides)
         and (whole.dtype, whole.shape[1:]) == (dtype, (padded(n_states, dtype),))
-        and (first := _first_row(table, whole, fill)) >= 0
     ):
-        return whole[first : first + n_rows]
+        first = _first_row(table, whole, fill)
+        if first >= 0:
+            return whole[first : first + n_rows]
     return pad(table, fill, dtype)
 
 
@@ -83,7 +81,7 @@ def _first_row(table: Array, whole: Array, fill: float) -> int:
     return -1 if column else int(first)
 
 
-def by_vector(table: Array, dtype: Any = np.float64) -> Array:
+def by_vector(table: Array, dtype: DTypeLike = np.float64) -> Array:
     """(K, D) as (K / lanes, D, lanes), so that a pass over the channels reads memory in order."""
     vectors = pad(table.T, 0.0, dtype).reshape(table.shape[1], -1, lanes_of(dtype))
     return pad(vectors.transpose(1, 0, 2), 0.0, dtype)

@@ -42,7 +42,7 @@ def test_the_forward_pass_and_the_best_path_agree_with_every_path(seed, size, sp
     offsets = np.r_[0, rng.integers(1, 5, 11).cumsum()]
     logs = spread * rng.normal(size=(offsets[-1], size))
     logs[rng.random(logs.shape) < 0.1] = -np.inf
-    chain = start, np.array(rows), LogTable.by_step(pad(logs, -np.inf)), offsets
+    chain = start, np.array(rows), LogTable(pad(logs, -np.inf), np.arange(len(logs))), offsets
     totals, (states, best) = forward(*chain), viterbi(*chain)
     for index, own in enumerate(np.split(logs, offsets[1:-1])):
         paths = np.array(list(product(range(size), repeat=len(own))))

@@ -23,7 +23,8 @@ def random_chain(seed, size, lengths, spread, density):
     weights = rng.random((size + 1, size)) * (rng.random((size + 1, size)) < density)
     weights[np.arange(size + 1), rng.integers(size, size=size + 1)] += 0.1
     logits, offsets = logits_of(weights), running_total(lengths)
-    table = LogTable.by_step(pad(spread * rng.normal(size=(offsets[-1], size)), -np.inf))
+    logs = spread * rng.normal(size=(offsets[-1], size))
+    table = LogTable(pad(logs, -np.inf), np.arange(len(logs)))
     return logits[-1], logits[:-1], table, offsets, offsets
 
 
@@ -77,7 +78,7 @@ def test_checkpoints_change_nothing(monkeypatch):
 def test_a_path_that_underflows_twice_and_then_wins_is_found():
     logs = np.array([[0, -800], [0, -800], *[[-100, 0]] * 30], dtype=float)
     offsets = np.array([0, len(logs)])
-    table = LogTable.by_step(pad(logs, -np.inf))
+    table = LogTable(pad(logs, -np.inf), np.arange(len(logs)))
     result = forward_backward(np.log([0.5, 0.5]), logits_of(np.eye(2)), table, offsets, offsets)
     assert result.log_likelihood[0] == pytest.approx(np.log(0.5) - 1600)
     np.testing.assert_allclose(result.states[:, 1], 1)

@@ -37,7 +37,8 @@ def log_space_likelihoods(
     log_start: Array, log_transitions: Array, table: LogTable, starts: Array, stops: Array
 ) -> Array:
     """The log-likelihood of the steps from each start up to its stop."""
-    graph, log_alpha = _edges(log_transitions), np.empty(((stops - starts).max(), len(log_start)))
+    graph = _edges(log_transitions)
+    log_alpha = np.empty(((stops - starts).max(), len(log_start)))
     logs = np.empty(len(starts))
     for index, (start, stop) in enumerate(zip(starts, stops, strict=True)):
         logs[index] = _forward(log_start, *graph, table.values, table.rows[start:stop], log_alpha)
@@ -96,7 +97,7 @@ def _run(
 ) -> None:  # fmt: skip
     n_states = len(log_start)
     earlier = np.empty(n_states)
-    shares = np.empty(len(sources))
+    terms = np.empty(len(sources))
     owner = len(bounds) - 2
     for sequence in sequences[::-1]:
         first, last = offsets[sequence], offsets[sequence + 1] - 1
@@ -129,14 +130,14 @@ def _run(
                 elif states[t, j] > 0:
                     top, mass = -np.inf, 0.0
                     for edge in range(edges[j], edges[j + 1]):
-                        shares[edge] = states[t - 1, sources[edge]] + weights[edge]
-                        top = max(top, shares[edge])
+                        terms[edge] = states[t - 1, sources[edge]] + weights[edge]
+                        top = max(top, terms[edge])
                     for edge in range(edges[j], edges[j + 1]):
-                        gap = shares[edge] - top
-                        shares[edge] = 1.0 if gap == 0 else math.exp(gap) if gap > -140 else 0.0
-                        mass += shares[edge]
+                        gap = terms[edge] - top
+                        terms[edge] = 1.0 if gap == 0 else math.exp(gap) if gap > -140 else 0.0
+                        mass += terms[edge]
                     for edge in range(edges[j], edges[j + 1]):
-                        xi = shares[edge] * (states[t, j] / mass)
+                        xi = terms[edge] * (states[t, j] / mass)
                         transition_counts[owner, sources[edge], j] += xi
                         earlier[sources[edge]] += xi
                         norm += xi

@@ -32,7 +32,8 @@ def forward(log_start: Array, log_transitions: Array, table: LogTable, offsets: 
     """The log-likelihood of each sequence between `offsets`, as exact as `forward_backward`'s."""
     require_chain(log_start, log_transitions, table)
     logs = scaled_likelihoods(np.exp(log_start), np.exp(log_transitions), table, offsets)
-    if len(redo := np.flatnonzero(np.isnan(logs))):
+    redo = np.flatnonzero(np.isnan(logs))
+    if len(redo):
         ends = offsets[redo], offsets[redo + 1]
         logs[redo] = log_space_likelihoods(log_start, log_transitions, table, *ends)
     return logs

@@ -5,12 +5,12 @@ Backward:  g_t = β_t / c_t,  γ_t = a_t ⊙ g_t,  β_{t-1} = A (b_t ⊙ g_t).
 Counts:    Σ_t ξ_t(i, j) = A_ij Σ_t a_{t-1}(i) b_t(j) g_t(j) / c_{t-1}.
 
 The ε added at each step exceeds whatever underflow takes away, so the computed likelihood is an
-upper bound, and the share of it that is owed to ε is exactly ε Σ_t Σ_j g_t(j). Where that share
+upper bound, and the fraction of it that is owed to ε is exactly ε Σ_t Σ_j g_t(j). Where that
 is below rounding, no lost path can have mattered. ε also keeps denormal numbers out.
 
 The likelihood alone needs no backward sweep. If no start or transition is below m, then c_t ≥ m
-and g_t ≤ 1 / m², which bounds the share. Otherwise a second forward sweep with an ε that is r times
-larger adds at least r times as much, so unless it doubles the likelihood, the share is below 2/r.
+and g_t ≤ 1 / m², which bounds the fraction. Otherwise a second forward sweep with r times the ε
+adds at least r times as much, so unless it doubles the likelihood, the fraction is below 2/r.
 
 The work arrays are (step, state, lane). One more slot after the states holds 1 / c_t, which also
 keeps the steps of a power-of-two model from sharing cache sets. Sequences longer than the work
@@ -18,7 +18,6 @@ arrays are done in spans, from checkpoints, at the cost of a second forward swee
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -27,9 +26,12 @@ from ..jit import borrowing, compiled, inlined
 from ..simd import (
     LANES,
     MANY_REGISTERS,
+    Four,
+    Vector,
     element,
     exp_above,
     fetch,
+    fetch_four,
     fma,
     greater_bits,
     load_columns,
@@ -43,8 +45,8 @@ from ..tables import LogTable, aligned, copy, fill, pad
 
 _EPSILON = 1e-100
 _LOG_EPSILON = math.log(_EPSILON)
-_TOLERATED_SHARE = 1e-18
-_LARGER_EPSILON = 2 * _EPSILON / _TOLERATED_SHARE
+_TOLERATED_FRACTION = 1e-18
+_LARGER_EPSILON = 2 * _EPSILON / _TOLERATED_FRACTION
 _SAFE_PROBABILITY = 1e-30
 # States are taken four at a time; with many registers, so are two terms of each of their sums.
 _TILE = 4
@@ -141,10 +143,7 @@ def _emit(
         for j in range(0, size, _TILE):
             v0, v1, v2, v3 = load_columns(values, where, j)
             top = maximum(top, maximum(maximum(v0, v1), maximum(v2, v3)))
-            store(emitted, at + j * LANES, v0)
-            store(emitted, at + (j + 1) * LANES, v1)
-            store(emitted, at + (j + 2) * LANES, v2)
-            store(emitted, at + (j + 3) * LANES, v3)
+            store(emitted, at + j * LANES, (v0, v1, v2, v3))
         store(emitted, at + size * LANES, top)
         total += where_greater(ends, begin + t, top, 0.0)
     for t in range(steps):
@@ -157,17 +156,19 @@ def _emit(
 
 
 @borrowing
-def _look_up(
+def _gather(
     values: Array, tops: Array, rows: Array, firsts: Array, lengths: Array, begin: int, steps: int,
     emitted: Array, where: Array, shifts: Array,
 ) -> None:  # fmt: skip
-    """As `_emit`, from `values` that are already exp(log b − `tops`)."""
+    """As `_emit`. If there are `tops`, the `values` are already exp(log b − `tops`)."""
+    if not len(tops):
+        _emit(values, rows, firsts, lengths, begin, steps, emitted, where, shifts)
+        return
     size, ends = emitted.shape[1] - 1, fetch(lengths, 0)
     for lane in range(LANES):
         total = 0.0
-        for step in range(
-            firsts[lane] + begin, firsts[lane] + min(begin + steps, int(lengths[lane]))
-        ):
+        stop = firsts[lane] + min(begin + steps, int(lengths[lane]))
+        for step in range(firsts[lane] + begin, stop):
             total += element(tops, element(rows, step))
         shifts[lane] += total
     for t in range(steps):
@@ -182,7 +183,7 @@ def _look_up(
 
 
 @inlined
-def _add_row(sums: Any, vector: Any, matrix: Array, at: int) -> Any:
+def _add_row(sums: Four, vector: Vector, matrix: Array, at: int) -> Four:
     return (
         fma(vector, element(matrix, at), sums[0]),
         fma(vector, element(matrix, at + 1), sums[1]),
@@ -193,8 +194,8 @@ def _add_row(sums: Any, vector: Any, matrix: Array, at: int) -> Any:
 
 @inlined
 def _tile(
-    vectors: Array, at: int, matrix: Array, column: int, low: int, high: int, start: Any
-) -> Any:
+    vectors: Array, at: int, matrix: Array, column: int, low: int, high: int, start: Vector
+) -> Four:
     """start + Σ_i vectors_i matrix_ij over i from `low` to `high`, for four j from `column`."""
     size, zero = matrix.shape[1], splat(0.0, vectors)
     even, odd = (start, start, start, start), (zero, zero, zero, zero)
@@ -224,15 +225,10 @@ def _forward(
         for j in range(0, size, _TILE):
             low, high = (size, size + 1) if begin + t == 0 else (bands[j, 0], bands[j, 1])
             p0, p1, p2, p3 = _tile(forward, before, matrix, j, low, high, zero)
-            at = before + j * LANES
-            p0 = fma(p0 * inverse, fetch(emitted, at), epsilon)
-            p1 = fma(p1 * inverse, fetch(emitted, at + LANES), epsilon)
-            p2 = fma(p2 * inverse, fetch(emitted, at + 2 * LANES), epsilon)
-            p3 = fma(p3 * inverse, fetch(emitted, at + 3 * LANES), epsilon)
-            store(forward, at + stride, p0)
-            store(forward, at + stride + LANES, p1)
-            store(forward, at + stride + 2 * LANES, p2)
-            store(forward, at + stride + 3 * LANES, p3)
+            b0, b1, b2, b3 = fetch_four(emitted, before + j * LANES)
+            p0, p1 = fma(p0 * inverse, b0, epsilon), fma(p1 * inverse, b1, epsilon)
+            p2, p3 = fma(p2 * inverse, b2, epsilon), fma(p3 * inverse, b3, epsilon)
+            store(forward, before + stride + j * LANES, (p0, p1, p2, p3))
             total += (p0 + p1) + (p2 + p3)
         inverse = 1.0 / total
         store(forward, before + stride + size * LANES, inverse)
@@ -263,21 +259,11 @@ def _backward(
         inverse = fetch(forward, before + stride + size * LANES)
         counted = where_greater(ends, begin + t, fetch(forward, before + size * LANES), 0.0)
         for j in range(0, size, _TILE):
-            slot = j * LANES
-            g0, g1 = fetch(beta, slot) * inverse, fetch(beta, slot + LANES) * inverse
-            g2, g3 = (
-                fetch(beta, slot + 2 * LANES) * inverse,
-                fetch(beta, slot + 3 * LANES) * inverse,
-            )
+            g0, g1, g2, g3 = fetch_four(beta, j * LANES)
+            g0, g1, g2, g3 = g0 * inverse, g1 * inverse, g2 * inverse, g3 * inverse
             total += (g0 + g1) + (g2 + g3)
-            at = before + stride + slot
-            gamma = (
-                g0 * fetch(forward, at),
-                g1 * fetch(forward, at + LANES),
-                g2 * fetch(forward, at + 2 * LANES),
-                g3 * fetch(forward, at + 3 * LANES),
-            )
-            store_columns(states, where, j, gamma)
+            a0, a1, a2, a3 = fetch_four(forward, before + stride + j * LANES)
+            store_columns(states, where, j, (g0 * a0, g1 * a1, g2 * a2, g3 * a3))
         if size < states.shape[1]:
             store_columns(states, where, size, (zero, zero, zero, zero))
         for slot in range(0, size * LANES, LANES):
@@ -285,32 +271,13 @@ def _backward(
             store(weighted, slot, w)
             store(emitted, before + slot, w * counted)
         for i in range(0, size, _TILE):
-            s0, s1, s2, s3 = _tile(
-                weighted, 0, transposed, i, bands[i, 0], bands[i, 1], zero + _EPSILON
-            )
-            store(beta, i * LANES, s0)
-            store(beta, (i + 1) * LANES, s1)
-            store(beta, (i + 2) * LANES, s2)
-            store(beta, (i + 3) * LANES, s3)
+            sums = _tile(weighted, 0, transposed, i, bands[i, 0], bands[i, 1], zero + _EPSILON)
+            store(beta, i * LANES, sums)
     store(leak, 0, total)
 
 
 @inlined
-def _four(array: Array, at: int) -> Any:
-    first, second = fetch(array, at), fetch(array, at + LANES)
-    return first, second, fetch(array, at + 2 * LANES), fetch(array, at + 3 * LANES)
-
-
-@inlined
-def _store_four(array: Array, at: int, four: Any) -> None:
-    store(array, at, four[0])
-    store(array, at + LANES, four[1])
-    store(array, at + 2 * LANES, four[2])
-    store(array, at + 3 * LANES, four[3])
-
-
-@inlined
-def _add_scaled(sums: Any, four: Any, factor: Any) -> Any:
+def _add_scaled(sums: Four, four: Four, factor: Vector) -> Four:
     first, second = fma(factor, four[0], sums[0]), fma(factor, four[1], sums[1])
     return first, second, fma(factor, four[2], sums[2]), fma(factor, four[3], sums[3])
 
@@ -326,19 +293,17 @@ def _count(
         end = min(begin + _COUNT_STEPS, steps)
         for i in range(0, size, _TILE):
             for j in range(bands[i, 0], bands[i, 1], 2 if MANY_REGISTERS else 1):
-                other = min(j + 1, bands[i, 1] - 1)
-                own, next_ = (
-                    _four(sums, (j * size + i) * LANES),
-                    _four(sums, (other * size + i) * LANES),
-                )
+                k = min(j + 1, bands[i, 1] - 1)
+                sums_j = fetch_four(sums, (j * size + i) * LANES)
+                sums_k = fetch_four(sums, (k * size + i) * LANES)
                 for t in range(begin * stride, end * stride, stride):
-                    before = _four(forward, t + i * LANES)
-                    own = _add_scaled(own, before, fetch(emitted, t + j * LANES))
+                    before = fetch_four(forward, t + i * LANES)
+                    sums_j = _add_scaled(sums_j, before, fetch(emitted, t + j * LANES))
                     if MANY_REGISTERS:
-                        next_ = _add_scaled(next_, before, fetch(emitted, t + other * LANES))
+                        sums_k = _add_scaled(sums_k, before, fetch(emitted, t + k * LANES))
                 if MANY_REGISTERS:
-                    _store_four(sums, (other * size + i) * LANES, next_)
-                _store_four(sums, (j * size + i) * LANES, own)
+                    store(sums, (k * size + i) * LANES, sums_k)
+                store(sums, (j * size + i) * LANES, sums_j)
 
 
 @inlined
@@ -367,10 +332,7 @@ def _run_forward(
             fill(work[sweep, 0], 1.0)
         for begin in range(0, int(lengths[0]), span):
             steps = min(span, int(lengths[0]) - begin)
-            if len(tops):
-                _look_up(values, tops, rows, firsts, lengths, begin, steps, emitted, where, logs[0])
-            else:
-                _emit(values, rows, firsts, lengths, begin, steps, emitted, where, logs[0])
+            _gather(values, tops, rows, firsts, lengths, begin, steps, emitted, where, logs[0])
             for sweep in range(1, len(work)):
                 forward, epsilon = work[sweep], epsilons[sweep - 1]
                 _forward(matrix, into, begin, steps, forward, emitted, logs[sweep], spare, epsilon)
@@ -409,10 +371,7 @@ def _run(
             steps = min(span, longest - begin)
             target = logs if going_back else work[-1, 0]
             copy(checkpoints[part], forward[0])
-            if len(tops):
-                _look_up(values, tops, rows, firsts, lengths, begin, steps, emitted, where, target)
-            else:
-                _emit(values, rows, firsts, lengths, begin, steps, emitted, where, target)
+            _gather(values, tops, rows, firsts, lengths, begin, steps, emitted, where, target)
             _forward(matrix, into, begin, steps, forward, emitted, target, spare, _EPSILON)
             if going_back:
                 _backward(
@@ -423,7 +382,7 @@ def _run(
             else:
                 copy(forward[steps], checkpoints[part + 1])
         for lane, sequence in enumerate(members):
-            if leak[lane] * _EPSILON < _TOLERATED_SHARE:
+            if leak[lane] * _EPSILON < _TOLERATED_FRACTION:
                 log_likelihood[sequence] = logs[lane]
                 counts = transition_counts[owners[sequence]]
                 for i in range(n_states):

@@ -4,13 +4,11 @@ Forward:  δ_t(j) = max_i (δ_{t-1}(i) + log A_ij) + log b_t(j).
 Back:     s_{t-1} = argmax_i (δ_{t-1}(i) + log A_{i s_t}), so no pointers are kept.
 """
 
-from typing import Any
-
 import numpy as np
 
 from ..._utils.types import Array
 from ..jit import compiled, inlined
-from ..simd import LANES, element, fetch, maximum, splat, store
+from ..simd import LANES, Vector, element, fetch, maximum, splat, store
 from ..tables import LogTable, aligned, pad
 from .posterior import require_chain
 
@@ -37,7 +35,8 @@ def _run(
 ) -> None:  # fmt: skip
     n_states, size = out_of.shape
     for group in range(0, len(logs), _GROUP):
-        members, origin, longest = range(group, min(group + _GROUP, len(logs))), offsets[group], 0
+        members = range(group, min(group + _GROUP, len(logs)))
+        origin, longest = offsets[group], 0
         for sequence in members:
             first = offsets[sequence]
             longest = max(longest, offsets[sequence + 1] - first)
@@ -71,7 +70,7 @@ def _run(
 
 
 @inlined
-def _best_into(best: Array, before: int, out_of: Array, j: int) -> Any:
+def _best_into(best: Array, before: int, out_of: Array, j: int) -> Vector:
     """max_i (δ(i) + log A_ij) for a vector of j, as two running maxima."""
     n_states, size = out_of.shape
     even = odd = splat(-np.inf, best)

@@ -4,13 +4,11 @@ Both work on x − μ itself. Expanding the square for a matrix product takes as
 multiplications, and loses digits wherever a state is narrow and far from the origin.
 """
 
-from typing import Any
-
 import numpy as np
 
 from ..._utils.types import Array
 from ..jit import compiled, inlined
-from ..simd import LANES, add_to, element, fetch, fma, negated, splat, store, width
+from ..simd import LANES, Vector, add_to, element, fetch, fma, negated, splat, store, width
 from ..tables import aligned, by_vector, pad, padded, require_fit
 
 _ROWS = 64
@@ -25,14 +23,13 @@ def quadratic_table(values: Array, means: Array, precisions: Array, constants: A
     # In single precision, rounding μ s costs no more than rounding μ, so the cheap form is free.
     roots = np.sqrt(0.5 * precisions)
     forms = (-means * roots, roots) if dtype == np.float32 else (means, -0.5 * precisions)
-    _quadratic(
-        values, *(by_vector(own, dtype) for own in forms), pad(constants, -np.inf, dtype), table
-    )
+    centres, weights = (by_vector(form, dtype) for form in forms)
+    _quadratic(values, centres, weights, pad(constants, -np.inf, dtype), table)
     return table
 
 
 @inlined
-def _add_square(total: Any, x: Array, at: int, mean: Any, weight: Any) -> Any:
+def _add_square(total: Vector, x: Array, at: int, mean: Vector, weight: Vector) -> Vector:
     """total + w (x − μ)²; or in single precision total − (x s − μ s)², one operation fewer."""
     if width(x) > LANES:
         z = fma(weight, element(x, at), mean)
@@ -49,11 +46,8 @@ def _quadratic(x: Array, means: Array, weights: Array, constants: Array, table: 
         for k in range(0, size, lanes):
             for t0 in range(begin, min(begin + _ROWS, n_rows), 4):
                 # Four rows share each fetch of the parameters; the last row fills a short group.
-                t1, t2, t3 = (
-                    min(t0 + 1, n_rows - 1),
-                    min(t0 + 2, n_rows - 1),
-                    min(t0 + 3, n_rows - 1),
-                )
+                last = n_rows - 1
+                t1, t2, t3 = min(t0 + 1, last), min(t0 + 2, last), min(t0 + 3, last)
                 s0 = s1 = s2 = s3 = fetch(constants, k)
                 for d in range(n_channels):
                     at = k * n_channels + d * lanes

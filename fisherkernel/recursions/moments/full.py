@@ -9,12 +9,12 @@ import numpy as np
 
 from ..._utils.types import Array
 from ..jit import compiled
-from ..simd import LANES, add_to, element, fetch, fma, splat, store
+from ..simd import LANES, add_to, element, fetch, fetch_four, fma, splat, store
 from ..tables import aligned, by_vector, pad, padded, require_fit
 
 _ROWS = 32
 _PRODUCT_ROWS = 2048
-# Matrix products win from this many channels, or from fewer by the share of lanes in use.
+# Matrix products win from this many channels, or from fewer by the fraction of lanes in use.
 _PRODUCT_CHANNELS = 128
 # The multiplications in an item that are worth a call of their own.
 _PRODUCT_WORK = 1 << 15
@@ -68,10 +68,8 @@ def _whiten(
                 z0 = z1 = z2 = z3 = splat(0.0, x)
                 for j in range(n_inputs - n_outputs + d + 1):
                     m = fetch(whiteners, (k * n_outputs + d * LANES) * n_inputs + j * LANES)
-                    z0 = fma(m, fetch(residuals, 4 * j * LANES), z0)
-                    z1 = fma(m, fetch(residuals, (4 * j + 1) * LANES), z1)
-                    z2 = fma(m, fetch(residuals, (4 * j + 2) * LANES), z2)
-                    z3 = fma(m, fetch(residuals, (4 * j + 3) * LANES), z3)
+                    r0, r1, r2, r3 = fetch_four(residuals, 4 * j * LANES)
+                    z0, z1, z2, z3 = fma(m, r0, z0), fma(m, r1, z1), fma(m, r2, z2), fma(m, r3, z3)
                 s0, s1 = fma(z0 * -0.5, z0, s0), fma(z1 * -0.5, z1, s1)
                 s2, s3 = fma(z2 * -0.5, z2, s2), fma(z3 * -0.5, z3, s3)
             store(table, first * size + k, s0)
@@ -136,10 +134,9 @@ def _products(
                         for t in range(n_rows):
                             gamma, at = fetch(posteriors, (begin + t) * size + k), t * stride
                             weighted = gamma * fetch(residuals, at + a * LANES)
-                            s0 = fma(weighted, fetch(residuals, at + b * LANES), s0)
-                            s1 = fma(weighted, fetch(residuals, at + (b + 1) * LANES), s1)
-                            s2 = fma(weighted, fetch(residuals, at + (b + 2) * LANES), s2)
-                            s3 = fma(weighted, fetch(residuals, at + (b + 3) * LANES), s3)
+                            r0, r1, r2, r3 = fetch_four(residuals, at + b * LANES)
+                            s0, s1 = fma(weighted, r0, s0), fma(weighted, r1, s1)
+                            s2, s3 = fma(weighted, r2, s2), fma(weighted, r3, s3)
                         out = ((item * length + a) * rounded + b) * size + k
                         add_to(sums, out, s0)
                         add_to(sums, out + size, s1)

@@ -1,8 +1,8 @@
 """Moments from the few posteriors that matter, for large float32 mixtures.
 
-A row is skipped for a component if its posterior is below a small share of that component's mean
-posterior. What a component loses is then below that share of its own count, however rarely it is
-used, which a fixed cut-off cannot promise and a power normalisation would expose.
+A row is skipped for a component if its posterior is below a small fraction of that component's
+mean posterior. What a component loses is then below that fraction of its count, however rarely it
+is used, which a fixed cut-off cannot promise and a power normalisation would expose.
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ from ..jit import compiled
 from ..simd import add_to, element, fetch, fma, greater_bits, lowest_bit, splat, width
 from ..tables import pad
 
-_SKIPPED_SHARE = 5e-6
+_SKIPPED_FRACTION = 5e-6
 _ROWS = 256
 
 
@@ -20,7 +20,8 @@ def sparse_moments(
     values: Array, bounds: Array, posteriors: Array, means: Array
 ) -> tuple[Array, Array, Array]:
     """As `central_moments`."""
-    (n_states, n_channels), n_items, size = means.shape, len(bounds) - 1, posteriors.shape[1]
+    n_states, n_channels = means.shape
+    n_items, size = len(bounds) - 1, posteriors.shape[1]
     means = pad(means, 0.0, values.dtype)
     if means.shape[1] > n_channels:
         values = pad(values, 0.0, values.dtype)
@@ -33,7 +34,7 @@ def sparse_moments(
 
 @compiled
 def _select(
-    posteriors: Array, begin: int, end: int, cutoffs: Array, rows: Array, shares: Array, ends: Array
+    posteriors: Array, begin: int, end: int, cutoffs: Array, rows: Array, gammas: Array, ends: Array
 ) -> None:
     """List, for each component, the rows above its cut-off and their posteriors."""
     size, lanes = posteriors.shape[1], width(posteriors)
@@ -42,21 +43,20 @@ def _select(
         for word in range(0, size, 64):
             bits = 0
             for k in range(word, min(word + 64, size), lanes):
-                bits |= greater_bits(fetch(posteriors, t * size + k), fetch(cutoffs, k)) << (
-                    k - word
-                )
+                above = greater_bits(fetch(posteriors, t * size + k), fetch(cutoffs, k))
+                bits |= above << (k - word)
             while bits:
                 # Unsigned indices spare numba its test for negative ones.
-                found = np.uint64(word + lowest_bit(bits))
+                state = np.uint64(word + lowest_bit(bits))
                 bits &= bits - 1
-                at = ends[found]
-                rows[found, at], shares[found, at] = t, posteriors[np.uint64(t), found]
-                ends[found] = at + np.uint64(1)
+                at = ends[state]
+                rows[state, at], gammas[state, at] = t, posteriors[np.uint64(t), state]
+                ends[state] = at + np.uint64(1)
 
 
 @compiled
 def _run(
-    x: Array, bounds: Array, posteriors: Array, means: Array, rows: Array, shares: Array,
+    x: Array, bounds: Array, posteriors: Array, means: Array, rows: Array, gammas: Array,
     counts: Array, first: Array, second: Array,
 ) -> None:  # fmt: skip
     size, lanes, n_channels = posteriors.shape[1], width(x), x.shape[1]
@@ -70,26 +70,24 @@ def _run(
                     count += fetch(posteriors, t * size + k)
                 add_to(counts, item * size + k, count)
         for k in range(size):
-            cutoffs[k] = _SKIPPED_SHARE * counts[item, k] / (stop - start)
+            cutoffs[k] = _SKIPPED_FRACTION * counts[item, k] / (stop - start)
         for begin in range(start, stop, _ROWS):
             ends[:] = 0
-            _select(posteriors, begin, min(begin + _ROWS, stop), cutoffs, rows, shares, ends)
+            _select(posteriors, begin, min(begin + _ROWS, stop), cutoffs, rows, gammas, ends)
             for k in range(len(means)):
                 head = k * rows.shape[1]
                 # Two vectors of channels share each row's look-up; an odd one is done twice.
                 for d in range(0, n_channels, 2 * lanes):
                     e = min(d + lanes, n_channels - lanes)
-                    mean_d, mean_e = (
-                        fetch(means, k * n_channels + d),
-                        fetch(means, k * n_channels + e),
-                    )
+                    mean_d = fetch(means, k * n_channels + d)
+                    mean_e = fetch(means, k * n_channels + e)
                     first_d = second_d = first_e = second_e = zero
                     for at in range(head, head + np.int64(ends[k])):
-                        row, share = element(rows, at) * n_channels, element(shares, at)
+                        row, gamma = element(rows, at) * n_channels, element(gammas, at)
                         r = fetch(x, row + d) - mean_d
-                        first_d, second_d = first_d + r * share, fma(r * share, r, second_d)
+                        first_d, second_d = first_d + r * gamma, fma(r * gamma, r, second_d)
                         r = fetch(x, row + e) - mean_e
-                        first_e, second_e = first_e + r * share, fma(r * share, r, second_e)
+                        first_e, second_e = first_e + r * gamma, fma(r * gamma, r, second_e)
                     out = (item * len(means) + k) * n_channels
                     add_to(first, out + d, first_d)
                     add_to(second, out + d, second_d)

@@ -34,10 +34,11 @@ def log_partitions(
         logs[:, group] = _against(odds, gaps, queries, everyone, subjects, group, np.float32)
         overflowed = ~np.isfinite(logs[:, group])
         for again in _in_lanes(group[overflowed.any(axis=0)], np.float64):
-            rows, own = np.flatnonzero(overflowed.any(axis=1)), logs[:, again]
+            rows = np.flatnonzero(overflowed.any(axis=1))
             exact = _against(odds, gaps, queries, rows, subjects, again, np.float64)
             # The other pairs keep their values, which so do not depend on the batch.
-            logs[np.ix_(rows, again)] = np.where(np.isfinite(own[rows]), own[rows], exact)
+            cells = np.ix_(rows, again)
+            logs[cells] = np.where(np.isfinite(logs[cells]), logs[cells], exact)
     return logs
 
 
@@ -57,7 +58,8 @@ def _against(
     table = aligned((len(odds) + 1, *codes.shape), dtype)
     np.pad(odds, (0, 1), constant_values=_PADDING).astype(dtype).take(codes, 1, table, "clip")
     totals, shrunk = aligned((2, len(rows), lanes), dtype)
-    large, row = _LARGE if dtype is np.float64 else np.inf, aligned((len(codes), 2, lanes), dtype)
+    large = _LARGE if dtype is np.float64 else np.inf
+    row = aligned((len(codes), 2, lanes), dtype)
     ends = queries.bounds[rows], queries.bounds[rows + 1]
     _sum_alignments(table, *gaps, large, queries.values, *ends, row, totals, shrunk)
     logs = np.log(totals, dtype=np.float64) - shrunk * np.log(_SHRINK)
@@ -87,10 +89,8 @@ def _sum_alignments(
             for j in range(size):
                 at = 2 * j * lanes
                 m, x = fetch(table, upper + j * lanes) * diagonal, fetch(row, at + lanes)
-                next_m, next_x = (
-                    fetch(table, lower + j * lanes) * next_diagonal,
-                    fma(x, extends, m * opens),
-                )
+                next_m = fetch(table, lower + j * lanes) * next_diagonal
+                next_x = fma(x, extends, m * opens)
                 both, next_both = m + x, next_m + next_x
                 diagonal, next_diagonal = fetch(row, at), both + (y + one)
                 store(row, at, next_both + (next_y + one))

@@ -1,6 +1,6 @@
 """Where a local hit enters a profile, and how that depends on the transitions.
 
-With o_k the chance that a path through the whole profile uses match state k:
+With o_k the probability that a path through the whole profile uses match state k:
 
     o_0 = 1,   o_{k+1} = o_k (t_MM + t_MI) + (1 − o_k) t_DM,   entry_k = o_k / Σ_j o_j (M − j + 1)
 """
@@ -39,9 +39,8 @@ def add_entry_gradient(moves: Array, counts: Array) -> None:
         # ∂/∂o_{k+1}: directly, and through each later occupancy.
         pull = 0.0
         for k in range(size - 1, -1, -1):
-            pull += (
-                counts[item, k + 1, ENTRY] / max(used[k + 1], 1e-300) - hits * (size - k) / total
-            )
+            direct = counts[item, k + 1, ENTRY] / max(used[k + 1], 1e-300)
+            pull += direct - hits * (size - k) / total
             counts[item, k, MM] += pull * used[k] * moves[k, MM]
             counts[item, k, MI] += pull * used[k] * moves[k, MI]
             counts[item, k, DM] += pull * (1 - used[k]) * moves[k, DM]

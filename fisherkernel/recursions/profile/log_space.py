@@ -3,7 +3,7 @@
 A row holds log M, I and D for nodes 0 to M, and then log W and C (see `profile`). Global
 alignment starts in node 0's match state, and ends by the last node's transitions "to match".
 
-The backward sweep hands each cell's posterior on to the terms of its own sum, in proportion, so
+The backward sweep hands each cell's posterior on to the terms of its sum, in proportion, so
 it needs no second set of recurrences. Rows are kept at checkpoints, and the rest made again.
 """
 
@@ -32,10 +32,9 @@ def log_space_counts(
         odds, moves = np.log(np.ascontiguousarray(odds)), np.log(moves)
     if local:
         moves[0], moves[-1, :ENTRY] = -np.inf, -np.inf
-    for item, own in enumerate(np.split(codes, offsets[1:-1])):
-        counts.log_odds[item] = _run(
-            odds, moves, own, local, counts.matches[item], counts.moves[item]
-        )
+    for item, sequence in enumerate(np.split(codes, offsets[1:-1])):
+        matches, transitions = counts.matches[item], counts.moves[item]
+        counts.log_odds[item] = _run(odds, moves, sequence, local, matches, transitions)
     return counts
 
 
@@ -65,21 +64,20 @@ def _row(odds: Array, moves: Array, local: bool, length: int, old: Array, new: A
 
 @compiled
 def _hand_on(
-    share: float, total: float, values: Array, shares: Array, k: int, state: int, weight: float
+    gamma: float, total: float, values: Array, gammas: Array, k: int, state: int, weight: float
 ) -> float:
-    """Give `values[k, state]` its part of the posterior `share` of a sum whose log is `total`."""
-    part = share * math.exp(values[k, state] + weight - total) if share > _NEGLIGIBLE else 0.0
-    shares[k, state] += part
+    """Give `values[k, state]` its part of the posterior `gamma` of a sum whose log is `total`."""
+    part = gamma * math.exp(values[k, state] + weight - total) if gamma > _NEGLIGIBLE else 0.0
+    gammas[k, state] += part
     return part
 
 
 @compiled
-def _deletions_back(moves: Array, row: Array, shares: Array, counts: Array) -> None:
+def _deletions_back(moves: Array, row: Array, gammas: Array, counts: Array) -> None:
     for k in range(len(moves) - 2, -1, -1):
+        gamma, total = gammas[k + 1, _D], row[k + 1, _D]
         for state, j in ((_M, MD), (_D, DD)):
-            counts[k, j] += _hand_on(
-                shares[k + 1, _D], row[k + 1, _D], row, shares, k, state, moves[k, j]
-            )
+            counts[k, j] += _hand_on(gamma, total, row, gammas, k, state, moves[k, j])
 
 
 @compiled
@@ -90,24 +88,23 @@ def _row_back(
     """From the posteriors `after` of the row `new` to those `before`, of the row `old`."""
     move, loop = math.log(3 / (length + 3)), math.log(length / (length + 3))
     for special in (_W, _C):
-        share, total = after[-1, special], new[-1, special]
-        _hand_on(share, total, old, before, len(moves), special, loop)
+        gamma, total = after[-1, special], new[-1, special]
+        _hand_on(gamma, total, old, before, len(moves), special, loop)
         for k in range(1, len(moves)):
             for state in (_M, _D):
-                _hand_on(share, total, new, after, k, state, math.log(0.5))
+                _hand_on(gamma, total, new, after, k, state, math.log(0.5))
     _deletions_back(moves, new, after, counts)
     for k in range(len(moves)):
         for state, j in ((_M, MI), (_I, II)):
             counts[k, j] += _hand_on(after[k, _I], new[k, _I], old, before, k, state, moves[k, j])
         if k > 0:
-            share, total = after[k, _M], new[k, _M] - odds[k - 1]
-            matches[k - 1] += share
+            gamma, total = after[k, _M], new[k, _M] - odds[k - 1]
+            matches[k - 1] += gamma
             for state, j in ((_M, MM), (_I, IM), (_D, DM)):
-                counts[k - 1, j] += _hand_on(
-                    share, total, old, before, k - 1, state, moves[k - 1, j]
-                )
+                weight = moves[k - 1, j]
+                counts[k - 1, j] += _hand_on(gamma, total, old, before, k - 1, state, weight)
             weight = move + moves[k, ENTRY]
-            counts[k, ENTRY] += _hand_on(share, total, old, before, len(moves), _W, weight)
+            counts[k, ENTRY] += _hand_on(gamma, total, old, before, len(moves), _W, weight)
 
 
 @compiled
@@ -128,10 +125,10 @@ def _run(
     after = np.zeros((end + 2, 3))
     for visit in range(2 * last + 1):
         part = last - abs(last - visit)
-        own = codes[part * span : (part + 1) * span]
-        for t, code in enumerate(own):
+        segment = codes[part * span : (part + 1) * span]
+        for t, code in enumerate(segment):
             _row(odds[code], moves, local, length, rows[t] if t else saved[part], rows[t + 1])
-        final = rows[len(own)]
+        final = rows[len(segment)]
         if visit < last:
             for k in range(end + 2):
                 for state in range(3):
@@ -146,19 +143,10 @@ def _run(
                 counts[end, j] += _hand_on(1.0, total, final, after, end, state, moves[end, j])
         if total == -np.inf:
             return total
-        for t in range(len(own) - 1, -1, -1):
-            before, old = np.zeros((end + 2, 3)), rows[t] if t else saved[part]
-            _row_back(
-                odds[own[t]],
-                moves,
-                length,
-                old,
-                rows[t + 1],
-                before,
-                after,
-                matches[own[t]],
-                counts,
-            )
+        for t in range(len(segment) - 1, -1, -1):
+            code, before = segment[t], np.zeros((end + 2, 3))
+            old, new = rows[t] if t else saved[part], rows[t + 1]
+            _row_back(odds[code], moves, length, old, new, before, after, matches[code], counts)
             after = before
     _deletions_back(moves, saved[0], after, counts)
     return total

@@ -21,12 +21,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._utils.types import Array
-from ..jit import borrowing, compiled
+from ..jit import borrowing, compiled, inlined
 from ..simd import (
     LANES,
+    Vector,
     add_columns,
     element,
     fetch,
+    fetch_four,
     fma,
     greater_bits,
     load_columns,
@@ -65,20 +67,21 @@ def local_counts(
     inner[n_columns - 1, :ENTRY] = 0
     lengths = np.diff(offsets)
     order = np.argsort(-lengths, kind="stable")
-    longest, backward = int(lengths[order[0]]), matches or transitions
+    longest = int(lengths[order[0]])
     span = min(
         longest, max(_WORK_VECTORS // (size * (16 if transitions else 1)), math.isqrt(longest))
     )
+    backward = matches or transitions
     log_odds = np.empty(n_items)
     # Idle lanes add to one spare item.
-    match_counts = np.zeros(((n_items + 1) * backward, n_codes, size))
-    move_counts = np.zeros((n_items * transitions, n_columns + 1, 8))
+    match_counts = np.zeros((n_items + 1 if backward else 0, n_codes, size))
+    move_counts = np.zeros((n_items if transitions else 0, n_columns + 1, 8))
     _run(
         table, inner, codes, offsets, order, span,
-        aligned((1 + span * backward, size, LANES)),
-        aligned((1 + span * transitions, size, 2, LANES)),
+        aligned((1 + span if backward else 1, size, LANES)),
+        aligned((1 + span if transitions else 1, size, 2, LANES)),
         aligned((span + 1, 3, LANES)), aligned((-(-longest // span), 3 * size + 3, LANES)),
-        aligned((4, size, LANES)), aligned((size * transitions, 8, LANES)),
+        aligned((4, size, LANES)), aligned((size if transitions else 0, 8, LANES)),
         log_odds, match_counts, move_counts,
     )  # fmt: skip
     return ProfileCounts(log_odds, match_counts[:n_items, :, :n_columns], move_counts)
@@ -89,11 +92,7 @@ def _emit(table: Array, codes: Array, firsts: Array, step: int, where: Array, od
     for lane in range(LANES):
         where[lane] = codes[min(firsts[lane] + step, len(codes) - 1)] * table.shape[1]
     for k in range(0, table.shape[1], 4):
-        e0, e1, e2, e3 = load_columns(table, where, k)
-        store(odds, k * LANES, e0)
-        store(odds, (k + 1) * LANES, e1)
-        store(odds, (k + 2) * LANES, e2)
-        store(odds, (k + 3) * LANES, e3)
+        store(odds, k * LANES, load_columns(table, where, k))
 
 
 @borrowing
@@ -151,6 +150,11 @@ def _forward(
     store(totals, 0, fetch(special, (3 * steps + 1) * LANES))
 
 
+@inlined
+def _add_product(sums: Array, at: int, first: Vector, second: Vector) -> None:
+    store(sums, at, fma(first, second, fetch(sums, at)))
+
+
 @borrowing
 def _backward(
     table: Array, moves: Array, codes: Array, firsts: Array, lengths: Array, items: Array,
@@ -175,10 +179,8 @@ def _backward(
         leaving, start = 0.5 * (waiting + closed), fetch(special, 3 * t * LANES) * move * factor
         diagonal = deleted = entering = zero
         for k in range(size - 1, -1, -1):
-            inserted, m = (
-                fetch(into_insert, k * LANES),
-                fetch(match, ((t + 1) * size + k) * LANES),
-            )
+            inserted = fetch(into_insert, k * LANES)
+            m = fetch(match, ((t + 1) * size + k) * LANES)
             matched = fma(diagonal, element(moves, 8 * k + MM), leaving)
             matched = fma(inserted, element(moves, 8 * k + MI), matched)
             matched = fma(deleted, element(moves, 8 * k + MD), matched)
@@ -188,21 +190,15 @@ def _backward(
             if len(sums):
                 gap, at = ((t + 1) * size + k) * 2 * LANES, 8 * k * LANES
                 i, d = fetch(gaps, gap), fetch(gaps, gap + LANES)
-                store(sums, at + MM * LANES, fma(m, diagonal, fetch(sums, at + MM * LANES)))
-                store(sums, at + MI * LANES, fma(m, inserted, fetch(sums, at + MI * LANES)))
-                store(sums, at + MD * LANES, fma(m, deleted, fetch(sums, at + MD * LANES)))
-                store(sums, at + II * LANES, fma(i, inserted, fetch(sums, at + II * LANES)))
-                store(sums, at + DM * LANES, fma(d, diagonal, fetch(sums, at + DM * LANES)))
-                store(sums, at + DD * LANES, fma(d, deleted, fetch(sums, at + DD * LANES)))
-                store(
-                    sums,
-                    at + ENTRY * LANES,
-                    fma(start, emitted, fetch(sums, at + ENTRY * LANES)),
-                )
-            inserted = fma(
-                diagonal, element(moves, 8 * k + IM), inserted * element(moves, 8 * k + II)
-            )
-            store(into_insert, k * LANES, inserted)
+                _add_product(sums, at + MM * LANES, m, diagonal)
+                _add_product(sums, at + MI * LANES, m, inserted)
+                _add_product(sums, at + MD * LANES, m, deleted)
+                _add_product(sums, at + II * LANES, i, inserted)
+                _add_product(sums, at + DM * LANES, d, diagonal)
+                _add_product(sums, at + DD * LANES, d, deleted)
+                _add_product(sums, at + ENTRY * LANES, start, emitted)
+            staying = inserted * element(moves, 8 * k + II)
+            store(into_insert, k * LANES, fma(diagonal, element(moves, 8 * k + IM), staying))
             ahead = fma(diagonal, element(moves, 8 * k + DM), leaving)
             deleted = fma(deleted, element(moves, 8 * k + DD), ahead)
             diagonal = fetch(into_match, k * LANES)
@@ -214,14 +210,7 @@ def _backward(
         for lane in range(LANES):
             where[lane] += items[lane] * table.size
         for k in range(0, size, 4):
-            at = k * LANES
-            gamma = (
-                fetch(posteriors, at),
-                fetch(posteriors, at + LANES),
-                fetch(posteriors, at + 2 * LANES),
-                fetch(posteriors, at + 3 * LANES),
-            )
-            add_columns(match_counts, where, k, gamma)
+            add_columns(match_counts, where, k, fetch_four(posteriors, k * LANES))
     store(carried, 2 * LANES, waiting)
     store(carried, 3 * LANES, closed)
 
@@ -233,11 +222,8 @@ def _run(
     log_odds: Array, match_counts: Array, move_counts: Array,
 ) -> None:  # fmt: skip
     size = len(moves)
-    firsts, items, where = (
-        np.empty(LANES, np.int64),
-        np.empty(LANES, np.int64),
-        np.empty(LANES, np.int64),
-    )
+    firsts, items = np.empty(LANES, np.int64), np.empty(LANES, np.int64)
+    where = np.empty(LANES, np.int64)
     lengths, totals, unused = np.empty(LANES), np.empty((4, LANES)), np.empty((2, LANES))
     for group in range(0, len(order), LANES):
         members = order[group : group + LANES]
@@ -277,10 +263,11 @@ def _run(
         for lane, item in enumerate(members):
             move = 3 / (lengths[lane] + 3)
             log_odds[item] = math.log(totals[0, lane] * move) + totals[1, lane] * math.log(_LARGE)
-            for k in range(move_counts.shape[1] - 1 if len(move_counts) else 0):
+            if not len(move_counts):
+                continue
+            for k in range(move_counts.shape[1] - 1):
                 for j in range(8):
-                    move_counts[item, k + 1, j] = moves[k, j] * element(
-                        sums, (8 * k + j) * LANES + lane
-                    )
+                    total = element(sums, (8 * k + j) * LANES + lane)
+                    move_counts[item, k + 1, j] = moves[k, j] * total
                 # Every insertion that begins also ends.
                 move_counts[item, k + 1, IM] = move_counts[item, k + 1, MI]
