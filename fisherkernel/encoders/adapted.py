@@ -10,7 +10,8 @@ from .._utils.rules import Finite, Positive, rule_of
 from .._utils.types import Array, Theta, as_generator
 from ..data.collection import Items, Listed
 from ..models.scorer import Scorer
-from .vector import WhitenedEncoder
+from .base import Labels
+from .vector import BaseFisherEncoder
 
 
 @runtime_checkable
@@ -29,21 +30,22 @@ class _Adapter(Scorer):
     origin: Array
 
     def scores(self, chunk: Items) -> Array:
-        statistics = self.model.expected_statistics(chunk).items()
-        totals = ({n: own[i] + self.prior[n] for n, own in statistics} for i in range(len(chunk)))
-        return (
-            np.array([self.columns.flatten(self.model.maximized(t)) for t in totals]) - self.origin
-        )
+        statistics = self.model.expected_statistics(chunk)
+        adapted = np.empty((len(chunk), len(self.origin)))
+        for index in range(len(chunk)):
+            totals = {name: sums[index] + self.prior[name] for name, sums in statistics.items()}
+            adapted[index] = self.columns.flatten(self.model.maximized(totals))
+        return adapted - self.origin
 
     def units(self) -> Array:
         return 1 / super().units()
 
 
 @declared("AdaptedVector")
-class AdaptedVector(WhitenedEncoder):
+class AdaptedVector(BaseFisherEncoder):
     """The change in the parameters when the model is adapted to one item, in place of its score.
 
-    An item's parameters are the M-step of its own statistics together with a prior.
+    An item's parameters are the M-step of its statistics together with a prior.
 
     Parameters
     ----------
@@ -63,11 +65,11 @@ class AdaptedVector(WhitenedEncoder):
 
     def _check_state(self) -> None:
         super()._check_state()
-        some = self.model_.expected_statistics(Listed(self.model_.sample([1], 0)))
-        fits = all(own.shape[1:] == self.prior_[name].shape for name, own in some.items())
+        sample = self.model_.expected_statistics(Listed(self.model_.sample([1], 0)))
+        fits = all(sums.shape[1:] == self.prior_[name].shape for name, sums in sample.items())
         require_match(fits and len(self.origin_) == len(self.columns_), "its prior does not fit it")
 
-    def _learn_model(self, items: Items, y: Any) -> None:
+    def _learn_model(self, items: Items, y: Labels) -> None:
         if self.information == "analytic":
             raise ValueError("The closed-form information applies to scores only.")
         super()._learn_model(items, y)

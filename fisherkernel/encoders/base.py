@@ -1,20 +1,27 @@
 """The contract of an encoder: items become rows of features that can be explained."""
 
 from dataclasses import KW_ONLY
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils.declared import declared, learned
-from .._utils.types import Array, Seed
+from .._utils.types import Array, ItemsLike, Seed
 from ..base import BaseFisherEstimator
 from ..data.collection import Items
 from ..data.time_axis import TimeAxis
 from ..models.base import GenerativeModel
-from ..models.fitting import HoldsModel
+from ..models.fitting import refuse_fitted
 from ..recursions.elementwise import signed_root
+
+Labels = ArrayLike | None
+# Where features go: to a new array, to this array, or to a `.npy` file.
+Out = Array | str | PathLike[str] | None
 
 
 @declared()
@@ -30,7 +37,7 @@ class Encoder(TransformerMixin, BaseFisherEstimator):
     n_jobs: int | None = None
     verbose: bool = False
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ItemsLike, y: Labels = None) -> Self:
         """Learn from items.
 
         Parameters
@@ -47,7 +54,7 @@ class Encoder(TransformerMixin, BaseFisherEstimator):
             self._learn(items, y)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None, *, out: Any = None) -> Array:
+    def fit_transform(self, X: ItemsLike, y: Labels = None, *, out: Out = None) -> Array:
         """Learn from items, and give their features.
 
         Parameters
@@ -64,7 +71,7 @@ class Encoder(TransformerMixin, BaseFisherEstimator):
         with self._fitting(X, y) as items:
             return self._learn_features(items, y, out)
 
-    def transform(self, X: Any, *, out: Any = None) -> Array:
+    def transform(self, X: ItemsLike, *, out: Out = None) -> Array:
         """Give each item's features.
 
         Parameters
@@ -80,7 +87,7 @@ class Encoder(TransformerMixin, BaseFisherEstimator):
         with self._applying(X) as items:
             return self._features(items, out)
 
-    def encode(self, X: Any, *, out: Any = None) -> Array:
+    def encode(self, X: ItemsLike, *, out: Out = None) -> Array:
         """Give each item's vector, also where `transform` gives a Gram matrix.
 
         Parameters
@@ -108,7 +115,7 @@ class Encoder(TransformerMixin, BaseFisherEstimator):
         """
         return self.transform(items)
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: object = None) -> Array:
         """Name each feature.
 
         Parameters
@@ -164,32 +171,33 @@ class Encoder(TransformerMixin, BaseFisherEstimator):
         """
         return None
 
-    def _learn(self, items: Items, y: Any) -> None:
+    def _learn(self, items: Items, y: Labels) -> None:
         self._learn_features(items, y, None)
 
-    def _learn_features(self, items: Items, y: Any, out: Any) -> Array:
+    def _learn_features(self, items: Items, y: Labels, out: Out) -> Array:
         self._learn(items, y)
         return self._features(items, out)
 
-    def _features(self, items: Items, out: Any) -> Array:
+    def _features(self, items: Items, out: Out) -> Array:
         return self._vectors(items, out)
 
-    def _vectors(self, items: Items, out: Any) -> Array:
+    def _vectors(self, items: Items, out: Out) -> Array:
         raise NotImplementedError
 
-    def _names(self) -> Any:
+    def _names(self) -> list[str] | Array:
         raise NotImplementedError
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
 
 @declared()
-class ModelEncoder(HoldsModel, Encoder):
+class BaseModelEncoder(Encoder):
     """An encoder that fits a clone of one generative model."""
 
+    model: Any
     _: KW_ONLY
     random_state: Seed = None
 
@@ -198,6 +206,11 @@ class ModelEncoder(HoldsModel, Encoder):
     @property
     def uses_labels(self) -> bool:
         return self.model_.uses_labels and not self.model_.frozen_
+
+    def __sklearn_clone__(self) -> Self:
+        """Cross-validation clones before `fit`, so cloning checks the model too."""
+        refuse_fitted(self.model)
+        return super().__sklearn_clone__()
 
 
 def signed_power(vectors: Array, power: float) -> Array:

@@ -11,7 +11,7 @@ from .._utils.types import Array
 from ..data.collection import Items
 from ..models.fitting import fit_model
 from ..models.scorer import Scorer
-from .base import ModelEncoder, signed_power, unit_rows
+from .base import BaseModelEncoder, Labels, Out, signed_power, unit_rows
 
 
 @runtime_checkable
@@ -20,7 +20,7 @@ class Mixture(Protocol):
 
 
 @declared()
-class Codebook(ModelEncoder):
+class BaseCodebook(BaseModelEncoder):
     """One of a mixture's moments for each component: the zeroth or the first."""
 
     order: ClassVar[int]
@@ -31,7 +31,7 @@ class Codebook(ModelEncoder):
 
     model_: Annotated[Any, rule_of(Mixture)] = learned()
 
-    def _learn(self, items: Items, y: Any) -> None:
+    def _learn(self, items: Items, y: Labels) -> None:
         self.model_ = fit_model(self.model, items, y, self.random_state)
         if not isinstance(self.model_, Mixture):
             raise TypeError(f"{type(self).__name__} needs a Gaussian mixture, not {self.model!r}.")
@@ -43,7 +43,7 @@ class Codebook(ModelEncoder):
         entries = (",".join(map(str, entry)) for entry in np.ndindex(self._shape()))
         return [f"{('count', 'first')[self.order]}[{entry}]" for entry in entries]
 
-    def _vectors(self, items: Items, out: Any) -> Array:
+    def _vectors(self, items: Items, out: Out) -> Array:
         output = items.output(int(np.prod(self._shape())), out=out)
         return Scorer.of(self.model_).rows(self._rows, items, "encoding", output)
 
@@ -56,8 +56,8 @@ class Codebook(ModelEncoder):
 
 
 @declared("BagOfWords")
-class BagOfWords(Codebook):
-    """Each component's share of the descriptors, Σ_t γ_t(k): K entries.
+class BagOfWords(BaseCodebook):
+    """Each component's soft count of descriptors, Σ_t γ_t(k): K entries.
 
     The defaults give the Hellinger kernel.
 
@@ -73,7 +73,7 @@ class BagOfWords(Codebook):
 
 
 @declared("VLAD")
-class VLAD(Codebook):
+class VLAD(BaseCodebook):
     """Each component's summed residuals, Σ_t γ_t(k) (x_t − μ_k): K·D entries.
 
     Parameters

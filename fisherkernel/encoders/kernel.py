@@ -1,34 +1,35 @@
 """Fisher kernels: Gram matrices for `SVC(kernel="precomputed")`."""
 
-import copy
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import KW_ONLY
 
 import numpy as np
 
 from .._utils.declared import declared, learned, require_match
 from .._utils.outputs import GRAM
-from .._utils.rules import Finite
+from .._utils.rules import Count, Finite
 from .._utils.types import Array
 from ..data.collection import Items
-from .base import Encoder
-from .vector import ScoreEncoder
+from ..models.scorer import Scorer
+from .base import Labels, Out
+from .vector import BaseFisherEncoder
 
 _BLOCK = 2048
 
 
-def gram_blocks(vectors: Array) -> Iterator[tuple[Any, Array]]:
+def gram_blocks(vectors: Array) -> Iterator[tuple[tuple[slice, slice], Array]]:
     """The blocks of V Vᵀ with their places. Each pair is computed once, so it is symmetric."""
     spans = [slice(first, first + _BLOCK) for first in range(0, len(vectors), _BLOCK)]
     for index, rows in enumerate(spans):
         for columns in spans[: index + 1]:
-            yield (rows, columns), (block := vectors[rows] @ vectors[columns].T)
+            block = vectors[rows] @ vectors[columns].T
+            yield (rows, columns), block
             if columns != rows:
                 yield (columns, rows), block.T
 
 
 @declared("FisherKernel")
-class FisherKernel(ScoreEncoder):
+class FisherKernel(BaseFisherEncoder):
     """Turn items into their kernel K = U I⁻¹ Uᵀ against the training items.
 
     K is the inner product of Fisher vectors, which `encode` gives.
@@ -55,10 +56,24 @@ class FisherKernel(ScoreEncoder):
     (1, 3)
     """
 
+    _: KW_ONLY
+    length_norm: bool = False
+    n_draws: Count | None = None
+
     vectors_: Finite = learned("items", "P")
 
-    column_layout = Encoder.column_layout
-    column_channels = Encoder.column_channels
+    def column_layout(self) -> tuple[Array, Array]:
+        count = len(self.vectors_)
+        return np.full(count, "FisherKernel", object), np.zeros(count, int)
+
+    def column_channels(self) -> Array:
+        return np.array(-1)
+
+    def _scorer(self) -> Scorer:
+        return Scorer(self.model_, self.columns_, self.length_norm)
+
+    def _n_draws(self) -> int | None:
+        return self.n_draws
 
     def _check_state(self) -> None:
         super()._check_state()
@@ -67,27 +82,27 @@ class FisherKernel(ScoreEncoder):
     def _names(self) -> list[str]:
         return [f"item{index}" for index in range(len(self.vectors_))]
 
-    def _learn(self, items: Items, y: Any) -> None:
-        self.vectors_ = super()._learn_features(items, y, None)
+    def _learn(self, items: Items, y: Labels) -> None:
+        if items.distributed:
+            super()._learn(items, y)
+            self.vectors_ = self._vectors(items, None)
+        else:
+            self.vectors_ = self._learn_in_memory(items, y)
 
-    def _learn_features(self, items: Items, y: Any, out: Any) -> Array:
+    def _learn_features(self, items: Items, y: Labels, out: Out) -> Array:
         output = items.output(len(items), out=out, advice=GRAM)
         self._learn(items, y)
         vectors = self.vectors_
         return vectors @ vectors.T if items.distributed else output.fill(gram_blocks(vectors))
 
-    def _vectors(self, items: Items, out: Any) -> Array:
-        # Dask's workers have no use for the training vectors.
-        (light := copy.copy(self)).__dict__.pop("vectors_", None)
-        return super(FisherKernel, light)._vectors(items, out)
-
-    def _features(self, items: Items, out: Any) -> Array:
+    def _features(self, items: Items, out: Out) -> Array:
         training = self.vectors_
         if items.distributed or not isinstance(training, np.ndarray):
             return self._vectors(items, out) @ training.T
+        encode = self._encoding(self.scale_)
 
         def rows(chunk: Items) -> Array:
-            return self._rows(chunk).astype(training.dtype, copy=False) @ training.T
+            return encode(chunk).astype(training.dtype, copy=False) @ training.T
 
         output = items.output(len(training), out=out, advice=GRAM)
         return self._scorer().rows(rows, items, "kernel", output)

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator, clone
 
 from .._utils.declared import declared, learned, require_match
 from .._utils.rules import Positives
@@ -13,11 +14,11 @@ from ..data.chunks import ChunkSize
 from ..data.collection import Items
 from ..data.symbols import Symbols
 from ..models.base import GenerativeModel
-from ..models.fitting import fit_model, is_frozen
+from ..models.fitting import fit_model
 from ..models.profile.model import ProfileHMM
 from ..models.scorer import Scorer
 from ..recursions.simd import LANES
-from .base import Encoder
+from .base import Encoder, Labels, Out
 from .vector import FisherVector
 
 _CHUNK_VALUES = 1 << 23
@@ -57,15 +58,8 @@ class ProfileLibrary(Encoder):
     gains_: Positives = learned("profiles")
 
     def column_layout(self) -> tuple[Array, Array]:
-        """Say where each feature belongs.
-
-        Returns
-        -------
-        blocks : ndarray of str
-        states : ndarray of int
-            The index of each feature's profile.
-        """
-        count, sizes = len(self.profiles_), [len(own.columns_) for own in self.vectors_]
+        """Say where each feature belongs: its block, and in place of a state its profile."""
+        count, sizes = len(self.profiles_), [len(encoder.columns_) for encoder in self.vectors_]
         blocks = np.repeat(np.array(["log-odds", "emissions"], object), [count, sum(sizes)])
         return blocks, np.r_[:count, np.repeat(np.arange(len(sizes)), sizes)]
 
@@ -74,29 +68,29 @@ class ProfileLibrary(Encoder):
         whole = len(self.profiles_) == count and len(self.vectors_) in (0, count)
         require_match(whole, "it lacks a profile")
 
-    def _learn(self, items: Items, y: Any) -> None:
-        given = self.profiles
-        profiles = list(
-            ProfileHMM.iter_hmmer(given) if isinstance(given, str | os.PathLike) else given
-        )
-        if not profiles or not all(map(is_frozen, profiles)):
+    def _learn(self, items: Items, y: Labels) -> None:
+        is_file = isinstance(self.profiles, str | os.PathLike)
+        profiles = list(ProfileHMM.iter_hmmer(self.profiles) if is_file else self.profiles)
+        frozen = (isinstance(model, BaseEstimator) and clone(model) is model for model in profiles)
+        if not profiles or not all(frozen):
             raise ValueError(
                 "profiles must be a HMMER3 file, or a list of profiles from ProfileHMM.from_hmmer, "
                 "iter_hmmer, from_alignment or from_sequence."
             )
-        if len(alphabets := sorted({str(own.alphabet_) for own in profiles})) > 1:
+        alphabets = sorted({str(profile.alphabet_) for profile in profiles})
+        if len(alphabets) > 1:
             raise ValueError(f"The profiles must have one alphabet, not {' and '.join(alphabets)}.")
-        self.profiles_ = [fit_model(own, items, None, None) for own in profiles]
+        self.profiles_ = [fit_model(profile, items) for profile in profiles]
         self.vectors_, self.gains_ = [], np.ones(len(profiles))
         if self.scores:
             spreads = np.asarray(self._vectors(items, None)).std(axis=0, dtype=np.float64)
             self.gains_ = np.where(spreads > 0, spreads, 1)
-            self.vectors_ = [
-                FisherVector(own, blocks=["emissions"], power=0.5).fit(items) for own in profiles
-            ]
+            for profile in profiles:
+                encoder = FisherVector(profile, blocks=["emissions"], power=0.5)
+                self.vectors_.append(encoder.fit(items))
 
-    def _vectors(self, items: Items, out: Any) -> Array:
-        width = len(self.profiles_) + sum(len(own.columns_) for own in self.vectors_)
+    def _vectors(self, items: Items, out: Out) -> Array:
+        width = len(self.profiles_) + sum(len(encoder.columns_) for encoder in self.vectors_)
         size = ChunkSize(1 << 16, max(_CHUNK_VALUES // width, LANES), LANES)
         return items.rows(self._rows, size, "profiles", items.output(width, out=out))
 
@@ -104,12 +98,13 @@ class ProfileLibrary(Encoder):
         chunk = Symbols.of(chunk)
         odds = [Scorer.of(profile).log_likelihoods(chunk) for profile in self.profiles_]
         pairs = zip(self.vectors_, self.gains_, strict=False)
-        return np.column_stack([*odds, *(gain * own.transform(chunk) for own, gain in pairs)])
+        return np.column_stack(odds + [gain * encoder.transform(chunk) for encoder, gain in pairs])
 
     def _names(self) -> list[str]:
-        names = [str(vars(own)["name_"]) for own in self.profiles_]
+        names = [str(vars(profile)["name_"]) for profile in self.profiles_]
         if len(set(names)) < len(names):
             names = [f"{name}{index}" for index, name in enumerate(names)]
-        pairs = zip(names, self.vectors_, strict=False)
-        scores = [f"{name}/{one}" for name, own in pairs for one in own.get_feature_names_out()]
-        return [*(f"{name}/log-odds" for name in names), *scores]
+        features = [f"{name}/log-odds" for name in names]
+        for name, encoder in zip(names, self.vectors_, strict=False):
+            features += [f"{name}/{score}" for score in encoder.get_feature_names_out()]
+        return features

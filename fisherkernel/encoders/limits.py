@@ -7,7 +7,6 @@ their own.
 """
 
 import warnings
-from typing import Any
 
 import numpy as np
 from scipy import stats
@@ -22,7 +21,7 @@ from ..data.collection import Items
 from ..data.numeric import count_channels, pack_frames
 from ..data.symbols import Symbols
 from ..recursions.summaries import channel_levels
-from .base import Encoder
+from .base import Encoder, Labels, Out
 
 _CHUNK = ChunkSize(1 << 18, 4096)
 # If the statistics were Gaussian, one normal item in so many would pass a limit.
@@ -38,7 +37,7 @@ _FOLDS, _RARE = 10, 0.03
 
 
 @declared()
-class _Limits(Encoder):
+class _BaseLimits(Encoder):
     """gain · log(1 + z) for each statistic, where z is its distance past a limit, in units."""
 
     lower_: Finite = learned("P")
@@ -56,22 +55,24 @@ class _Limits(Encoder):
     def _check_state(self) -> None:
         require_match(len(self.units_) == len(self._names()), "units_ do not fit its statistics")
 
-    def _learn_features(self, items: Items, y: Any, out: Any) -> Array:
+    def _learn_features(self, items: Items, y: Labels, out: Out) -> Array:
         statistics, least_units = self._learn_statistics(items)
         self.lower_, self.upper_, self.units_ = _limits(statistics, least_units)
         # Many channels that seldom move would put some normal items past any limit.
-        held_out, folds = np.zeros(statistics.shape), np.arange(len(statistics)) % _FOLDS
+        held_out = np.zeros(statistics.shape)
+        folds = np.arange(len(statistics)) % _FOLDS
         for fold in np.unique(folds):
             limits = _limits(statistics[folds != fold], least_units)
             held_out[folds == fold] = _departures(statistics[folds == fold], *limits)
-        blocks, self.gains_ = self.column_layout()[0], np.empty(len(least_units))
+        blocks = self.column_layout()[0]
+        self.gains_ = np.empty(len(least_units))
         for block in set(blocks):
             sizes = np.linalg.norm(held_out[:, blocks == block], axis=1)
             usual = np.quantile(sizes, 1 - _RARE, method="lower")
             self.gains_[blocks == block] = _GAIN / max(_GAIN * usual, 1)
         return np.zeros(statistics.shape)
 
-    def _vectors(self, items: Items, out: Any) -> Array:
+    def _vectors(self, items: Items, out: Out) -> Array:
         output = items.output(len(self.units_), out=out, dtype=np.float64)
         return items.rows(self._rows, _CHUNK, "limits", output)
 
@@ -85,7 +86,7 @@ class _Limits(Encoder):
 
 
 @declared("ChannelLimits")
-class ChannelLimits(_Limits):
+class ChannelLimits(_BaseLimits):
     """The length, and each channel's level, deviation and missing fraction."""
 
     n_channels_: Count = learned()
@@ -145,7 +146,7 @@ class ChannelLimits(_Limits):
 
 
 @declared("SymbolLimits")
-class SymbolLimits(_Limits):
+class SymbolLimits(_BaseLimits):
     """The length, the number of distinct symbols, and how many are masked or unseen."""
 
     alphabet_: Alphabet = learned()
@@ -165,13 +166,13 @@ class SymbolLimits(_Limits):
         """To a training item, the tokens that no other item has are unseen."""
         self.alphabet_ = Alphabet.resolve("auto", items)
         codes = self._codes(items)
-        unknown = codes.values >= len(self.alphabet_.symbols)
         if self.alphabet_.open:
             unknown = np.bincount(self._distinct(codes)[1])[codes.values] == 1
-        of_symbols = _LENGTH, _MISSING, _UNSEEN, _MISSING
-        return self._counted(codes, unknown), np.r_[
-            _length_units(np.diff(codes.bounds)), of_symbols
-        ]
+        else:
+            unknown = codes.values >= len(self.alphabet_.symbols)
+        of_lengths = _length_units(np.diff(codes.bounds))
+        least_units = np.r_[of_lengths, _LENGTH, _MISSING, _UNSEEN, _MISSING]
+        return self._counted(codes, unknown), least_units
 
     def _statistics(self, chunk: Items) -> Array:
         codes = self._codes(chunk)
@@ -179,7 +180,8 @@ class SymbolLimits(_Limits):
 
     def _distinct(self, codes: Batch) -> tuple[Array, Array]:
         """Each pair of an item and a code that it holds."""
-        owners, size = span_of(codes.bounds, np.arange(len(codes.values))), self.alphabet_.n_codes
+        owners = span_of(codes.bounds, np.arange(len(codes.values)))
+        size = self.alphabet_.n_codes
         return np.divmod(np.unique(owners * size + codes.values), size)
 
     def _counted(self, codes: Batch, unknown: Array) -> Array:

@@ -1,7 +1,6 @@
 """Encoders of a whole protein, which stand beside the profiles' Fisher vectors."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from ..data.alphabet import Alphabet
 from ..data.chunks import ChunkSize
 from ..data.collection import Items, Listed
 from ..models.profile.alignment import alignment_scores, self_scores
-from .base import Encoder, unit_rows
+from .base import Encoder, Labels, Out, unit_rows
 
 
 @declared("AlignmentScores")
@@ -31,25 +30,25 @@ class AlignmentScores(Encoder):
     def _check_state(self) -> None:
         require_match(len(self.mean_) == len(self.anchors), "it lacks an anchor or a mean")
 
-    def _learn_features(self, items: Items, y: Any, out: Any) -> Array:
+    def _learn_features(self, items: Items, y: Labels, out: Out) -> Array:
         scores = self._map(lambda scores: scores, items, None)
         self.mean_ = scores.mean(axis=0)
         return unit_rows(scores - self.mean_)
 
-    def _vectors(self, items: Items, out: Any) -> Array:
+    def _vectors(self, items: Items, out: Out) -> Array:
         return self._map(lambda scores: unit_rows(scores - self.mean_), items, out)
 
     def _names(self) -> list[str]:
         return [f"alignment[{index}]" for index in range(len(self.anchors))]
 
-    def _map(self, shape: Callable[[Array], Array], items: Items, out: Any) -> Array:
+    def _map(self, shape: Callable[[Array], Array], items: Items, out: Out) -> Array:
         alphabet = Alphabet.named("protein")
         anchors = alphabet.pack(Listed(self.anchors))
 
         def rows(chunk: Items) -> Array:
             batch = alphabet.pack(chunk)
-            own = np.outer(self_scores(batch, self.beta), self_scores(anchors, self.beta))
-            return shape(alignment_scores(batch, anchors, self.beta) / np.sqrt(own))
+            selves = np.outer(self_scores(batch, self.beta), self_scores(anchors, self.beta))
+            return shape(alignment_scores(batch, anchors, self.beta) / np.sqrt(selves))
 
         output = items.output(len(self.anchors), out=out)
         return items.rows(rows, ChunkSize(1 << 16), "alignments", output)
@@ -63,11 +62,11 @@ class LengthBins(Encoder):
 
     centres_: Finite = learned("bins")
 
-    def _learn(self, items: Items, y: Any) -> None:
+    def _learn(self, items: Items, y: Labels) -> None:
         logs = np.log(items.reduce(lambda part: part.lengths, np.concatenate))
         self.centres_ = np.arange(logs.min(), logs.max() + self.width, self.width)
 
-    def _vectors(self, items: Items, out: Any) -> Array:
+    def _vectors(self, items: Items, out: Out) -> Array:
         return items.rows(self._rows, ChunkSize(), "", items.output(len(self.centres_), out=out))
 
     def _rows(self, chunk: Items) -> Array:

@@ -7,20 +7,20 @@ from scipy.special import logsumexp
 
 from .._utils.declared import declared, learned
 from .._utils.rules import Positive, rule_of
-from .._utils.types import Array
+from .._utils.types import Array, ItemsLike
 from ..data.collection import Items
 from ..models.fitting import fit_model
 from ..models.scorer import Scorer
-from .base import ModelEncoder
+from .base import BaseModelEncoder, Labels, Out
 
 
 @runtime_checkable
 class ByClass(Protocol):
-    def class_log_likelihood(self, X: Any) -> Array: ...
+    def class_log_likelihood(self, X: ItemsLike) -> Array: ...
 
 
 @declared("LikelihoodRatios")
-class LikelihoodRatios(ModelEncoder):
+class LikelihoodRatios(BaseModelEncoder):
     """For each class, log P(x | class) − log mean_c P(x | c), divided as by `length_norm`.
 
     The result is scaled so that the training rows' squared length averages 1. Training items get
@@ -36,16 +36,17 @@ class LikelihoodRatios(ModelEncoder):
     model_: Annotated[Any, rule_of(ByClass)] = learned()
     scale_: Positive = learned()
 
-    def _learn_features(self, items: Items, y: Any, out: Any) -> Array:
-        self.model_, self.scale_ = fit_model(self.model, items, y, self.random_state), 1.0
+    def _learn_features(self, items: Items, y: Labels, out: Out) -> Array:
+        self.model_ = fit_model(self.model, items, y, self.random_state)
         if not isinstance(self.model_, ByClass):
             raise TypeError(f"LikelihoodRatios needs a PerClass model, not {self.model!r}.")
+        self.scale_ = 1.0
         ratios = self._vectors(items, out)
         self.scale_ = float(np.sqrt((ratios**2).sum(axis=1).mean())) or 1.0
         ratios /= self.scale_
         return ratios
 
-    def _vectors(self, items: Items, out: Any) -> Array:
+    def _vectors(self, items: Items, out: Out) -> Array:
         output = items.output(len(self.model_.classes_), out=out)
         return Scorer.of(self.model_).rows(self._rows, items, "likelihoods", output)
 

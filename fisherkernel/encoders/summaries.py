@@ -1,7 +1,7 @@
 """Encoders that read every channel, and keep the sizes that unit-length vectors discard."""
 
 import warnings
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ..data.chunks import ChunkSize
 from ..data.collection import Items
 from ..data.numeric import count_channels, is_symbolic, pack_frames
 from ..recursions.summaries import channel_levels, channel_shapes
-from .base import Encoder
+from .base import Encoder, Labels, Out
 
 _CHUNK = ChunkSize(1 << 18, 4096)
 # A statistic that varies by less than this, in its natural unit, holds only rounding.
@@ -21,7 +21,7 @@ _ROUNDING = 1e-3
 
 
 @declared()
-class _Summary(Encoder):
+class _BaseSummary(Encoder):
     """Statistics, standardised over the training items. One that is undefined is at its mean."""
 
     n_channels_: Natural = learned()
@@ -31,7 +31,7 @@ class _Summary(Encoder):
     def _statistics(self, chunk: Items) -> Array:
         raise NotImplementedError
 
-    def _units(self) -> Any:
+    def _units(self) -> Array | float:
         return 1.0
 
     def _batch(self, chunk: Items) -> Batch:
@@ -40,7 +40,7 @@ class _Summary(Encoder):
     def _check_state(self) -> None:
         require_match(len(self.mean_) == len(self._names()), "mean_ does not fit its channels")
 
-    def _learn_features(self, items: Items, y: Any, out: Any) -> Array:
+    def _learn_features(self, items: Items, y: Labels, out: Out) -> Array:
         output = items.output(len(self._names()), dtype=np.float64)
         values = items.rows(self._statistics, _CHUNK, "statistics", output)
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
@@ -52,7 +52,7 @@ class _Summary(Encoder):
         """asinh keeps one wild item from ruling the kernel."""
         return np.arcsinh(np.nan_to_num(values - self.mean_) * self.scale_)
 
-    def _vectors(self, items: Items, out: Any) -> Array:
+    def _vectors(self, items: Items, out: Out) -> Array:
         output = items.output(len(self.mean_), out=out, dtype=np.float64)
         return items.rows(self._rows, _CHUNK, "statistics", output)
 
@@ -61,7 +61,7 @@ class _Summary(Encoder):
 
 
 @declared("Levels")
-class Levels(_Summary):
+class Levels(_BaseSummary):
     """An item's length, and each channel's mean and deviation, with their logarithms.
 
     If `linear`, the features grow with them without bound, so a regression extrapolates.
@@ -74,14 +74,13 @@ class Levels(_Summary):
     def column_channels(self) -> Array:
         return np.r_[-1, -1, np.tile(np.arange(self.n_channels_), 3)]
 
-    def _learn_features(self, items: Items, y: Any, out: Any) -> Array:
+    def _learn_features(self, items: Items, y: Labels, out: Out) -> Array:
         self.n_channels_ = 0 if items.peek(is_symbolic) else count_channels(items)
         self.deviations_ = np.ones(self.n_channels_)
         if self.n_channels_:
             output = items.output(2, self.n_channels_, dtype=np.float64)
-            means, deviations = np.nan_to_num(
-                items.rows(self._levels, _CHUNK, "", output)
-            ).swapaxes(0, 1)
+            levels = items.rows(self._levels, _CHUNK, "", output)
+            means, deviations = np.nan_to_num(levels).swapaxes(0, 1)
             for typical in (means.std(axis=0), np.median(deviations, axis=0)):
                 self.deviations_ = np.where(typical > 0, typical, self.deviations_)
         return super()._learn_features(items, y, out)
@@ -110,8 +109,8 @@ class Levels(_Summary):
 
 
 @declared("Shapes")
-class Shapes(_Summary):
-    """Each channel's skew, tails, roughness at some lags, and course over a few spans of time."""
+class Shapes(_BaseSummary):
+    """Each channel's skew, tails, roughness at some lags, and mean in a few spans of time."""
 
     lags: Counts = (1, 2, 4, 8, 16)
     n_spans: Count = 4
@@ -119,7 +118,7 @@ class Shapes(_Summary):
     def column_channels(self) -> Array:
         return np.arange(len(self.mean_)) % self.n_channels_
 
-    def _learn_features(self, items: Items, y: Any, out: Any) -> Array:
+    def _learn_features(self, items: Items, y: Labels, out: Out) -> Array:
         self.n_channels_ = count_channels(items)
         return super()._learn_features(items, y, out)
 
@@ -137,5 +136,5 @@ class Shapes(_Summary):
         return _by_channel(names, self.n_channels_)
 
 
-def _by_channel(names: Any, n_channels: int) -> list[str]:
+def _by_channel(names: Iterable[str], n_channels: int) -> list[str]:
     return [f"{name}[{channel}]" for name in names for channel in range(n_channels)]

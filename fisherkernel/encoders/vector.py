@@ -1,44 +1,104 @@
 """Fisher vectors: whitened and normalised scores."""
 
 from collections.abc import Iterable
-from dataclasses import KW_ONLY
-from typing import Any, Literal
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from .._utils.declared import declared, learned, require_match
 from .._utils.rules import Count, Positive
 from .._utils.threads import ordered_map
-from .._utils.types import Array
+from .._utils.types import Array, Seed
 from ..data.collection import Items
 from ..information import Information, Kind, Shrinkage, summarise
+from ..models.base import GenerativeModel
 from ..models.columns import Columns, short_name
-from ..models.fitting import fit_model
+from ..models.fitting import fit_model, refuse_fitted
 from ..models.scorer import Scorer
-from .base import ModelEncoder, signed_power, unit_rows
+from .base import Encoder, Labels, Out, signed_power, unit_rows
+
+Norm = Literal["mean", "l2", "intra"] | None
 
 _BLOCK_VALUES = 1 << 18
 
 
-@declared()
-class WhitenedEncoder(ModelEncoder):
-    """The steps from what a scorer measures of each parameter to a vector."""
+def chosen_columns(free: Columns, blocks: Iterable[str] | None) -> Columns:
+    columns = free.keep(blocks)
+    if not len(columns):
+        raise ValueError("The chosen blocks of the model have no free parameters.")
+    return columns
 
+
+def feature_gains(white: Array, features: Array, power: float) -> Array:
+    """g in φ_j = g_j u_j, for one item's whitened score u.
+
+    A power below 1 makes g huge where u is near 0, so there it is taken at the item's typical |u|.
+    """
+    gains = np.divide(features, white, out=np.zeros(len(white)), where=white != 0)
+    typical = np.sqrt(np.mean(white**2)) or 1.0
+    return gains * np.minimum(np.abs(white) / typical, 1) ** max(1 - power, 0)
+
+
+def sum_of_squares(blocks: Iterable[Array]) -> float:
+    return float(sum(np.einsum("ij,ij->", block, block, dtype=np.float64) for block in blocks))
+
+
+@dataclass
+class _Encoding:
+    """From a chunk of items to φ. Dask's workers are sent this, and not the whole encoder."""
+
+    scorer: Scorer
+    information: Information
+    power: float
+    norm: Norm
+    scale: float
+
+    def __call__(self, chunk: Items) -> Array:
+        vectors = self.unscaled(self.scorer.scores(chunk))
+        vectors /= self.scale
+        return vectors
+
+    def unscaled(self, scores: Array) -> Array:
+        """Every step from the scores to φ, except the division by `scale`."""
+        vectors = signed_power(self.information.whiten(scores), self.power)
+        if self.norm == "intra":
+            groups = np.unique(self.scorer.groups(), return_inverse=True)[1]
+            norms = np.sqrt([np.bincount(groups, row * row) for row in vectors])
+            vectors /= np.where(norms > 0, norms, 1)[:, groups]
+        return unit_rows(vectors) if self.norm in ("l2", "intra") else vectors
+
+    def total_square(self, items: Items) -> float:
+        chunks = self.scorer.map(self.scorer.scores, items, "scores")
+        return sum_of_squares(self.unscaled(scores) for _, scores in chunks)
+
+
+@declared()
+class BaseFisherEncoder(Encoder):
+    """Fit a clone of a model, and whiten and normalise what a scorer measures of its parameters."""
+
+    model: Any
     _: KW_ONLY
+    random_state: Seed = None
     blocks: Any = None
     information: Kind = "diagonal"
     shrinkage: Shrinkage = "auto"
     power: Positive = 1.0
-    norm: Literal["mean", "l2", "intra"] | None = "mean"
+    norm: Norm = "mean"
 
+    model_: GenerativeModel = learned()
     columns_: Columns = learned()
     information_: Information = learned()
     scale_: Positive = learned()
 
+    @property
+    def uses_labels(self) -> bool:
+        return self.model_.uses_labels and not self.model_.frozen_
+
     def column_layout(self) -> tuple[Array, Array]:
-        names, groups = list(map(short_name, self.columns_.masks)), self._scorer().groups()
-        blocks = np.repeat(np.array(names, object), self.columns_.sizes)
-        return blocks, np.where(groups < 0, groups.max() + 1, groups)
+        names = np.array(list(map(short_name, self.columns_.masks)), object)
+        groups = self._scorer().groups()
+        return names.repeat(self.columns_.sizes), np.where(groups < 0, groups.max() + 1, groups)
 
     def column_channels(self) -> Array:
         return self._scorer().channels()
@@ -49,7 +109,10 @@ class WhitenedEncoder(ModelEncoder):
     def _n_draws(self) -> int | None:
         return None
 
-    def _names(self) -> Any:
+    def _encoding(self, scale: float = 1.0) -> _Encoding:
+        return _Encoding(self._scorer(), self.information_, self.power, self.norm, scale)
+
+    def _names(self) -> list[str] | Array:
         return self._scorer().names()
 
     def _check_state(self) -> None:
@@ -58,14 +121,12 @@ class WhitenedEncoder(ModelEncoder):
         sized = len(self.information_) == len(self.columns_)
         require_match(same and sized, "its columns, model and information disagree")
 
-    def _learn_model(self, items: Items, y: Any) -> None:
+    def _learn_model(self, items: Items, y: Labels) -> None:
         self.model_ = fit_model(self.model, items, y, self.random_state)
-        self.columns_ = Scorer.of(self.model_).columns.keep(self.blocks)
-        if not len(self.columns_):
-            raise ValueError("The chosen blocks of the model have no free parameters.")
+        self.columns_ = chosen_columns(Scorer.of(self.model_).columns, self.blocks)
 
     def _information(self, items: Items, scores: list[Array] | None = None) -> Information:
-        """`scores` are the items' own, in blocks, if they are at hand."""
+        """`scores` are those of the items, in blocks, if they are at hand."""
         scorer, kind, n_draws = self._scorer(), self.information, self._n_draws()
         if known := scorer.known_information(kind, n_draws, items):
             return known
@@ -75,23 +136,20 @@ class WhitenedEncoder(ModelEncoder):
             summary = scorer.summary(kind, scorer.draws_like(items, n_draws, self.random_state))
         return scorer.estimate_information(kind, summary, self.shrinkage)
 
-    def _learn(self, items: Items, y: Any) -> None:
+    def _learn(self, items: Items, y: Labels) -> None:
         """Fit without holding a row for each item, at the cost of scoring up to twice."""
         self._learn_model(items, y)
         self.information_ = self._information(items)
-        total = items.reduce(self._total_square, sum) if self.norm == "mean" else 0
+        total = items.reduce(self._encoding().total_square, sum) if self.norm == "mean" else 0
         self.scale_ = float(np.sqrt(total / len(items))) or 1.0
 
-    def _total_square(self, items: Items) -> float:
-        scorer = self._scorer()
-        chunks = scorer.map(scorer.scores, items, "scores")
-        return _sum_of_squares(self._shaped(scores) for _, scores in chunks)
-
-    def _learn_features(self, items: Items, y: Any, out: Any) -> Array:
-        """Fit, scoring each item once if the vectors are to be held here anyway."""
+    def _learn_features(self, items: Items, y: Labels, out: Out) -> Array:
         if items.distributed or out is not None:
-            WhitenedEncoder._learn(self, items, y)
-            return self._vectors(items, out)
+            return super()._learn_features(items, y, out)
+        return self._learn_in_memory(items, y)
+
+    def _learn_in_memory(self, items: Items, y: Labels) -> Array:
+        """Fit and give the vectors, scoring each item once."""
         self._learn_model(items, y)
         scorer, width = self._scorer(), len(self.columns_)
         # Correlations need the digits that float32 would drop.
@@ -101,53 +159,25 @@ class WhitenedEncoder(ModelEncoder):
         step = max(_BLOCK_VALUES // width, 64 if precise else 1)
         blocks = np.split(vectors, range(step, len(items), step))
         self.information_ = self._information(items, blocks)
-        for block, shaped in zip(blocks, ordered_map(self._shaped, blocks), strict=True):
-            block[:] = shaped
-        total = _sum_of_squares(blocks) if self.norm == "mean" else 0
+        for block, rows in zip(blocks, ordered_map(self._encoding().unscaled, blocks), strict=True):
+            block[:] = rows
+        total = sum_of_squares(blocks) if self.norm == "mean" else 0
         self.scale_ = float(np.sqrt(total / len(items))) or 1.0
         vectors /= self.scale_
         return vectors.astype(items.result_dtype, copy=False)
 
-    def _shaped(self, scores: Array) -> Array:
-        """Every step from the score to φ, except the division by `scale_`."""
-        vectors = signed_power(self.information_.whiten(scores), self.power)
-        if self.norm == "intra":
-            groups = np.unique(self._scorer().groups(), return_inverse=True)[1]
-            norms = np.sqrt([np.bincount(groups, row * row) for row in vectors])
-            vectors /= np.where(norms > 0, norms, 1)[:, groups]
-        return unit_rows(vectors) if self.norm in ("l2", "intra") else vectors
-
-    def _rows(self, chunk: Items) -> Array:
-        vectors = self._shaped(self._scorer().scores(chunk))
-        vectors /= self.scale_
-        return vectors
-
-    def _vectors(self, items: Items, out: Any) -> Array:
+    def _vectors(self, items: Items, out: Out) -> Array:
         output = items.output(len(self.columns_), out=out)
-        return self._scorer().rows(self._rows, items, "encoding", output)
+        return self._scorer().rows(self._encoding(self.scale_), items, "encoding", output)
 
-
-def _sum_of_squares(blocks: Iterable[Array]) -> float:
-    return float(sum(np.einsum("ij,ij->", block, block, dtype=np.float64) for block in blocks))
-
-
-@declared()
-class ScoreEncoder(WhitenedEncoder):
-    """The settings that `FisherVector` and `FisherKernel` add."""
-
-    _: KW_ONLY
-    length_norm: bool = False
-    n_draws: Count | None = None
-
-    def _scorer(self) -> Scorer:
-        return Scorer(self.model_, self.columns_, self.length_norm)
-
-    def _n_draws(self) -> int | None:
-        return self.n_draws
+    def __sklearn_clone__(self) -> Self:
+        """Cross-validation clones before `fit`, so cloning checks the model too."""
+        refuse_fitted(self.model)
+        return super().__sklearn_clone__()
 
 
 @declared("FisherVector")
-class FisherVector(ScoreEncoder):
+class FisherVector(BaseFisherEncoder):
     """Turn each item into its Fisher vector φ = W U, where WᵀW = I⁻¹.
 
     The steps apply in the order of the parameters.
@@ -175,7 +205,7 @@ class FisherVector(ScoreEncoder):
     random_state : int, optional
         Seeds the draws, and the model if it has no seed of its own.
     time_axis : {"auto", "first", "last"}
-        "last" reads items of (channels, steps). "auto" is "first", but stops where in doubt.
+        "last" reads items of (channels, steps). "auto" is "first", but stops if it is unclear.
     n_jobs : int, optional
         Threads; -1 for all.
     verbose : bool
@@ -198,13 +228,19 @@ class FisherVector(ScoreEncoder):
     ['emissions[0,A]', 'emissions[0,C]']
     """
 
+    _: KW_ONLY
+    length_norm: bool = False
+    n_draws: Count | None = None
+
     def step_contributions(self, item: Items, weights: Array) -> Array | None:
-        scores = self._scorer().scores(item)
-        white, features = self.information_.whiten(scores)[0], self._shaped(scores)[0] / self.scale_
-        # φ_j = g_j u_j, with the gain g held at this item's value. A power below 1 makes g huge
-        # where u is near 0, so there it is taken at the item's typical |u|.
-        gains = np.divide(features, white, out=np.zeros(len(white)), where=white != 0)
-        typical = np.sqrt(np.mean(white**2)) or 1.0
-        gains *= np.minimum(np.abs(white) / typical, 1) ** max(1 - self.power, 0)
-        direction = self.information_.pull_back(weights * gains)
-        return self._scorer().step_contributions(item[0], direction)
+        scorer = self._scorer()
+        scores = scorer.scores(item)
+        features = self._encoding().unscaled(scores)[0] / self.scale_
+        gains = feature_gains(self.information_.whiten(scores)[0], features, self.power)
+        return scorer.step_contributions(item[0], self.information_.pull_back(weights * gains))
+
+    def _scorer(self) -> Scorer:
+        return Scorer(self.model_, self.columns_, self.length_norm)
+
+    def _n_draws(self) -> int | None:
+        return self.n_draws

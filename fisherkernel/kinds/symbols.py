@@ -8,9 +8,9 @@ import numpy as np
 from ..data.alphabet import Alphabet
 from ..data.collection import Items
 from ..emissions import Categorical
+from ..encoders.kmers import HashedKmers
 from ..encoders.limits import SymbolLimits
 from ..encoders.vector import FisherVector
-from ..encoders.words import HashedWords
 from ..models.hmm import HMM
 from ..models.motif import MotifHMM
 from ..views import BothStrands
@@ -44,7 +44,7 @@ def symbol_members(request: Request) -> list[Member]:
         raise ValueError(f"The items hold only one symbol, {alphabet.symbols!r}.")
     size, lengths = len(alphabet.symbols), request.items.lengths
     hashed = [
-        Member([], HashedWords(lags, HASHED_SIZE, n_places), share, sparse=True)
+        Member([], HashedKmers(lags, HASHED_SIZE, n_places), share, sparse=True)
         for lags, n_places, share in HASHED
         if size > MOST_TOKENS or size ** len(lags) > SMALL
     ]
