@@ -1,26 +1,27 @@
-"""The compiled members against the plain views, and differences of hmmlearn's likelihood."""
+"""The compiled members against the views, the general engine, and differences of a likelihood."""
 
 import numpy as np
 import pytest
-from helpers import series
+from helpers import relative_error, series
 from hmmlearn.hmm import GaussianHMM
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from fisherkernel import Recordings
+from fisherkernel import FisherVector, Recordings, as_model, load, save
 from fisherkernel.data.containers import as_items
 from fisherkernel.encoders.chain_vector.derived import Derived
 from fisherkernel.encoders.chain_vector.vector import ChainVector
-from fisherkernel.recursions.small_chain.rows import derive_all
+from fisherkernel.recursions.small_chain.engine import BLOCKS
+from fisherkernel.recursions.small_chain.rows import WIDTH
 from fisherkernel.views import Differences, Standardizer, TimeChannel
 
 ITEMS = series(30, 3, lengths=(1, 90))[0]
 
 
 def rows_of(encoder, item):
-    rows = derive_all(encoder._plan[0], item, np.array([0]), np.array([len(item)]))
-    return rows[:, : len(item)].T.astype(float)
+    rows, _ = encoder._engine.rows_and_posteriors(encoder._batch(as_items([item])))
+    return rows.T.astype(float)
 
 
 def raw_scores(encoder, item):
@@ -33,7 +34,7 @@ def log_likelihood(chain, rows, change):
     peer = GaussianHMM(len(chain.means), "full", implementation="log")
     start, moves = (
         chain.shares[0] * np.exp(change["start"]),
-        chain.shares[1:] * np.exp(change["moves"]),
+        chain.shares[1:] * np.exp(change["transitions"]),
     )
     peer.startprob_, peer.transmat_ = start / start.sum(), moves / moves.sum(axis=1, keepdims=True)
     peer.means_ = chain.means + (chain.factors @ change["means"][..., None])[..., 0]
@@ -47,19 +48,15 @@ def test_scores_are_the_gradient_of_the_peers_likelihood(n_states, full, left_ri
     derived = Derived([0, 2], differences=[[1, 2]], timed=True)
     encoder = ChainVector(derived, n_states, full, left_right, random_state=index).fit(ITEMS)
     rows, chain = rows_of(encoder, ITEMS[index]), encoder.chain_
-    direction = np.zeros((2 + n_states + (20 if full else 10), 16))
     step = np.random.default_rng(index).normal(size=len(encoder.factors_))
-    direction.flat[encoder._plan[2]] = step
-    moments, at = direction[2 + n_states :, :n_states], 0
-    change = {"start": direction[1, :n_states], "moves": direction[2 : 2 + n_states, :n_states]}
-    change |= {"means": np.zeros((n_states, 5)), "scales": np.zeros((n_states, 5, 5))}
-    for d in range(5):
-        low = 0 if full else d
-        change["means"][:, d] = moments[at]
-        change["scales"][:, d, low : d + 1] = moments[at + 1 : at + 2 + d - low].T
-        at += 2 + d - low
+    blocks, states, pairs, slots = encoder._engine.parameters
+    shapes = {"start": (), "transitions": (n_states,), "means": (5,), "scales": (5, 5)}
+    change = {name: np.zeros((n_states, *shape)) for name, shape in shapes.items()}
+    for block, state, pair, slot, size in zip(blocks, states, pairs, slots, step, strict=True):
+        where = {"start": [], "transitions": [slot % WIDTH], "means": pair[:1], "scales": pair}
+        change[block][state, *where[block]] = size
     above, below = (
-        log_likelihood(chain, rows, {name: h * own for name, own in change.items()})
+        log_likelihood(chain, rows, {name: h * part for name, part in change.items()})
         for h in (1e-6, -1e-6)
     )
     scores = raw_scores(encoder, ITEMS[index])
@@ -138,3 +135,79 @@ def test_wild_values_give_finite_vectors(wild):
     spiked = [np.where(np.arange(len(item))[:, None] == 3, wild, item) for item in ITEMS[:2]]
     assert np.isfinite(encoder.fit(ITEMS).transform(spiked)).all()
     assert np.isfinite(encoder.fit_transform([np.zeros((9, 2)), np.ones((1, 2))])).all()
+
+
+def general_engine(encoder):
+    """`FisherVector` on the same model and settings, the rows, and the order of its columns."""
+    chain, peer = encoder.chain_, GaussianHMM(encoder.n_states, "diag")
+    peer.startprob_, peer.transmat_, peer.means_ = chain.shares[0], chain.shares[1:], chain.means
+    peer.n_features, peer.covars_ = chain.means.shape[1], chain.factors.diagonal(0, 1, 2) ** 2
+    settings = {name: getattr(encoder, name) for name in ("blocks", "length_norm", "power", "norm")}
+    rows = [rows_of(encoder, item) for item in ITEMS]
+    blocks, states = encoder.column_layout()
+    order = np.lexsort([states, list(map(BLOCKS.index, blocks))])
+    return FisherVector(as_model(peer), **settings).fit(rows[:20]), rows, order
+
+
+SETTINGS = pytest.mark.parametrize(
+    "settings",
+    [
+        {"length_norm": length_norm, "power": power, "norm": norm}
+        for length_norm in (False, True)
+        for power in (0.5, 0.7, 1)
+        for norm in ("mean", "l2", None)
+    ],
+    ids=str,
+)
+
+
+@SETTINGS
+@pytest.mark.parametrize("blocks", [None, "means", ["scales", "transitions"]], ids=str)
+def test_the_settings_mean_what_they_do_in_the_general_engine(settings, blocks):
+    encoder = ChainVector(Derived([0, 2]), 3, random_state=0, blocks=blocks, **settings)
+    trained = encoder.fit_transform(ITEMS[:20])
+    general, rows, order = general_engine(encoder)
+    for layout, expected in zip(encoder.column_layout(), general.column_layout(), strict=True):
+        np.testing.assert_array_equal(layout[order], expected)
+    vectors = encoder.transform(ITEMS)
+    np.testing.assert_allclose(trained, vectors[:20], rtol=1e-12)
+    assert relative_error(vectors[:, order], general.transform(rows)) < 1e-3
+
+
+@SETTINGS
+def test_the_emissions_contribute_to_the_steps_as_in_the_general_engine(rng, settings):
+    blocks = ["means", "scales"]
+    encoder = ChainVector(Derived([0, 2]), 3, random_state=0, blocks=blocks, **settings)
+    general, rows, order = general_engine(encoder.fit(ITEMS[:20]))
+    weights = rng.normal(size=len(order))
+    expected = general.step_contributions(as_items(rows[:1]), weights[order])
+    assert relative_error(encoder.step_contributions(as_items(ITEMS[:1]), weights), expected) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"keep_long": True, "norm": "mean"}, "keep_long needs"),
+        ({"keep_long": True, "power": 1}, "keep_long needs"),
+        ({"blocks": ["emissions"]}, "has no block"),
+        ({"blocks": ["start"], "left_right": True}, "no free parameters"),
+        ({"norm": "intra"}, "norm must be"),
+    ],
+)
+def test_settings_that_cannot_be_honoured_are_refused(settings, message):
+    with pytest.raises(ValueError, match=message):
+        ChainVector(Derived([0]), 2, **settings).fit(ITEMS)
+
+
+def test_the_settings_survive_saving(tmp_path):
+    encoder = ChainVector(Derived([1]), 2, blocks=["means"], length_norm=False, norm="mean")
+    save(encoder.fit(ITEMS), tmp_path / "model")
+    restored = load(tmp_path / "model")
+    np.testing.assert_array_equal(restored.transform(ITEMS), encoder.transform(ITEMS))
+
+
+def test_a_full_covariance_drops_the_rows_after_a_missing_one():
+    encoder = ChainVector(Derived([0, 1, 2]), 3, True, random_state=0).fit(ITEMS)
+    middle, rest = ITEMS[0].copy(), ITEMS[0].copy()
+    middle[2, 1] = rest[2, 1:] = np.nan
+    np.testing.assert_array_equal(raw_scores(encoder, middle), raw_scores(encoder, rest))

@@ -1,7 +1,6 @@
 """The channels that a small chain observes: which, how they are derived, and their scales."""
 
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -9,8 +8,8 @@ from scipy.special import ndtr, ndtri
 from ..._utils.declared import Declared, declared, require_match, shaped
 from ..._utils.rules import Counts, Finite, Natural
 from ..._utils.types import Array
-from ...recursions.small_chain.quantiles import medians_and_factors, ramps_to
-from ...recursions.small_chain.rows import Derivation, derive_all
+from ...recursions.small_chain.quantiles import medians_and_factors, quantile_transforms
+from ...recursions.small_chain.rows import Derivation, derive_all, plan_differences
 
 _KNOTS, _QUANTILE_POINTS = 24, 2048
 # A derived row that varies by less than this, in its channel's deviations, holds only rounding.
@@ -35,30 +34,16 @@ class Derived(Declared):
 
     def sources(self) -> list[int]:
         """The channel from which each row comes, but for the time."""
-        return self.channels * (len(self.differences or []) + bool(self.keep_values))
-
-    def program(self) -> tuple[Array, Array]:
-        """Each difference to take, and the rows that are kept."""
-        count, steps = len(self.channels), list[Any]()
-        levels: dict[int, list[int]] = {}
-        kept = [0] * bool(self.keep_values)
-        for order, dilation in self.differences or []:
-            known = levels.setdefault(dilation, [0])
-            while len(known) <= order:
-                # An odd dilation cannot be split evenly, so the longer side alternates.
-                ahead = (dilation + (len(known) - 1) % 2) // 2
-                source = known[-1]
-                known.append(count + len(steps))
-                steps += [(source + row, ahead, dilation - ahead) for row in range(count)]
-            kept.append(known[order])
-        return np.array(steps, np.int64).reshape(-1, 3), np.add.outer(
-            kept, np.arange(count)
-        ).ravel()
+        repeats = len(self.differences or [])
+        return self.channels * (repeats + 1 if self.keep_values else repeats)
 
 
 @declared("Scales")
 class Scales(Declared):
-    """What is learned of the rows before and after the differences, as `Derivation` holds it."""
+    """What is learned of the rows before and after the differences, as `Derivation` holds it.
+
+    `inputs` and `outputs` are centres and factors, and the ramps are quantile transforms.
+    """
 
     inputs: Finite = shaped(2, "channels")
     input_ramps: Finite = shaped("channels", "input knots", 2)
@@ -66,15 +51,14 @@ class Scales(Declared):
     outputs: Finite = shaped(2, "rows")
 
     def compiled(self, derived: Derived) -> Derivation:
-        sizes = len(derived.channels), len(derived.sources())
-        require_match(
-            sizes == (len(self.input_ramps), len(self.output_ramps)), "scales are missing"
-        )
+        count, size = len(derived.channels), len(derived.sources())
+        sized = (len(self.input_ramps), len(self.output_ramps)) == (count, size)
+        require_match(sized, f"its scales are not those of {count} channels and {size} rows")
         single = partial(np.ascontiguousarray, dtype=np.float32)
-        differences, outputs = derived.program()
+        differences, rows = plan_differences(count, derived.differences or [], derived.keep_values)
         return Derivation(
             np.array(derived.channels, np.int64), np.ascontiguousarray(self.inputs, np.float64),
-            bool(derived.standardised), single(self.input_ramps), differences, outputs,
+            bool(derived.standardised), single(self.input_ramps), differences, rows,
             single(self.output_ramps), single(self.outputs), bool(derived.timed),
         )  # fmt: skip
 
@@ -82,29 +66,29 @@ class Scales(Declared):
 def learn_scales(
     derived: Derived, values: Array, firsts: Array, lengths: Array, rng: np.random.Generator
 ) -> tuple[Scales, Array]:
-    """The scales from these sequences, and their rows end to end."""
-    count, size, ends = len(derived.channels), len(derived.sources()), lengths.cumsum()
-    some = np.sort(rng.integers(ends[-1], size=min(_QUANTILE_POINTS, 4 * ends[-1])))
-    places = some + (firsts + lengths - ends)[ends.searchsorted(some, "right")]
+    """The scales from a sample of these sequences' steps, and their rows end to end."""
+    count, size = len(derived.channels), len(derived.sources())
+    ends = lengths.cumsum()
+    steps = np.sort(rng.integers(ends[-1], size=min(_QUANTILE_POINTS, 4 * ends[-1])))
+    places = steps + (firsts + lengths - ends)[ends.searchsorted(steps, "right")]
     inputs = medians_and_factors(np.sort(values[places[:, None], derived.channels].T.copy()), 0.0)
-    before, after = (np.zeros((rows, 0, 2), np.float32) for rows in (count, size))
+    before, after = np.zeros((count, 0, 2)), np.zeros((size, 0, 2))
     plan = Scales(inputs, before, after, np.array([[0.0] * size, [1.0] * size])).compiled(derived)
+    grid = _gaussian_grid(len(steps))
 
     def sample(plan: Derivation) -> Array:
         rows = derive_all(plan, values, firsts, lengths)[: len(plan.outputs)]
-        return np.sort(rows.take(some, axis=1))
+        return np.sort(rows.take(steps, axis=1))
 
     if derived.ranked_before:
-        unchanged = plan._replace(
-            outputs=np.arange(count),
-            output_scales=np.ascontiguousarray(plan.output_scales[:, :count]),
-        )
-        plan = plan._replace(input_ramps=ramps_to(sample(unchanged), *_gaussian_grid(len(some))))
+        unscaled = plan.output_scales[:, :count].copy()
+        channels = sample(plan._replace(outputs=np.arange(count), output_scales=unscaled))
+        plan = plan._replace(input_knots=quantile_transforms(channels, *grid))
     if derived.ranked_after:
-        plan = plan._replace(output_ramps=ramps_to(sample(plan), *_gaussian_grid(len(some))))
+        plan = plan._replace(output_knots=quantile_transforms(sample(plan), *grid))
     outputs = medians_and_factors(sample(plan).astype(np.float64), _CONSTANT).astype(np.float32)
     rows = derive_all(plan._replace(output_scales=outputs), values, firsts, lengths)
-    return Scales(inputs, plan.input_ramps, plan.output_ramps, outputs), rows
+    return Scales(inputs, plan.input_knots, plan.output_knots, outputs), rows
 
 
 @cache

@@ -67,7 +67,13 @@ _WITH_ALLOW_NAN_IN_3 = (
     "VonMises",
 )  # fmt: skip
 _ADDED_IN_3: dict[str, State] = {
-    "ChainVector": {"keep_long": False},
+    "ChainVector": {
+        "keep_long": False,
+        "blocks": None,
+        "length_norm": True,
+        "power": 0.5,
+        "norm": "l2",
+    },
     "DenseSIFT": {"clip_hot_pixels": False},
     "LocalColours": {"clip_hot_pixels": False},
     "MFCC": {"band_edges": None, "clip_clicks": False},

@@ -11,7 +11,7 @@ it is marginalised.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,10 +19,12 @@ from ..._utils.types import Array
 from ..jit import borrowing, compiled, inlined
 from ..simd import (
     BYTES,
+    Vector,
     add_to,
     element,
     exp_above,
     fetch,
+    fetch_four,
     fma,
     lane_max,
     lane_sum,
@@ -86,11 +88,7 @@ def _residuals(chain: Chain, rows: Array, first: int, count: int, residuals: Arr
                 w, x = fetch(weights, at + (2 + j - low) * WIDTH), j * stride + first + t
                 z0, z1 = fma(w, element(rows, x), z0), fma(w, element(rows, x + 1), z1)
                 z2, z3 = fma(w, element(rows, x + 2), z2), fma(w, element(rows, x + 3), z3)
-            slot = (d * _BLOCK + t) * WIDTH
-            store(residuals, slot, z0)
-            store(residuals, slot + WIDTH, z1)
-            store(residuals, slot + 2 * WIDTH, z2)
-            store(residuals, slot + 3 * WIDTH, z3)
+            store(residuals, (d * _BLOCK + t) * WIDTH, (z0, z1, z2, z3))
         at += (3 + d - low) * WIDTH
 
 
@@ -108,32 +106,27 @@ def _densities(
                 z = fetch(scratch, (d * _BLOCK + t) * WIDTH)
                 term = fma(z * -0.5, z, fetch(chain.whitening, at))
                 logs += where_greater(term, -np.inf, term, 0.0)
-                at += (3 + d * chain.full) * WIDTH
+                at += (3 + d if chain.full else 3) * WIDTH
             store(out, (begin + t) * WIDTH, logs - lane_max(logs))
         for t in range(begin * WIDTH, (begin + count) * WIDTH, WIDTH):
             store(out, t, exp_above(fetch(out, t), _LOG_SMALLEST))
 
 
 @inlined
-def _moved(vector: Array, at: int, moves: Array, matrix: int, n_states: int) -> Any:
+def _moved(vector: Array, at: int, moves: Array, matrix: int, n_states: int) -> Vector:
     s0 = s1 = s2 = s3 = splat(0.0, moves)
     for i in range(0, n_states, 4):
-        row = matrix + i * WIDTH
-        s0 = fma(fetch(moves, row), element(vector, at + i), s0)
-        s1 = fma(fetch(moves, row + WIDTH), element(vector, at + i + 1), s1)
-        s2 = fma(fetch(moves, row + 2 * WIDTH), element(vector, at + i + 2), s2)
-        s3 = fma(fetch(moves, row + 3 * WIDTH), element(vector, at + i + 3), s3)
+        a0, a1, a2, a3 = fetch_four(moves, matrix + i * WIDTH)
+        s0, s1 = fma(a0, element(vector, at + i), s0), fma(a1, element(vector, at + i + 1), s1)
+        s2, s3 = fma(a2, element(vector, at + i + 2), s2), fma(a3, element(vector, at + i + 3), s3)
     return (s0 + s1) + (s2 + s3)
 
 
 @borrowing
 def _sweep(chain: Chain, length: int, space: Space) -> None:
     """Fill p, p ⊙ b and u. Each step is scaled by a sum from the one before, so as not to wait."""
-    moves, last, (_, densities, priors, joints, futures, scales) = (
-        chain.moves,
-        (length - 1) * WIDTH,
-        space,
-    )
+    _, densities, priors, joints, futures, scales = space
+    moves, last = chain.moves, (length - 1) * WIDTH
     prior, future = fetch(moves, 2 * WIDTH * WIDTH), fetch(densities, last)
     ahead = behind = np.float32(1)
     for step in range(length):
@@ -145,15 +138,13 @@ def _sweep(chain: Chain, length: int, space: Space) -> None:
         scales[step] = ahead
         prior = _moved(joints, t, moves, 0, chain.n_states) * ahead
         scaled = fetch(densities, max(last - t - WIDTH, 0)) * behind
-        ahead, behind = (
-            np.float32(1) / (lane_sum(joint) * ahead),
-            np.float32(1) / (lane_sum(future) * behind),
-        )
+        ahead = np.float32(1) / (lane_sum(joint) * ahead)
+        behind = np.float32(1) / (lane_sum(future) * behind)
         future = _moved(futures, last - t, moves, WIDTH * WIDTH, chain.n_states) * scaled
 
 
 @inlined
-def _dot(first: Array, at: int, second: Array, other: int, count: int) -> Any:
+def _dot(first: Array, at: int, second: Array, other: int, count: int) -> Vector:
     """Lane by lane, over an even number of vectors."""
     even = odd = splat(0.0, first)
     for t in range(0, count * WIDTH, 2 * WIDTH):
@@ -189,24 +180,26 @@ def _add_moves(n_states: int, begin: int, count: int, space: Space, sums: Array)
 def _add_moments(
     chain: Chain, size: int, begin: int, count: int, posteriors: Array, scratch: Array, sums: Array
 ) -> None:
-    at, weighted, zero = (2 + chain.n_states) * WIDTH, size * _BLOCK * WIDTH, splat(0.0, scratch)
+    at, weighted = (2 + chain.n_states) * WIDTH, size * _BLOCK * WIDTH
+    zero = splat(0.0, scratch)
     for d in range(size):
         first = second = zero
-        own = d * _BLOCK * WIDTH
+        row = d * _BLOCK * WIDTH
         for t in range(0, count * WIDTH, WIDTH):
-            z, share = fetch(scratch, own + t), fetch(posteriors, begin * WIDTH + t)
+            z, gamma = fetch(scratch, row + t), fetch(posteriors, begin * WIDTH + t)
             excess = fma(z, z, -1.0)
-            second = fma(share, where_greater(excess, -2.0, excess, 0.0), second)
+            second = fma(gamma, where_greater(excess, -2.0, excess, 0.0), second)
             z = where_greater(excess, -2.0, z, 0.0)
-            store(scratch, own + t, z)
-            store(scratch, weighted + t, share * z)
-            first += share * z
-        store(scratch, own + count * WIDTH if count % 2 else weighted + _BLOCK * WIDTH, zero)
+            store(scratch, row + t, z)
+            store(scratch, weighted + t, gamma * z)
+            first += gamma * z
+        store(scratch, row + count * WIDTH if count % 2 else weighted + _BLOCK * WIDTH, zero)
         store(scratch, weighted + count * WIDTH, zero)
         add_to(sums, at, first)
-        for j in range(d if chain.full else 0):
-            at += WIDTH
-            add_to(sums, at, _dot(scratch, weighted, scratch, j * _BLOCK * WIDTH, count))
+        if chain.full:
+            for j in range(d):
+                at += WIDTH
+                add_to(sums, at, _dot(scratch, weighted, scratch, j * _BLOCK * WIDTH, count))
         add_to(sums, at + WIDTH, second)
         at += 2 * WIDTH
 
@@ -249,29 +242,28 @@ def total_sums(chain: Chain, rows: Array, firsts: Array, lengths: Array) -> Arra
 def _to_scores(chain: Chain, sums: Array) -> None:
     """The score of a row of logits is n_v − p_v Σ_u n_u. The moments are scores already."""
     for row in range(1, 2 + chain.n_states):
-        shares = chain.moves[row - 2 if row > 1 else 2 * WIDTH]
+        probabilities = chain.moves[row - 2 if row > 1 else 2 * WIDTH]
         total = 0.0
         for k in range(chain.n_states):
-            sums[row, k] *= shares[k] if row > 1 else 1.0
+            sums[row, k] *= probabilities[k] if row > 1 else 1.0
             total += sums[row, k]
         for k in range(chain.n_states):
-            sums[row, k] -= total * shares[k]
+            sums[row, k] -= total * probabilities[k]
 
 
 @compiled
-def scores(
-    plan: Derivation, chain: Chain, columns: Array, values: Array, offsets: Array, bounds: Array
-) -> Array:
-    """Each item's score over its length, at `columns` of the flattened sums."""
+def item_scores(
+    plan: Derivation, chain: Chain, slots: Array, values: Array, offsets: Array, bounds: Array,
+    length_norm: bool,
+) -> Array:  # fmt: skip
+    """Each item's score, at these `slots` of the flattened sums."""
     longest = 1
     for index in range(len(offsets) - 1):
         longest = max(longest, offsets[index + 1] - offsets[index])
     rows = np.zeros((len(plan.outputs) + plan.timed, stride_for(longest)), np.float32)
     work, space = work_for(plan, longest), space_for(len(rows), longest)
-    result, sums = (
-        np.empty((len(bounds) - 1, len(columns)), np.float32),
-        np.empty((n_sums(chain, len(rows)), WIDTH)),
-    )
+    sums = np.empty((n_sums(chain, len(rows)), WIDTH))
+    result = np.empty((len(bounds) - 1, len(slots)), np.float32)
     sequence = 0
     for item in range(len(result)):
         sums.fill(0.0)
@@ -281,9 +273,9 @@ def scores(
             add_sums(chain, rows, 0, length, space, sums)
             sequence += 1
         _to_scores(chain, sums)
-        inverse = 1 / (bounds[item + 1] - bounds[item])
-        for column in range(len(columns)):
-            result[item, column] = element(sums, columns[column]) * inverse
+        inverse = 1 / (bounds[item + 1] - bounds[item]) if length_norm else 1.0
+        for column in range(len(slots)):
+            result[item, column] = element(sums, slots[column]) * inverse
     return result
 
 

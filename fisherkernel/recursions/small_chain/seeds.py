@@ -46,7 +46,8 @@ def cluster_columns(points: Array, draws: Array, n_iterations: int) -> Array:
                 sums[labels[index], d] += points[d, index]
         nearest.fill(1e30)
         for k in range(len(draws)):
-            for d in range(size if sums[k, size] else 0):
-                centres[k, d] = sums[k, d] / sums[k, size]
+            if sums[k, size]:
+                for d in range(size):
+                    centres[k, d] = sums[k, d] / sums[k, size]
             _claim(points, centres, k, nearest, labels, spare)
     return labels

@@ -1,6 +1,6 @@
 """EM for a small chain on rows of unit variance, without leaving compiled code.
 
-`shares` holds the start, and then each state's transitions. State k emits means_k + L_k z for
+`probs` holds the start, and then each state's transitions. State k emits means_k + L_k z for
 standard normal z, where `factors` holds each lower triangular L_k.
 """
 
@@ -19,15 +19,16 @@ _PSEUDOCOUNT, _PRIOR, _VARIANCE_FLOOR, _STICKINESS = 0.5, 0.01, 1e-5, 0.5
 
 
 @compiled
-def in_lanes(shares: Array, means: Array, factors: Array, full: bool) -> Chain:
+def compile_chain(probs: Array, means: Array, factors: Array, full: bool) -> Chain:
     count, size = means.shape
     moves = np.zeros((2 * WIDTH + 1, WIDTH), np.float32)
     whitening = np.zeros((2 * size + (size * (size + 1) // 2 if full else size), WIDTH), np.float32)
     inverse = np.zeros((size, size))
     for k in range(count):
-        moves[2 * WIDTH, k], at = shares[0, k], 0
+        moves[2 * WIDTH, k] = probs[0, k]
         for j in range(count):
-            moves[k, j] = moves[WIDTH + j, k] = shares[1 + k, j]
+            moves[k, j] = moves[WIDTH + j, k] = probs[1 + k, j]
+        at = 0
         for d in range(size):
             # Row d of W = L⁻¹, by forward substitution, and c = −W μ.
             low, offset = 0 if full else d, 0.0
@@ -43,14 +44,14 @@ def in_lanes(shares: Array, means: Array, factors: Array, full: bool) -> Chain:
 
 
 @borrowing
-def _normalise(shares: Array) -> None:
-    for row in range(len(shares)):
+def _normalise(probs: Array) -> None:
+    for row in range(len(probs)):
         total = 0.0
-        for k in range(shares.shape[1]):
-            total += shares[row, k]
-        for k in range(shares.shape[1]):
-            leaky = shares[row, k] / total + LEAST_TRANSITION
-            shares[row, k] = leaky / (1 + shares.shape[1] * LEAST_TRANSITION)
+        for k in range(probs.shape[1]):
+            total += probs[row, k]
+        for k in range(probs.shape[1]):
+            leaky = probs[row, k] / total + LEAST_TRANSITION
+            probs[row, k] = leaky / (1 + probs.shape[1] * LEAST_TRANSITION)
 
 
 @borrowing
@@ -59,8 +60,9 @@ def _cholesky(covariance: Array, factor: Array, full: bool) -> None:
     for d in range(len(factor)):
         for j in range(0 if full else d, d + 1):
             rest = covariance[d, j]
-            for i in range(j if full else 0):
-                rest -= factor[d, i] * factor[j, i]
+            if full:
+                for i in range(j):
+                    rest -= factor[d, i] * factor[j, i]
             least = max(_VARIANCE_FLOOR, 1e-6 * covariance[d, d])
             factor[d, j] = math.sqrt(max(rest, least)) if j == d else rest / factor[j, j]
 
@@ -73,7 +75,8 @@ def _move_gaussians(sums: Array, means: Array, factors: Array, full: bool) -> No
     for k in range(count):
         steps, at = sums[0, k], 2 + count
         for d in range(size):
-            low, shift[d] = 0 if full else d, sums[at, k] / (steps + 1e-12)
+            low = 0 if full else d
+            shift[d] = sums[at, k] / (steps + 1e-12)
             for j in range(low, d + 1):
                 product = sums[at + 1 + j - low, k] + steps * ((j == d) - shift[d] * shift[j])
                 scatter[d, j] = scatter[j, d] = product
@@ -132,28 +135,31 @@ def train(
     count, n_points, total = allowed.shape[1], draws.shape[1], 0
     points, labels = np.empty((len(rows), n_points), np.float32), np.empty(n_points, np.int32)
     for index in range(n_points):
-        stretch, labels[index] = int(draws[0, index] * len(firsts)), int(draws[1, index] * count)
+        stretch = int(draws[0, index] * len(firsts))
+        labels[index] = int(draws[1, index] * count)
         total += lengths[stretch]
         for d in range(len(rows)):
             value = rows[d, firsts[stretch] + int(draws[1, index] * lengths[stretch])]
             points[d, index] = 0 if math.isnan(value) else value
-    stay = max(1 - 2 * count * n_points / total, 0) if left_right else _STICKINESS
-    if not left_right:
+    if left_right:
+        stay, n_targets = max(1 - 2 * count * n_points / total, 0), 2
+    else:
+        stay, n_targets = _STICKINESS, count
         labels = cluster_columns(points, draws[2, :count], _CLUSTER_ITERATIONS)
     means, factors = _start_gaussians(points, labels, count, full)
-    shares = np.empty((count + 1, count))
+    probs = np.empty((count + 1, count))
     for row in range(count + 1):
         for k in range(count):
-            shares[row, k] = (1 - stay) * allowed[row, k] / (2 if left_right else count) + stay * (
-                row == k + 1
-            )
-    _normalise(shares)
+            probs[row, k] = (1 - stay) * allowed[row, k] / n_targets
+        if row:
+            probs[row, row - 1] += stay
+    _normalise(probs)
     for _ in range(_ITERATIONS):
-        sums = total_sums(in_lanes(shares, means, factors, full), rows, firsts, lengths)
+        sums = total_sums(compile_chain(probs, means, factors, full), rows, firsts, lengths)
         _move_gaussians(sums, means, factors, full)
         for row in range(count + 1):
             for k in range(count):
-                counted = sums[1 + row, k] * (shares[row, k] if row else 1.0)
-                shares[row, k] = (counted + _PSEUDOCOUNT) * allowed[row, k]
-        _normalise(shares)
-    return shares, means, factors
+                counted = sums[1 + row, k] * (probs[row, k] if row else 1.0)
+                probs[row, k] = (counted + _PSEUDOCOUNT) * allowed[row, k]
+        _normalise(probs)
+    return probs, means, factors
