@@ -8,7 +8,7 @@ from ..._utils.declared import Declared, declared, require_match, shaped
 from ..._utils.rules import Finite, Positives
 from ..._utils.types import Array
 from ...data.batch import running_total
-from ...recursions.small_chain.engine import MOST_STATES
+from ...recursions.small_chain.engine import MOST_STATES, Parameters, all_parameters
 from ...recursions.small_chain.scores import LEAST_TRANSITION
 from ...recursions.small_chain.training import train
 
@@ -48,6 +48,16 @@ def allowed_moves(n_states: int, left_right: bool) -> Array:
     if not left_right:
         return np.ones((n_states + 1, n_states), bool)
     return np.eye(n_states + 1, n_states, dtype=bool) | np.eye(n_states + 1, n_states, -1, bool)
+
+
+@cache
+def free_parameters(n_states: int, n_rows: int, full: bool, left_right: bool) -> Parameters:
+    """Those that have a score: a move must be allowed, and have an alternative."""
+    parameters = all_parameters(n_states, n_rows, full)
+    allowed = allowed_moves(n_states, left_right)
+    free = np.ones(len(parameters.blocks), bool)
+    free[: allowed.size] = (allowed & (allowed.sum(axis=1, keepdims=True) > 1)).ravel()
+    return parameters.select(free)
 
 
 def choose_sequences(lengths: Array, rng: np.random.Generator) -> Array:

@@ -14,14 +14,14 @@ from ...data.chunks import ChunkSize
 from ...data.collection import Items
 from ...data.numeric import count_channels, pack_series
 from ...models.columns import Columns
-from ...recursions.small_chain.engine import BLOCKS, MOST_STATES, Engine, all_parameters
+from ...recursions.small_chain.engine import BLOCKS, MOST_STATES, Engine
 from ...recursions.small_chain.scores import improve, squared_length
 from ...recursions.small_chain.training import compile_chain
 from ...recursions.tables import require_fit
 from ..base import Encoder, Labels, Out, signed_power, unit_rows
 from ..vector import chosen_columns, feature_gains, sum_of_squares
 from .derived import Derived, Scales, learn_scales
-from .gaussians import SmallChain, allowed_moves, choose_sequences, train_chain
+from .gaussians import SmallChain, choose_sequences, free_parameters, train_chain
 
 _STATES = Rule(f"from 1 to {MOST_STATES}", lambda n: n in range(1, MOST_STATES + 1))
 # Fractions of the mean information: its floor, and what single precision leaves of nothing.
@@ -108,15 +108,13 @@ class ChainVector(Encoder):
     @cached_property
     def _engine(self) -> Engine:
         chain = self.chain_
-        parameters = all_parameters(*chain.means.shape, bool(chain.full))
-        # A move has a score if it is allowed and has an alternative.
-        allowed = allowed_moves(self.n_states, self.left_right)
-        free = np.ones(len(parameters.blocks), bool)
-        free[: allowed.size] = (allowed & (allowed.sum(axis=1, keepdims=True) > 1)).ravel()
-        columns = Columns({name: free & (parameters.blocks == name) for name in BLOCKS})
-        kept = np.any(list(chosen_columns(columns, self.blocks).masks.values()), axis=0)
+        parameters = free_parameters(*chain.means.shape, chain.full, self.left_right)
+        if self.blocks is not None:
+            columns = Columns({name: parameters.blocks == name for name in BLOCKS})
+            masks = chosen_columns(columns, self.blocks).masks
+            parameters = parameters.select(np.any(list(masks.values()), axis=0))
         compiled = compile_chain(chain.shares, chain.means, chain.factors, bool(chain.full))
-        return Engine(self.scales_.compiled(self.derived), compiled, parameters.select(kept))
+        return Engine(self.scales_.compiled(self.derived), compiled, parameters)
 
     def _check_state(self) -> None:
         n_sources = len(self.derived.sources())

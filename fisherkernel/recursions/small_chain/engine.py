@@ -1,6 +1,5 @@
 """The small chain as an encoder sees it: in states, rows and blocks, without lanes or padding."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +28,6 @@ class Parameters(NamedTuple):
         return Parameters(*(field[mask] for field in self))
 
 
-@cache
 def all_parameters(n_states: int, n_rows: int, full: bool) -> Parameters:
     """The start, each state's transitions, and then each row's means and scales."""
     vectors = [("start", -1, -1)] + [("transitions", -1, -1)] * n_states
