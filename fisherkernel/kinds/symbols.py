@@ -16,7 +16,7 @@ from ..emissions import Categorical
 from ..encoders.limits import SymbolLimits
 from ..encoders.summaries import Levels
 from ..encoders.vector import FisherVector
-from ..encoders.words import HashedWords
+from ..encoders.kmers import HashedKmers
 from ..models.hmm import HMM
 from ..models.motif import MotifHMM
 from ..views import BothStrands
@@ -87,7 +87,7 @@ class SymbolSequences(Kind):
             raise ValueError(f"The items hold only one symbol, {alphabet.symbols!r}.")
         chains = _Chains(alphabet, request).members() if size <= _MOST_TOKENS else []
         hashed = [
-            Member([], HashedWords(lags, _HASHED_SIZE, n_places), weight, sparse=True)
+            Member([], HashedKmers(lags, _HASHED_SIZE, n_places), weight, sparse=True)
             for lags, n_places, weight in _HASHED
             if size > _MOST_TOKENS or size ** len(lags) > _SMALL
         ]
