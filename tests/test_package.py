@@ -24,6 +24,14 @@ ADAPTERS = (
     "models/adapters/",
     # Tells whether what was passed as `model` is ours, foreign or frozen.
     "models/fitting.py",
+    "predictors/given_models.py",
+    # Look through scikit-learn's Pipeline and FrozenEstimator, and wrap its transformers.
+    "base.py",
+    "kinds/members.py",
+    # A saved file may hold scikit-learn's estimators.
+    "io/saving/registry.py",
+    "evaluation/tasks.py",
+    "cli/saved.py",
 )
 MODULES = [
     fk,

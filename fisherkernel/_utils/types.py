@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
 # One item: an array, a string, a list of tokens, a picture, a path, or what a plugin takes.
@@ -12,7 +12,8 @@ Item = Any
 # What a user gives as `X`: a list, an array, a DataFrame, a Dask bag or a lazy collection.
 ItemsLike = Any
 # Where features go: an array to fill, the path of a `.npy` file, or None for a new array.
-Destination = Array | str | os.PathLike[str] | None
+Out = Array | str | os.PathLike[str] | None
+Labels = ArrayLike | None
 Theta = dict[str, Array]
 Seed = int | np.random.Generator | np.random.RandomState | None
 

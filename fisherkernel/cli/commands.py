@@ -27,10 +27,11 @@ from ..kinds.base import kind_named
 from ..tables.spelling import as_labels, is_number, listed, plain_number
 from . import inputs, output, report
 from .destinations import require_writable
-from .estimators import build, vectors_of
+from .estimators import build
 from .inputs import Source
 from .messages import printable, tell
 from .options import Applying, GramFormat, LabelledReading, Testing, Training
+from .saved import facts_of, vectors_of
 
 _BLOCK_ITEMS = 1024
 _MOST_PLOTS = 6
@@ -209,7 +210,8 @@ def gram(
 def _numeric_labels(estimator: BaseEstimator, data: Dataset) -> list[str]:
     """LIBSVM takes only numbers: other classes become their place in the model, from 1."""
     labels = [""] * len(data.ids) if data.labels is None else data.labels.tolist()
-    classes = as_labels(getattr(estimator, "classes_", sorted(set(labels) - {""}))).tolist()
+    classes = task_of(estimator).classes(estimator) or sorted(set(labels) - {""})
+    classes = as_labels(classes).tolist()
     numbers = [plain_number(label) for label in classes]
     if not all(map(is_number, numbers)) or len(set(map(float, numbers))) < len(numbers):
         numbers = [str(place + 1) for place in range(len(classes))]
@@ -221,7 +223,7 @@ def explain(
     applying: Applying, destination: Path | None, ids: list[str] | None, plot: Path | None
 ) -> None:
     with _applied(applying, destination, plot) as (estimator, data):
-        require_method(estimator, "explain")
+        require_method(estimator, "explain", "cannot explain")
         if absent := set(ids or []) - set(data.ids):
             raise ValueError(f"{listed(applying.data, 3, None)} has no item {min(absent)!r}.")
         if plot and not kind_named(estimator.kind_).is_sequence:
@@ -261,9 +263,7 @@ def explain(
 def motifs(model: Path, destination: Path | None, plot: Path | None) -> None:
     require_writable([destination, plot], [model])
     estimator = load(model)
-    if not hasattr(estimator, "motifs"):
-        name = type(estimator).__name__
-        raise ValueError(f"The model is a {name}; only classifiers have motifs.")
+    require_method(estimator, "motifs", "has no motifs; only classifiers do")
     motifs = estimator.motifs()
     if not motifs:
         raise ValueError("There is no motif: no class has a k-mer more often than chance allows.")
@@ -274,22 +274,10 @@ def motifs(model: Path, destination: Path | None, plot: Path | None) -> None:
 
 
 def info(path: Path) -> None:
-    estimator = load(path)
     version, writer = read_versions(path)
-    layout = inputs.layout_of(estimator)
-    ensemble = getattr(estimator, "ensemble_", estimator)
-    facts = {
-        "format": f"version {version}, written by fisherkernel {writer}",
-        "estimator": " ".join(repr(estimator).split()),
-        "kind": getattr(estimator, "kind_", None),
-        "classes": ", ".join(map(str, getattr(estimator, "classes_", []))),
-        "strands": getattr(estimator, "strands_", None),
-        **layout.describe(),
-        "windows": layout.window and f"{layout.window} steps every {layout.stride}",
-        "stored": len(getattr(estimator, "stored_", [])),
-        "members": len(getattr(ensemble, "members_", [])),
-        "features": len(ensemble.mean_) if hasattr(ensemble, "members_") else None,
-    }
+    facts = {"format": f"version {version}, written by fisherkernel {writer}"} | facts_of(
+        load(path)
+    )
     for name, value in facts.items():
         if value:
             print(f"{name:10}{printable(str(value))}")

@@ -1,22 +1,17 @@
 """Estimators from options, and the Fisher vectors inside a saved one."""
 
 import json
-from collections.abc import Callable
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from .._utils.types import Array
-from ..data.collection import Items
 from ..emissions.families import family_named
 from ..encoders.library import ProfileLibrary
 from ..evaluation.tasks import Task
 from ..io import Dataset
 from ..io.files import suffix_of
 from ..io.saving.registry import plugin, plugin_names
-from ..kinds.members import steps_of
 from ..models.gmm import GMM
 from ..models.hmm import HMM
 from ..models.motif import MotifHMM
@@ -73,15 +68,3 @@ def build(training: Training, task: Task, data: Dataset) -> BaseEstimator:
     kind = data.kind if training.kind == "auto" else training.kind
     common = {"kind": kind, "allow_nan": training.allow_nan, "random_state": training.seed}
     return task.estimator(data.items, common | settings)
-
-
-def vectors_of(estimator: BaseEstimator) -> Callable[[Items], Array]:
-    """The function from items to Fisher vectors that a saved estimator holds."""
-    steps = steps_of(estimator)
-    for count in range(len(steps), 0, -1):
-        *views, last = steps[:count]
-        if hasattr(last, "encode"):
-            return lambda items: last.encode(reduce(lambda X, v: v.transform(X), views, items))
-    if hasattr(estimator, "transform"):
-        return estimator.transform
-    raise ValueError(f"The model is a {type(estimator).__name__}, which gives no Fisher vectors.")

@@ -15,11 +15,10 @@ from ..data.containers import as_items
 from ..io import Dataset, Layout, read, splits_of
 from ..io.readers.dataset import SpareLabels
 from ..kinds.base import kind_named
-from ..kinds.members import steps_of
-from ..tables.layout import known_classes
 from ..tables.spelling import counted, listed
 from . import summary
 from .options import AnyReading, LabelledReading, Testing
+from .saved import layout_of
 
 
 @dataclass(frozen=True)
@@ -94,35 +93,6 @@ def _inner_ids(data: Dataset) -> set[str]:
     if all(name.startswith(folder) for name in data.ids):
         return {name.removeprefix(folder) for name in data.ids}
     return set(data.ids)
-
-
-def layout_of(estimator: BaseEstimator) -> Layout:
-    """How the estimator read its training data or, failing that, what it expects."""
-    steps = steps_of(estimator)
-    first, last = steps[0], steps[-1]
-    saved = Layout(**getattr(first, "layout_", {}))
-    if saved.form not in (None, "unrecorded"):
-        return saved
-    kind = kind_named(getattr(last, "kind_", None))
-    axis = getattr(first, "time_axis", "auto")
-    return replace(
-        saved,
-        classes=known_classes(getattr(last, "classes_", ())),
-        n_channels=_n_channels(first),
-        symbolic=kind.symbolic,
-        residues=kind.has_homologues if saved.residues is None else saved.residues,
-        time_axis=saved.time_axis or ("last" if axis == "last" else "first"),
-    )
-
-
-def _n_channels(estimator: BaseEstimator) -> int | None:
-    """The channels that an estimator expects, or else the first part of it to see the items."""
-    if count := getattr(estimator, "n_channels_", None):
-        return int(count)
-    if members := getattr(estimator, "members_", None):
-        return _n_channels([*members[0].views, members[0].encoder][0])
-    inner = getattr(estimator, "ensemble_", getattr(estimator, "model_", None))
-    return None if inner is None else _n_channels(inner)
 
 
 def read_for(estimator: BaseEstimator, source: Source) -> Dataset:

@@ -18,8 +18,8 @@ from ..evaluation.trials import Outcome
 from ..io.files import replacing
 from ..kinds.base import kind_named
 from ..predictors.sequences.motifs import Motif
-from .estimators import vectors_of
 from .output import Tables
+from .saved import vectors_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

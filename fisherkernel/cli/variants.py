@@ -12,7 +12,7 @@ from .._utils.threads import workers
 from .._utils.types import Array
 from ..data.chunks import runs
 from ..data.collection import ItemError
-from ..evaluation.tasks import task_of
+from ..evaluation.tasks import require_method, task_of
 from ..io import load
 from ..io.files import suffix_of
 from ..io.readers.variants import Variants, is_vcf, read_pairs, read_vcf
@@ -33,7 +33,8 @@ def variants(
 ) -> None:  # fmt: skip
     require_writable([destination], [model, reference, changes])
     estimator = load(model)
-    if not hasattr(estimator, "mutagenesis") or not kind_named(estimator.kind_).symbolic:
+    require_method(estimator, "mutagenesis", "is not a classifier or regressor of sequences")
+    if not kind_named(estimator.kind_).symbolic:
         raise ValueError("The model is not a classifier or regressor of DNA, RNA or proteins.")
     calls = _read(estimator, reference, changes, flank, encoding)
     with workers(running.jobs, running.shows_progress):

@@ -7,10 +7,9 @@ import numpy as np
 
 from .._utils.declared import declared, learned, require_match
 from .._utils.rules import Finite, Positive, rule_of
-from .._utils.types import Array, Theta, as_generator
+from .._utils.types import Array, Labels, Theta, as_generator
 from ..data.collection import Items, Listed
 from ..models.scorer import Scorer
-from .base import Labels
 from .vector import BaseFisherEncoder
 
 

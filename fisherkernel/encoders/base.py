@@ -1,27 +1,21 @@
 """The contract of an encoder: items become rows of features that can be explained."""
 
 from dataclasses import KW_ONLY
-from os import PathLike
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils.declared import declared, learned
-from .._utils.types import Array, ItemsLike, Seed
+from .._utils.types import Array, ItemsLike, Labels, Out, Seed
 from ..base import BaseFisherEstimator
 from ..data.collection import Items
 from ..data.time_axis import TimeAxis
 from ..models.base import GenerativeModel
 from ..models.fitting import refuse_fitted
 from ..recursions.elementwise import signed_root
-
-Labels = ArrayLike | None
-# Where features go: to a new array, to this array, or to a `.npy` file.
-Out = Array | str | PathLike[str] | None
 
 
 @declared()

@@ -7,11 +7,11 @@ import numpy as np
 
 from .._utils.declared import declared, learned
 from .._utils.rules import Positive, rule_of
-from .._utils.types import Array
+from .._utils.types import Array, Labels, Out
 from ..data.collection import Items
 from ..models.fitting import fit_model
 from ..models.scorer import Scorer
-from .base import BaseModelEncoder, Labels, Out, signed_power, unit_rows
+from .base import BaseModelEncoder, signed_power, unit_rows
 
 
 @runtime_checkable

@@ -8,10 +8,9 @@ import numpy as np
 from .._utils.declared import declared, learned, require_match
 from .._utils.outputs import GRAM
 from .._utils.rules import Count, Finite
-from .._utils.types import Array
+from .._utils.types import Array, Labels, Out
 from ..data.collection import Items
 from ..models.scorer import Scorer
-from .base import Labels, Out
 from .vector import BaseFisherEncoder
 
 _BLOCK = 2048

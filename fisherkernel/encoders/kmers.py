@@ -6,13 +6,13 @@ import numpy as np
 
 from .._utils.declared import declared
 from .._utils.rules import Count, integer, several
-from .._utils.types import Array
+from .._utils.types import Array, Labels, Out
 from ..data.batch import span_of
 from ..data.chunks import ChunkSize
 from ..data.collection import Items
 from ..data.hashing import hash_stretches, hash_tokens, scrambled
 from ..data.symbols import Symbols
-from .base import Encoder, Labels, Out, signed_power, unit_rows
+from .base import Encoder, signed_power, unit_rows
 
 
 @declared("HashedWords")

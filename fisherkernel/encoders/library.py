@@ -5,20 +5,19 @@ from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
 
 from .._utils.declared import declared, learned, require_match
 from .._utils.rules import Positives
-from .._utils.types import Array
+from .._utils.types import Array, Labels, Out
 from ..data.chunks import ChunkSize
 from ..data.collection import Items
 from ..data.symbols import Symbols
 from ..models.base import GenerativeModel
-from ..models.fitting import fit_model
+from ..models.fitting import frozen_models
 from ..models.profile.model import ProfileHMM
 from ..models.scorer import Scorer
 from ..recursions.simd import LANES
-from .base import Encoder, Labels, Out
+from .base import Encoder
 from .vector import FisherVector
 
 _CHUNK_VALUES = 1 << 23
@@ -71,8 +70,8 @@ class ProfileLibrary(Encoder):
     def _learn(self, items: Items, y: Labels) -> None:
         is_file = isinstance(self.profiles, str | os.PathLike)
         profiles = list(ProfileHMM.iter_hmmer(self.profiles) if is_file else self.profiles)
-        frozen = (isinstance(model, BaseEstimator) and clone(model) is model for model in profiles)
-        if not profiles or not all(frozen):
+        self.profiles_ = frozen_models(profiles)
+        if not profiles or len(self.profiles_) < len(profiles):
             raise ValueError(
                 "profiles must be a HMMER3 file, or a list of profiles from ProfileHMM.from_hmmer, "
                 "iter_hmmer, from_alignment or from_sequence."
@@ -80,7 +79,6 @@ class ProfileLibrary(Encoder):
         alphabets = sorted({str(profile.alphabet_) for profile in profiles})
         if len(alphabets) > 1:
             raise ValueError(f"The profiles must have one alphabet, not {' and '.join(alphabets)}.")
-        self.profiles_ = [fit_model(profile, items) for profile in profiles]
         self.vectors_, self.gains_ = [], np.ones(len(profiles))
         if self.scores:
             spreads = np.asarray(self._vectors(items, None)).std(axis=0, dtype=np.float64)

@@ -13,7 +13,7 @@ from scipy import stats
 
 from .._utils.declared import declared, learned, require_match
 from .._utils.rules import Count, Finite, NonNegatives, Positives
-from .._utils.types import Array
+from .._utils.types import Array, Labels, Out
 from ..data.alphabet import Alphabet
 from ..data.batch import Batch, span_of
 from ..data.chunks import ChunkSize
@@ -21,7 +21,7 @@ from ..data.collection import Items
 from ..data.numeric import count_channels, pack_frames
 from ..data.symbols import Symbols
 from ..recursions.summaries import channel_levels
-from .base import Encoder, Labels, Out
+from .base import Encoder
 
 _CHUNK = ChunkSize(1 << 18, 4096)
 # If the statistics were Gaussian, one normal item in so many would pass a limit.

@@ -6,12 +6,12 @@ import numpy as np
 
 from .._utils.declared import declared, learned, require_match
 from .._utils.rules import Finite, Positive
-from .._utils.types import Array
+from .._utils.types import Array, Labels, Out
 from ..data.alphabet import Alphabet
 from ..data.chunks import ChunkSize
 from ..data.collection import Items, Listed
 from ..models.profile.alignment import alignment_scores, self_scores
-from .base import Encoder, Labels, Out, unit_rows
+from .base import Encoder, unit_rows
 
 
 @declared("AlignmentScores")

@@ -7,11 +7,11 @@ from scipy.special import logsumexp
 
 from .._utils.declared import declared, learned
 from .._utils.rules import Positive, rule_of
-from .._utils.types import Array, ItemsLike
+from .._utils.types import Array, ItemsLike, Labels, Out
 from ..data.collection import Items
 from ..models.fitting import fit_model
 from ..models.scorer import Scorer
-from .base import BaseModelEncoder, Labels, Out
+from .base import BaseModelEncoder
 
 
 @runtime_checkable

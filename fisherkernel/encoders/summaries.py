@@ -7,13 +7,13 @@ import numpy as np
 
 from .._utils.declared import declared, learned, require_match
 from .._utils.rules import Count, Counts, Finite, Natural, NonNegatives, Positives
-from .._utils.types import Array
+from .._utils.types import Array, Labels, Out
 from ..data.batch import Batch
 from ..data.chunks import ChunkSize
 from ..data.collection import Items
 from ..data.numeric import count_channels, is_symbolic, pack_frames
 from ..recursions.summaries import channel_levels, channel_shapes
-from .base import Encoder, Labels, Out
+from .base import Encoder
 
 _CHUNK = ChunkSize(1 << 18, 4096)
 # A statistic that varies by less than this, in its natural unit, holds only rounding.

@@ -9,14 +9,14 @@ import numpy as np
 from .._utils.declared import declared, learned, require_match
 from .._utils.rules import Count, Positive
 from .._utils.threads import ordered_map
-from .._utils.types import Array, Seed
+from .._utils.types import Array, Labels, Out, Seed
 from ..data.collection import Items
 from ..information import Information, Kind, Shrinkage, summarise
 from ..models.base import GenerativeModel
 from ..models.columns import Columns, short_name
 from ..models.fitting import fit_model, refuse_fitted
 from ..models.scorer import Scorer
-from .base import Encoder, Labels, Out, signed_power, unit_rows
+from .base import Encoder, signed_power, unit_rows
 
 Norm = Literal["mean", "l2", "intra"] | None
 

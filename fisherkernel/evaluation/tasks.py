@@ -101,7 +101,7 @@ class Task:
 
     def answers(self, estimator: BaseEstimator, items: Items, with_decisions: bool) -> Answers:
         """The output columns. Those of decisions may be left out unless they are asked for."""
-        require_method(estimator, "predict")
+        require_method(estimator, "predict", "cannot predict")
         columns = estimator.predict(items).reshape(len(items), -1).T
         names = ["label"] if len(columns) == 1 else [f"label{n + 1}" for n in range(len(columns))]
         return dict(zip(names, columns, strict=True)) | {"confidence": np.full(len(items), np.nan)}
@@ -397,9 +397,9 @@ def task_of(estimator: object) -> Task:
     return next(task() for task in reversed(TASKS.values()) if task.recognises(estimator))
 
 
-def require_method(estimator: object, name: str) -> None:
+def require_method(estimator: object, name: str, problem: str) -> None:
     if not hasattr(estimator, name):
-        raise ValueError(f"The model is a {type(estimator).__name__}, which cannot {name}.")
+        raise ValueError(f"The model is a {type(estimator).__name__}, which {problem}.")
 
 
 def _is_continuous(data: "Dataset") -> bool:

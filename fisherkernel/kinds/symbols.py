@@ -13,10 +13,10 @@ from ..data.numeric import holds_integers, is_symbolic, pack_frames
 from ..data.symbols import Symbols
 from ..duplicates.fingerprints import Fingerprints, of_symbols
 from ..emissions import Categorical
+from ..encoders.kmers import HashedKmers
 from ..encoders.limits import SymbolLimits
 from ..encoders.summaries import Levels
 from ..encoders.vector import FisherVector
-from ..encoders.kmers import HashedKmers
 from ..models.hmm import HMM
 from ..models.motif import MotifHMM
 from ..views import BothStrands

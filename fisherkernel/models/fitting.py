@@ -1,18 +1,16 @@
 """From whatever was passed as `model` to a fitted `GenerativeModel`."""
 
 import copy
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 
-from .._utils.declared import check_settings, declared, is_fitted
+from .._utils.declared import check_settings, is_fitted
 from .._utils.errors import InputError, Setting
 from .._utils.threads import workers
 from .._utils.types import Array, Seed
-from ..base import BaseFisherEstimator
 from ..data.collection import Items, numbered
 from ..emissions import Emission
 from .adapters.conversion import as_model, missing_parameters, refuse_lost_start, train_foreign
@@ -39,17 +37,6 @@ def refuse_fitted(model: BaseEstimator) -> None:
         )
     if not (is_frozen(model) or isinstance(model, GenerativeModel)):
         refuse_lost_start(model)
-
-
-@declared()
-class HoldsModel(BaseFisherEstimator):
-    """Has a `model`. Cross-validation clones before `fit`, so cloning checks the model too."""
-
-    model: Any
-
-    def __sklearn_clone__(self) -> Any:
-        refuse_fitted(self.model)
-        return super().__sklearn_clone__()
 
 
 def seeded(model: BaseEstimator, random_state: Seed) -> BaseEstimator:
@@ -103,6 +90,11 @@ def fit_model(
     if isinstance(model, GenerativeModel):
         return model.fit(items, y)
     return train_foreign(model, items.local(type(model).__name__), items)
+
+
+def frozen_models(models: list[BaseEstimator]) -> list[GenerativeModel]:
+    """Those of the models that are frozen."""
+    return [as_model(model) for model in models if is_frozen(model)]
 
 
 def fit_unless_trained(model: BaseEstimator, items: Items, y: ArrayLike | None) -> GenerativeModel:

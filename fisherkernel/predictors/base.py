@@ -13,7 +13,7 @@ from .._utils.rules import Count, Finite, Positives
 from .._utils.types import Array, ItemsLike
 from ..data.alphabet import Alphabet
 from ..data.collection import Items, numbered
-from ..kinds.base import Kind, Strands, kind_named
+from ..kinds.base import Strands, kind_named
 from ..validation import CheckedInput, InputSpec, check_input
 from .base_ensemble import BaseEnsembleEstimator
 from .ensemble import FisherEnsemble
@@ -46,8 +46,8 @@ class BaseLinearPredictor(BaseEnsembleEstimator):
         super()._keep_spec(spec)
         self.alphabet_ = spec.alphabet
 
-    def _new_ensemble(self, items: Items, kind: Kind, **settings: Any) -> FisherEnsemble:
-        return super()._new_ensemble(items, kind, **{"strands": self.strands} | settings)
+    def _ensemble_settings(self) -> dict[str, object]:
+        return super()._ensemble_settings() | {"strands": self.strands}
 
     def _check_state(self) -> None:
         require_match(self.coef_.shape[1] == len(self.ensemble_.mean_), "coef_ does not fit it")
@@ -78,7 +78,7 @@ class BaseLinearPredictor(BaseEnsembleEstimator):
 
     def _solve(self, data: TrainingSet) -> tuple[FisherEnsemble, RidgeFit]:
         kind, is_default = kind_named(self.kind_), self.model is None
-        make = partial(self._new_ensemble, kind=kind, strands=self.strands_ or self.strands)
+        make = partial(self._new_ensemble, kind, strands=self.strands_ or self.strands)
         train_on_all = not is_default and not data.items.distributed
         return solve(make, data, train_on_all=train_on_all, seeded=is_default and kind.seeded)
 

@@ -6,21 +6,18 @@ from dataclasses import KW_ONLY, replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.pipeline import make_pipeline
 from sklearn.utils import Tags
 
 from .._utils.declared import declared, learned
 from .._utils.errors import InputError, InputWarning, Setting
 from .._utils.rules import Count
-from .._utils.types import Array, Destination, ItemsLike, Seed, as_generator
+from .._utils.types import Array, ItemsLike, Out, Seed, as_generator
 from ..base import BaseFisherEstimator
 from ..data.chunks import runs
 from ..data.collection import Items, numbered
 from ..data.numeric import require_channels
 from ..data.time_axis import TimeAxis
 from ..duplicates.fingerprints import Fingerprints, of_anything
-from ..encoders.library import ProfileLibrary
-from ..encoders.vector import FisherVector
 from ..kinds import KindName
 from ..kinds.base import Kind, kind_named
 from ..kinds.detection import Undecided
@@ -28,6 +25,7 @@ from ..models.fitting import refuse_fitted
 from ..validation import SEQUENCES, InputSpec, check_input
 from .ensemble import FisherEnsemble
 from .explanation import Explanation, LinearDecision, explain
+from .given_models import bare_model, ensemble_around
 
 _BLOCK_VALUES = 1 << 24
 # From training items to the unfitted ensemble for them.
@@ -63,9 +61,9 @@ class BaseEnsembleEstimator(BaseFisherEstimator):
         FisherEnsemble
         """
         checked = check_input(X, self.input_spec, owner=type(self).__name__)
-        return self._new_ensemble(checked.items, kind_named(checked.spec.kind.name))
+        return self._new_ensemble(kind_named(checked.spec.kind.name), checked.items)
 
-    def encode(self, X: ItemsLike, *, out: Destination = None) -> Array:
+    def encode(self, X: ItemsLike, *, out: Out = None) -> Array:
         """Give the features that the results are computed from.
 
         Parameters
@@ -81,7 +79,7 @@ class BaseEnsembleEstimator(BaseFisherEstimator):
             return self.ensemble_.encode(items, out=out)
 
     def __sklearn_clone__(self) -> Self:
-        if self._has_bare_model():
+        if bare_model(self.model) is not None:
             refuse_fitted(self.model)
         return super().__sklearn_clone__()
 
@@ -130,27 +128,24 @@ class BaseEnsembleEstimator(BaseFisherEstimator):
             warnings.warn(warning, stacklevel=2)
             return of_anything(items)
 
-    def _has_bare_model(self) -> bool:
-        bare = self.model is not None and not hasattr(self.model, "transform")
-        return bare and not isinstance(self.model, list)
+    def _ensemble_settings(self) -> dict[str, object]:
+        return {"kind": self.kind, "n_members": self.n_members, "allow_nan": self.allow_nan}
 
-    def _new_ensemble(self, items: Items, kind: Kind, **settings: Any) -> FisherEnsemble:
-        return self._ensemble_of(FisherEnsemble, items, kind, **settings)
+    def _ensemble_class(self) -> type[FisherEnsemble]:
+        return FisherEnsemble
 
-    def _ensemble_of(
-        self, cls: type[FisherEnsemble], items: Items, kind: Kind, **settings: Any
-    ) -> FisherEnsemble:
-        """`kind` is settled on all the training items, of which `items` may be only a part."""
-        transformer = self.model
-        if isinstance(transformer, list):
-            transformer = ProfileLibrary(transformer)
-        elif self._has_bare_model():
-            views = [] if self.input_kind.as_given else kind.views(items)
-            encoder = FisherVector(self.model, length_norm=True, power=0.5)
-            transformer = make_pipeline(*views, encoder)
-        settings |= {"n_members": self.n_members, "allow_nan": self.allow_nan}
-        settings["kind"] = kind.name if transformer is None else self.kind
-        return cls.around(transformer, as_generator(self.random_state), **settings)
+    def _new_ensemble(self, kind: Kind, items: Items, **settled: object) -> FisherEnsemble:
+        """`kind` and the rest are settled on all the training items; `items` may be a part."""
+        settings = self._ensemble_settings() | settled
+        if self.model is None:
+            settings["kind"] = kind.name
+        views = kind.views(items) if self._makes_encoder() else []
+        rng = as_generator(self.random_state)
+        return ensemble_around(self.model, views, rng, self._ensemble_class(), settings)
+
+    def _makes_encoder(self) -> bool:
+        """Whether a given model is to get the views and the summaries of the kind."""
+        return bare_model(self.model) is not None and not self.input_kind.as_given
 
     def _explain_each(
         self, X: ItemsLike, decision_of: Callable[[Items, Array], LinearDecision]

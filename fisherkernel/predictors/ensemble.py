@@ -15,7 +15,7 @@ from .._utils.errors import InputError, Setting
 from .._utils.outputs import GRAM
 from .._utils.rules import Count, Finite, NonNegatives, Share
 from .._utils.threads import ordered_map
-from .._utils.types import Array, Destination, ItemsLike, Seed, as_generator
+from .._utils.types import Array, ItemsLike, Out, Seed, as_generator
 from ..data.alphabet import Alphabet
 from ..data.chunks import runs
 from ..data.collection import Items, concatenate, numbered
@@ -91,35 +91,6 @@ class FisherEnsemble(Encoder):
     scale_: NonNegatives = learned("P")
     vectors_: Finite = learned("items", "P", optional=True)
 
-    @classmethod
-    def around(cls, transformer: Any, rng: np.random.Generator, **settings: Any) -> Self:
-        """Make an unfitted ensemble that gives features.
-
-        Parameters
-        ----------
-        transformer : FisherEnsemble, encoder, Pipeline or None
-            An ensemble is cloned, and another transformer becomes the one member.
-        rng : numpy.random.Generator
-        **settings : dict
-            Those that are not at their default apply. An ensemble may not say otherwise.
-
-        Returns
-        -------
-        FisherEnsemble
-        """
-        if not isinstance(transformer, cls):
-            members = None if transformer is None else [transformer]
-            if members:
-                # One transformer is all the members, and has settled the kind of item.
-                settings["kind"] = "auto"
-            return cls(members, random_state=int(rng.integers(2**31)), **settings)
-        chosen = {name: value for name, value in settings.items() if value != getattr(cls, name)}
-        for name, value in chosen.items():
-            other = getattr(transformer, name)
-            if other not in (value, getattr(cls, name)):
-                raise ValueError(f"{name} is {value!r}, but the ensemble given has {other!r}.")
-        return seeded(transformer, rng).set_params(output="features", **chosen)
-
     def fit(self, X: ItemsLike, y: Any = None, *, unlabeled: ItemsLike | None = None) -> Self:
         """Train the members.
 
@@ -144,7 +115,7 @@ class FisherEnsemble(Encoder):
         y: Any = None,
         *,
         unlabeled: ItemsLike | None = None,
-        out: Destination = None,
+        out: Out = None,
     ) -> Array:
         """Train the members, and give the features or the Gram matrix of `X`.
 
@@ -284,13 +255,13 @@ class FisherEnsemble(Encoder):
             for name in member.encoder.get_feature_names_out()
         ]
 
-    def _features(self, items: Items, out: Destination) -> Array:
+    def _features(self, items: Items, out: Out) -> Array:
         if self.output != "gram":
             return self._vectors(items, out)
         output = items.output(len(self.vectors_), out=out, advice=GRAM)
         return output.fill((rows, block @ self.vectors_.T) for rows, block in self._blocks(items))
 
-    def _vectors(self, items: Items, out: Destination) -> Array:
+    def _vectors(self, items: Items, out: Out) -> Array:
         output = items.output(len(self.mean_), out=out)
         if items.distributed:
             return items.by_part(self.encode, output)

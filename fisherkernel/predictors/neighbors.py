@@ -101,7 +101,7 @@ class FisherNeighbors(BaseEnsembleEstimator):
                 raise ValueError("A search needs at least two items, but there is 1 sample.")
             self.ids_ = None if ids is None else checked.one_for_each("ids", list(ids))
             items = self._packed(checked.items)
-            make = partial(self._new_ensemble, kind=kind_named(self.kind_))
+            make = partial(self._new_ensemble, kind_named(self.kind_))
             train = partial(_train, make, self.n_bytes)
             rows = random_rows(np.arange(len(items)), _MOST_TRAINED)
             with numbered(rows):

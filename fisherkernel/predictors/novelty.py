@@ -12,7 +12,7 @@ other members, so each summary is a part with a d² of its own, and the parts ar
 import warnings
 from dataclasses import KW_ONLY
 from functools import partial
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -135,7 +135,11 @@ class FisherNoveltyDetector(BaseEnsembleEstimator):
             raise ValueError(f"Fitting needs three items, but there are {count} samples.")
         items, kind = self._packed(checked.items), kind_named(self.kind_)
         corrupt, despiker = self._wild_values(items, kind)
-        make = partial(self._new_ensemble, kind=kind, despiker=despiker)
+        make = partial(self._new_ensemble, kind)
+        if despiker is not None:
+            make = partial(make, despiker=despiker)
+        elif self._makes_encoder():
+            make = partial(make, given_kind=kind.name)
         data = TrainingSet.of(items, np.zeros(len(items)), None, 1.0 - corrupt, None)
         with numbered(data.positions):
             fingerprints = self._fingerprints(data.items)
@@ -221,15 +225,9 @@ class FisherNoveltyDetector(BaseEnsembleEstimator):
             left[columns] -= basis @ features[columns].astype(np.float32) @ basis
         return LinearDecision(left, 0.0, "novel")
 
-    def _new_ensemble(
-        self, items: Items, kind: Kind, despiker: Despiked | None = None, **settings: Any
-    ) -> FisherEnsemble:
-        if self.model is None:
-            return self._ensemble_of(NoveltyEnsemble, items, kind, despiker=despiker)
-        if self._has_bare_model() and not self.input_kind.as_given:
-            return self._ensemble_of(NoveltyEnsemble, items, kind, given_kind=kind.name)
-        # A user's encoder or ensemble is used as it is.
-        return super()._new_ensemble(items, kind)
+    def _ensemble_class(self) -> type[FisherEnsemble]:
+        """A user's encoder or ensemble is used as it is."""
+        return NoveltyEnsemble if self.model is None or self._makes_encoder() else FisherEnsemble
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

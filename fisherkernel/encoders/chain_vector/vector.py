@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._utils.declared import declared, learned, require_match
 from ..._utils.rules import Count, NonNegatives, Positive, Rule
-from ..._utils.types import Array, Seed, as_generator
+from ..._utils.types import Array, Labels, Out, Seed, as_generator
 from ...data.batch import Batch
 from ...data.chunks import ChunkSize
 from ...data.collection import Items
@@ -18,7 +18,7 @@ from ...recursions.small_chain.engine import BLOCKS, MOST_STATES, Engine
 from ...recursions.small_chain.scores import improve, squared_length
 from ...recursions.small_chain.training import compile_chain
 from ...recursions.tables import require_fit
-from ..base import Encoder, Labels, Out, signed_power, unit_rows
+from ..base import Encoder, signed_power, unit_rows
 from ..vector import chosen_columns, feature_gains, sum_of_squares
 from .derived import Derived, Scales, learn_scales
 from .gaussians import SmallChain, choose_sequences, free_parameters, train_chain
