@@ -30,10 +30,6 @@ class Chains(NamedTuple):
         room = labels * (stops.max() - starts.min() + 1)
         return cls(sequences.owners, labels, starts + room, stops + room)
 
-    @classmethod
-    def none(cls) -> "Chains":
-        return cls(*np.zeros((4, 0), np.int64))
-
     def sliding(self) -> Array:
         """Whether each sequence's chain moves along a recording, rather than repeats one whole."""
         first = np.full(len(self.labels), np.iinfo(np.int64).max)
@@ -41,7 +37,7 @@ class Chains(NamedTuple):
         np.minimum.at(first, self.labels, self.starts)
         np.maximum.at(last, self.labels, self.stops)
         np.maximum.at(longest, self.labels, self.stops - self.starts)
-        return last[self.labels] - first[self.labels] > _WHOLE * longest[self.labels]
+        return (last - first > _WHOLE * longest)[self.labels]
 
     def select(self, sequences: Array) -> "Chains":
         return Chains(*(values[sequences] for values in self))
@@ -56,15 +52,16 @@ class Chains(NamedTuple):
 
 def _origins(labels: Array, overlaps: Overlaps) -> Array:
     """Where each sequence begins in its chain: the sum of the shifts along a spanning tree."""
-    count, (first, second) = len(labels), overlaps.pairs.T
+    count = len(labels)
     # One more node, linked to a sequence of each chain, makes the forest a tree.
     roots = np.unique(labels, return_index=True)[1]
     graph = graph_of(count + 1, overlaps.pairs, np.c_[roots, np.full(len(roots), count)])
     parents = breadth_first_order(graph, count)[1]
     parents[count] = count
     origins = np.zeros(count + 1, np.int64)
-    down, up = parents[second] == first, parents[first] == second
-    origins[second[down]], origins[first[up]] = overlaps.shifts[down], -overlaps.shifts[up]
+    for (parent, child), sign in ((overlaps.pairs.T, 1), (overlaps.pairs.T[::-1], -1)):
+        in_tree = parents[child] == parent
+        origins[child[in_tree]] = sign * overlaps.shifts[in_tree]
     while (parents != count).any():
         origins, parents = origins + origins[parents], parents[parents]
     return origins[:count]

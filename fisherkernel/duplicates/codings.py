@@ -1,6 +1,7 @@
 """Sequences as tokens, in which two items that overlap have the same stretch."""
 
-from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +19,7 @@ _SHORTEST_PADDING, _MOST_FLAT = 4, 0.25
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 
 
-@dataclass(frozen=True)
-class Tolerance:
+class Tolerance(NamedTuple):
     """How far two stretches may differ.
 
     `mismatch` is the cost of a differing token in nats, and `band` the longest insertion.
@@ -33,8 +33,7 @@ class Tolerance:
     blank_head: int = 0
 
 
-@dataclass
-class Coding:
+class Coding(NamedTuple):
     """`tokens` are compared, and `changes` are what makes each one likely or surprising.
 
     A `blank` token is no evidence. A `lenient` one, such as padding, may differ at no cost.
@@ -67,7 +66,8 @@ def _padding(tokens: Batch) -> Array:
     is_start = np.r_[True, tokens.values[1:] != tokens.values[:-1]]
     is_start[tokens.offsets[:-1]] = True
     bounds = np.r_[np.flatnonzero(is_start), len(is_start)]
-    lengths, firsts = np.diff(bounds), bounds.searchsorted(tokens.offsets)
+    lengths = np.diff(bounds)
+    firsts = bounds.searchsorted(tokens.offsets)
     at_an_end = np.zeros(len(lengths), bool)
     at_an_end[firsts[:-1]] = at_an_end[firsts[1:] - 1] = True
     return np.repeat(at_an_end & (lengths >= _SHORTEST_PADDING), lengths)
@@ -79,18 +79,20 @@ def _owners(batch: Batch) -> Array:
 
 def of_symbols(packed: Symbols, kind: str | None) -> Coding:
     """DNA and RNA have each sequence twice: the other strands follow, in reverse order."""
-    batch, (used, codes) = packed.batch, packed.used()
-    letters = [str(symbol).upper() if kind else symbol for symbol in used]
-    nucleotides = kind in ("dna", "rna")
-    if nucleotides:
-        letters = [letter.replace("U", "T") for letter in letters]
-    tokens, offsets, owners = hash_tokens(letters)[codes], batch.offsets, _owners(batch)
+    letters, codes = packed.used()
+    offsets, owners = packed.batch.offsets, _owners(packed.batch)
+    is_nucleic = kind in ("dna", "rna")
     masked = np.zeros(len(codes), bool)
     if kind:
-        masked = np.isin(letters, ["N", "X"] if nucleotides else ["X"])[codes]
-    if nucleotides:
+        letters = [str(letter).upper() for letter in letters]
+        masked = np.isin(letters, ["N", "X"] if is_nucleic else ["X"])[codes]
+    if is_nucleic:
+        letters = [letter.replace("U", "T") for letter in letters]
+    tokens = hash_tokens(letters)[codes]
+    if is_nucleic:
         complements = hash_tokens([letter.translate(_COMPLEMENT) for letter in letters])[codes]
-        tokens, masked = np.r_[tokens, complements[::-1]], np.r_[masked, masked[::-1]]
+        tokens = np.r_[tokens, complements[::-1]]
+        masked = np.r_[masked, masked[::-1]]
         offsets = np.r_[offsets, 2 * offsets[-1] - offsets[-2::-1]]
         owners = np.r_[owners, owners[::-1]]
     strands = Batch(tokens, offsets, offsets)
@@ -104,18 +106,15 @@ def of_symbols(packed: Symbols, kind: str | None) -> Coding:
 
 
 def of_series(batch: Batch, rough_channel: int) -> list[Coding]:
-    """By the values, by the exact shape for rescaled copies, and by the rough shape for jitter."""
+    """By the values, by the exact shape for rescaled series, and by the rough shape for jitter."""
     by_values = _by_values(batch)
-    return [
-        by_values,
-        _by_exact_shape(batch, by_values),
-        _by_rough_shape(batch, by_values, rough_channel),
-    ]
+    by_rough_shape = _by_rough_shape(batch, by_values, rough_channel)
+    return [by_values, _by_exact_shape(batch, by_values), by_rough_shape]
 
 
 def roughest_channel(batch: Batch) -> int:
-    """The channel that looks most like noise, in which jittered copies are easiest to tell."""
-    channels = _some_channels(batch)
+    """The channel that looks most like noise, in which near-duplicates are easiest to tell."""
+    channels = _sampled_channels(batch)
     bends = _differences(batch, batch.values[:, channels], 2).T
     roughness = [unpredictability(batch, row, 4).mean() * np.mean(row != 0) for row in bends]
     return int(channels[np.argmax(roughness)])
@@ -132,15 +131,15 @@ def _differences(batch: Batch, values: Array, order: int) -> Array:
     return differences
 
 
-def _some_channels(batch: Batch) -> Array:
+def _sampled_channels(batch: Batch) -> Array:
     return np.unique(np.linspace(0, batch.values.shape[1] - 1, _MOST_CHANNELS).astype(int))
 
 
-def _gaps(batch: Batch, values: Array) -> Array:
+def _gaps(batch: Batch) -> Array:
     """The rows that lack a channel which their sequence has elsewhere."""
-    missing = np.isnan(values)
+    missing = np.isnan(batch.values)
     if not missing.any():
-        return np.zeros(len(values), bool)
+        return np.zeros(len(missing), bool)
     never_observed = np.logical_and.reduceat(missing, batch.offsets[:-1])
     return np.logical_or.reduce(missing & ~_each_row(batch, never_observed), axis=1)
 
@@ -153,22 +152,17 @@ def _by_values(batch: Batch) -> Coding:
     # With the low bits gone, 0.3 − 0.2 is the same step as 0.2 − 0.1.
     mantissas, exponents = np.frexp(steps)
     changes = row_hashes(np.ldexp(np.rint(mantissas * 4096), exponents))
-    lenient = _gaps(batch, batch.values) | _padding(tokens)
+    lenient = _gaps(batch) | _padding(tokens)
     return Coding(tokens, changes, blank, lenient, _owners(batch), Tolerance(mismatch=8))
 
 
 def _by_exact_shape(batch: Batch, by_values: Coding) -> Coding:
-    steps = _differences(batch, batch.values[:, _some_channels(batch)], 1)
+    steps = _differences(batch, batch.values[:, _sampled_channels(batch)], 1)
     codes = angle_codes(steps, _FINE_ANGLES)
     # Noiseless tones, decays and parabolas have the same shape wherever they come from.
-    formula = np.all([unpredictability(batch, row, 2) < _DETERMINISTIC for row in steps.T], axis=0)
-    return _by_shape(
-        by_values,
-        codes,
-        np.diff(codes, axis=0, prepend=0),
-        _each_row(batch, formula),
-        Tolerance(mismatch=4, blank_head=2),
-    )
+    is_formula = np.all([unpredictability(batch, row, 2) < _DETERMINISTIC for row in steps.T], 0)
+    changes = np.diff(codes, axis=0, prepend=0)
+    return _by_shape(by_values, codes, changes, is_formula, Tolerance(mismatch=4, blank_head=2))
 
 
 def _by_rough_shape(batch: Batch, by_values: Coding, channel: int) -> Coding:
@@ -178,36 +172,34 @@ def _by_rough_shape(batch: Batch, by_values: Coding, channel: int) -> Coding:
     smooth = unpredictability(batch, bends[:, 0], 4) < _NOISE_LIKE
     # Nor is a series noise if it is often flat, as a sparse or quantised one is.
     firm = ~by_values.lenient
-    n_flat, n_firm = (
-        np.add.reduceat(rows, batch.offsets[:-1]) for rows in (firm & (bends[:, 0] == 0), firm)
-    )
-    blank = _each_row(batch, smooth | (n_flat > _MOST_FLAT * n_firm + 2))
-    coding = _by_shape(by_values, codes, codes, blank, Tolerance(mismatch=1.5, blank_head=3))
-    return replace(coding, levels=_levels(batch, batch.values[:, channel]))
+    n_firm = np.add.reduceat(firm, batch.offsets[:-1])
+    n_flat = np.add.reduceat(firm & (bends[:, 0] == 0), batch.offsets[:-1])
+    ignored = smooth | (n_flat > _MOST_FLAT * n_firm + 2)
+    coding = _by_shape(by_values, codes, codes, ignored, Tolerance(mismatch=1.5, blank_head=3))
+    return coding._replace(levels=_levels(batch, batch.values[:, channel]))
 
 
 def _levels(batch: Batch, values: Array) -> Array:
     """Each sequence's range as 16 bits, with NaN in its middle."""
-    lowest, highest = (
-        extreme.reduceat(values, batch.offsets[:-1]) for extreme in (np.fmin, np.fmax)
-    )
+    lowest = np.fmin.reduceat(values, batch.offsets[:-1])
+    highest = np.fmax.reduceat(values, batch.offsets[:-1])
     half_range = np.where(highest > lowest, (highest - lowest) / 2, 1)
     scaled = (values - _each_row(batch, lowest + half_range)) / _each_row(batch, half_range)
     return (np.nan_to_num(scaled) * 32_000).astype(np.int16)
 
 
 def _by_shape(
-    by_values: Coding, codes: Array, changes: Array, blank: Array, tolerance: Tolerance
+    by_values: Coding, codes: Array, changes: Array, ignored: Array, tolerance: Tolerance
 ) -> Coding:
-    """A code depends on a few steps before its own, and is in doubt if any of them is."""
-    batch, reach = by_values.tokens, tolerance.blank_head
-    lenient = by_values.lenient | (batch.positions() < reach)
-    for lag in range(1, reach + 1):
+    """All the tokens of an `ignored` sequence are blank."""
+    batch = by_values.tokens
+    # A code depends on a few steps before it, and is lenient if any of them is.
+    lenient = by_values.lenient | (batch.positions() < tolerance.blank_head)
+    for lag in range(1, tolerance.blank_head + 1):
         lenient[lag:] |= by_values.lenient[:-lag]
     tokens = batch.with_values(_code_hashes(codes))
-    return Coding(
-        tokens, _code_hashes(changes), blank | lenient, lenient, by_values.owners, tolerance
-    )
+    blank = _each_row(batch, ignored) | lenient
+    return Coding(tokens, _code_hashes(changes), blank, lenient, by_values.owners, tolerance)
 
 
 def _code_hashes(codes: Array) -> Array:
@@ -239,10 +231,9 @@ def unpredictability(batch: Batch, values: Array, order: int) -> Array:
     usable = batch.positions() >= order + 2
     lagged = [np.roll(values, lag) * usable for lag in range(order + 1)]
     moments = np.empty((len(scales), order + 1, order + 1))
-    for i, j in zip(*np.triu_indices(order + 1), strict=True):
-        moments[:, i, j] = moments[:, j, i] = np.add.reduceat(
-            lagged[i] * lagged[j], batch.offsets[:-1]
-        )
+    for i, j in combinations_with_replacement(range(order + 1), 2):
+        products = lagged[i] * lagged[j]
+        moments[:, i, j] = moments[:, j, i] = np.add.reduceat(products, batch.offsets[:-1])
     power = np.trace(moments, axis1=1, axis2=2) / (order + 1)
     moments /= np.where(power > 0, power, 1)[:, None, None]
     # The residual sum of squares of variable 0 on the others is 1 / (M⁻¹)₀₀.

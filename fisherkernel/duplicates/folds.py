@@ -26,6 +26,13 @@ def folds_of(
     return [(np.flatnonzero(folds != n), np.flatnonzero(folds == n)) for n in range(n_folds)]
 
 
+def dealt_folds(classes: Array, groups: Array, n_folds: int, seed: int | None) -> Array:
+    """Each item's fold, when the shuffled groups of each class are dealt round like cards."""
+    _, firsts, numbers = np.unique(groups, return_index=True, return_inverse=True)
+    order = np.lexsort((np.random.default_rng(seed).random(len(firsts)), classes[firsts]))
+    return np.argsort(order)[numbers] % n_folds
+
+
 def _assign(classes: Array, groups: Array, n_folds: int, seed: int | None) -> Array:
     """Each item's fold."""
     grouped = groups.max() + 1 < len(groups)
@@ -34,10 +41,8 @@ def _assign(classes: Array, groups: Array, n_folds: int, seed: int | None) -> Ar
     elif np.bincount(classes).max() >= n_folds:
         splitter = StratifiedGroupKFold if grouped else StratifiedKFold
     else:
-        # scikit-learn refuses classes that are all this small. Dealt in turn, each is spread out.
-        firsts = np.unique(groups, return_index=True)[1]
-        order = np.lexsort((np.random.default_rng(seed).random(len(firsts)), classes[firsts]))
-        return np.argsort(order)[groups] % n_folds
+        # scikit-learn refuses classes that are all this small.
+        return dealt_folds(classes, groups, n_folds, seed)
     folds = np.zeros(len(groups), np.int64)
     # It warns of a small class, and of groups that it has no use for.
     with warnings.catch_warnings(action="ignore", category=UserWarning):

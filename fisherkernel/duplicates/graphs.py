@@ -1,7 +1,7 @@
 """Between pairs of linked items and a label for each item."""
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from .._utils.types import Array
@@ -10,7 +10,7 @@ from .._utils.types import Array
 def graph_of(count: int, *links: Array) -> csr_array:
     pairs = np.concatenate(links)
     both_ways = np.r_[pairs, pairs[:, ::-1]]
-    return coo_array((np.ones(len(both_ways)), both_ways.T), (count, count)).tocsr()
+    return csr_array((np.ones(len(both_ways)), both_ways.T), (count, count))
 
 
 def components(count: int, *links: Array) -> Array:
@@ -39,6 +39,6 @@ def cells_of(groups: Array, classes: Array) -> Array:
 
 def dominates(labels: Array, classes: Array, fraction: float, more_than: int = 1) -> Array:
     """Whether an item's label has over this fraction, and over this many, of some class's items."""
-    held = coo_array((np.ones(len(labels)), (labels, classes))).tocsr().tocoo()
-    large = held.data > np.maximum(fraction * np.bincount(classes)[held.col], more_than)
-    return np.isin(labels, held.row[large])
+    counts = csr_array((np.ones(len(labels)), (labels, classes))).tocoo()
+    large = counts.data > np.maximum(fraction * np.bincount(classes)[counts.col], more_than)
+    return np.isin(labels, counts.row[large])

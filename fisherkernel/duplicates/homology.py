@@ -11,6 +11,7 @@ from ..data.chunks import runs
 from ..data.collection import Items
 from ..data.hashing import hash_stretches
 from ..models.profile.alignment import alignment_scores
+from .graphs import renumbered
 
 # At this β, log Z is about β times the best alignment's score, and chance alignments stay short.
 _BETA = 0.7
@@ -20,9 +21,10 @@ _LAMBDA, _K = 0.267, 0.041
 _FALSE_LINKS = 0.01
 # A shuffled sequence of ordinary composition seldom has a larger −log E.
 _UNBIASED = 2.0
-# Up to this many residues every pair is aligned. Past it, only those that share the most words.
+# Up to this many residues every pair is aligned. Past it, only those that share the most k-mers.
 _ALL_PAIRS, _CANDIDATES = 600_000, 16
-_WORDS, _NEIGHBOURS = [(0, 1, 2, 3, 4), (0, 1, 3, 5, 6, 8)], 4
+_KMER_LAGS = [(0, 1, 2, 3, 4), (0, 1, 3, 5, 6, 8)]
+_NEIGHBOURS = 4
 _BLOCK = 128
 # A group with more of a class than this would leave too little of it to learn from.
 _MOST_OF_A_CLASS = 0.5
@@ -33,7 +35,7 @@ _TAG_KMER, _TAG_LEADER, _LONGEST_TAG = 6, 8, 60
 def related_pairs(items: Items) -> Array:
     """The pairs that align better than chance allows, the closest first."""
     batch = _without_tags(Alphabet.named("protein").pack(items))
-    lengths, needed = np.diff(batch.bounds), np.log(batch.n_items / _FALSE_LINKS)
+    lengths = np.diff(batch.bounds)
     keys = np.random.default_rng(0).random(lengths.sum()) + np.arange(len(lengths)).repeat(lengths)
     shuffled = batch.with_values(batch.values[np.argsort(keys)])
 
@@ -43,9 +45,12 @@ def related_pairs(items: Items) -> Array:
         return _LAMBDA * scores - np.log(_K * np.outer(lengths[rows], lengths[columns]))
 
     def links(task: tuple[Array, Array]) -> Array:
+        """A row for each related pair: its two items, and its margin over chance."""
         rows, columns = task
-        margins = (surprise(batch, rows, columns) - needed) * (rows[:, None] != columns)
-        if not (hit := margins.max(axis=1) > 0).any():
+        margins = surprise(batch, rows, columns) - np.log(batch.n_items / _FALSE_LINKS)
+        margins[rows[:, None] == columns] = 0
+        hit = margins.max(axis=1) > 0
+        if not hit.any():
             return np.zeros((0, 3))
         # A biased composition aligns as well when it is shuffled, and that part does not count.
         margins[hit] -= np.maximum(surprise(shuffled, rows[hit], columns) - _UNBIASED, 0)
@@ -53,8 +58,8 @@ def related_pairs(items: Items) -> Array:
         return np.c_[rows[row], columns[column], margins[row, column]]
 
     tasks = _every_pair(lengths) if len(batch.values) <= _ALL_PAIRS else _likely_pairs(batch)
-    found = np.concatenate([np.zeros((0, 3)), *ordered_map(links, tasks, "homologues")])
-    return found[np.argsort(-found[:, 2], kind="stable"), :2].astype(np.intp)
+    related = np.concatenate([np.zeros((0, 3)), *ordered_map(links, tasks, "homologues")])
+    return related[np.argsort(-related[:, 2], kind="stable"), :2].astype(np.intp)
 
 
 def _without_tags(batch: Batch) -> Batch:
@@ -98,23 +103,22 @@ def _every_pair(lengths: Array) -> list[tuple[Array, Array]]:
 
 
 def _likely_pairs(batch: Batch) -> list[tuple[Array, Array]]:
-    """Each owner of a word is paired with the next few, so the work stays linear."""
-    keys, count, places = [], batch.n_items, batch.positions()
-    for lags in _WORDS:
-        rows = np.flatnonzero(places >= lags[-1])
-        words = hash_stretches(batch.values.astype(np.uint64), lags)[rows]
-        order = np.argsort(words, kind="stable")
-        words, owners = words[order], span_of(batch.bounds, rows[order])
+    """Each owner of a k-mer is paired with the next few, so the work stays linear."""
+    keys = []
+    for lags in _KMER_LAGS:
+        rows = np.flatnonzero(batch.positions() >= lags[-1])
+        kmers = hash_stretches(batch.values.astype(np.uint64), lags)[rows]
+        order = np.argsort(kmers, kind="stable")
+        kmers, owners = kmers[order], span_of(batch.bounds, rows[order])
         for step in range(1, _NEIGHBOURS + 1):
-            same = np.flatnonzero(
-                (words[step:] == words[:-step]) & (owners[step:] != owners[:-step])
-            )
-            keys.append(owners[same + step] * count + owners[same])
-    pairs, shared = np.unique(np.concatenate(keys), return_counts=True)
-    own, other = np.divmod(pairs[np.lexsort((-shared, pairs // count))], count)
-    owners, firsts = np.unique(own, return_index=True)
-    candidates = np.split(other, firsts[1:])
-    return [(owners[[n]], candidates[n][:_CANDIDATES]) for n in range(len(owners))]
+            later, earlier = owners[step:], owners[:-step]
+            shares_kmer = (kmers[step:] == kmers[:-step]) & (later != earlier)
+            keys.append(later[shares_kmer] * batch.n_items + earlier[shares_kmer])
+    pairs, n_shared = np.unique(np.concatenate(keys), return_counts=True)
+    queries, partners = np.divmod(pairs, batch.n_items)
+    firsts = np.unique(queries, return_index=True)[1]
+    ranked = np.split(partners[np.lexsort((-n_shared, queries))], firsts[1:])
+    return [(queries[[first]], ranked[n][:_CANDIDATES]) for n, first in enumerate(firsts)]
 
 
 def joined(groups: Array, pairs: Array, classes: Array, n_folds: int) -> tuple[Array, bool]:
@@ -129,15 +133,19 @@ def joined(groups: Array, pairs: Array, classes: Array, n_folds: int) -> tuple[A
 def _joined_up_to(
     fraction: float, groups: Array, pairs: Array, classes: Array
 ) -> tuple[Array, bool]:
-    held = np.zeros((groups.max() + 1, classes.max() + 1), np.int32)
-    np.add.at(held, (groups, classes), 1)
-    most, sets, parted = fraction * held.sum(axis=0), DisjointSet(range(len(held))), False
+    counts = np.zeros((groups.max() + 1, classes.max() + 1), np.int32)
+    np.add.at(counts, (groups, classes), 1)
+    limits = fraction * counts.sum(axis=0)
+    clusters = DisjointSet(range(len(counts)))
+    parted = False
     for first, second in groups[pairs].tolist():
-        if (first := sets[first]) != (second := sets[second]):
-            total = held[first] + held[second]
-            if ((total > most) & (total > np.maximum(held[first], held[second]))).any():
-                parted = True
-            else:
-                sets.merge(first, second)
-                held[sets[first]] = total
-    return np.unique([sets[group] for group in groups.tolist()], return_inverse=True)[1], parted
+        first, second = clusters[first], clusters[second]
+        if first == second:
+            continue
+        total = counts[first] + counts[second]
+        if (total > np.max([limits, counts[first], counts[second]], axis=0)).any():
+            parted = True
+        else:
+            clusters.merge(first, second)
+            counts[clusters[first]] = total
+    return renumbered(np.array([clusters[group] for group in groups.tolist()])), parted

@@ -46,13 +46,11 @@ class Links:
         for first, second in (self.overlaps.T, self.overlaps.T[::-1]):
             touched[second[np.isin(first, items)]] = True
         # Only within one source do a few shared shingles mean an overlap.
-        return touched | (
-            np.isin(self.sources, self.sources[items]) & self.shingles.touching(items)
-        )
+        same_source = np.isin(self.sources, self.sources[items])
+        return touched | (same_source & self.shingles.touching(items))
 
 
 def find_links(prints: Fingerprints, classes: Array) -> Links:
-    count = len(classes)
     _, distinct, equal = np.unique(prints.digests, return_index=True, return_inverse=True)
     clusters = near_duplicates(prints.outlines[distinct])[equal]
     chains = _chains(prints)
@@ -62,13 +60,12 @@ def find_links(prints: Fingerprints, classes: Array) -> Links:
     # Items that are alike as wholes share their parts too, and that is no second link.
     shared = shared[clusters[shared[:, 0]] != clusters[shared[:, 1]]]
     background = _with_common_background(prints.shingles, shared, classes)[shared[:, 0]]
-    alike = components(
-        count, pairs_of(clusters), wholes.owners[pairs_of(wholes.labels)], shared[background]
-    )
+    repeats = wholes.owners[pairs_of(wholes.labels)]
+    alike = components(len(classes), pairs_of(clusters), repeats, shared[background])
     is_shape = dominates(alike, classes, MOST_OF_A_CLASS)
     if not classes.any():
         is_shape |= dominates(alike, classes, _MODE, NEIGHBOURS)
-    duplicates = components(count, pairs_of(equal), pairs_of(alike)[~is_shape])
+    duplicates = components(len(classes), pairs_of(equal), pairs_of(alike)[~is_shape])
     overlaps = np.r_[_neighbours_along(chains), shared[~background]]
     return Links(duplicates, overlaps, chains, prints.shingles, duplicates.max() > alike.max())
 
@@ -84,7 +81,7 @@ def _with_common_background(shingles: Shingles, pairs: Array, classes: Array) ->
 def _chains(prints: Fingerprints) -> Chains:
     """The tracks are codings of the same sequences, so their overlaps add up."""
     if not prints.tracks:
-        return Chains.none()
+        return Chains(*np.zeros((4, 0), np.int64))
     by_track = [find_overlaps(track, len(prints.digests)) for track in prints.tracks]
     by_track.append(sliding_windows(prints.tracks))
     overlaps = Overlaps(*map(np.concatenate, zip(*by_track, strict=True)))

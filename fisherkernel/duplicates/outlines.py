@@ -7,9 +7,10 @@ from .._utils.types import Array
 from ..data.chunks import runs
 from .graphs import components
 
-# Copies are this many times nearer to an item than the next one is, and than the items' spread.
+# Near-duplicates are this many times nearer than the next item is, and than the items' spread.
 _GAP, _NEARER_THAN_SPREAD = 3.0, 3.0
-NEIGHBOURS, _SEARCH_AXES = 32, 6
+NEIGHBOURS = 32
+_SEARCH_AXES = 6
 # Chance may account for this fraction of the gaps that are trusted. A missed link costs more.
 _FALSE_DISCOVERIES = 0.2
 # A difference with no more than this fraction of its power along the main axes is noise.
@@ -25,12 +26,12 @@ def near_duplicates(outlines: Array) -> Array:
     spread = float(np.sqrt(np.einsum("ij,ij->", centred, centred) / count))
     main_axes = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -_SEARCH_AXES:]
     neighbours, distances = _nearest(centred, main_axes)
-    # The nearest is the item itself. The others are copies up to the first wide gap.
+    # The nearest is the item itself. The others are near-duplicates up to the first wide gap.
     gaps = _is_gap(distances[:, 1:-1], distances[:, 2:], spread)
-    unlikely = _discoveries(np.where(gaps, _chance_of_gaps(distances), 1))
+    unlikely = _discoveries(np.where(gaps, _p_values(distances), 1))
     gaps &= unlikely | _differs_by_noise(centred, main_axes, neighbours[:, 1])[:, None]
-    n_copies = np.where(gaps.any(axis=1), gaps.argmax(axis=1) + 2, 0)
-    item, rank = np.nonzero(np.arange(distances.shape[1]) < n_copies[:, None])
+    n_linked = np.where(gaps.any(axis=1), gaps.argmax(axis=1) + 2, 0)
+    item, rank = np.nonzero(np.arange(distances.shape[1]) < n_linked[:, None])
     crowds = _crowds(centred, main_axes, neighbours, distances, spread)
     return components(count, np.c_[item, neighbours[item, rank]], *crowds)
 
@@ -39,7 +40,7 @@ def _is_gap(inner: Array, outer: Array, spread: float) -> Array:
     return (outer > _GAP * inner + 1e-3 * spread) & (inner * _NEARER_THAN_SPREAD < spread)
 
 
-def _chance_of_gaps(distances: Array) -> Array:
+def _p_values(distances: Array) -> Array:
     """How likely independent items are to leave so wide a gap after each neighbour.
 
     Items with few degrees of freedom, such as tones of one pitch, often lie close by chance. In d
@@ -56,11 +57,11 @@ def _chance_of_gaps(distances: Array) -> Array:
     return np.exp(-exponents * np.diff(logs, axis=1))
 
 
-def _discoveries(chances: Array) -> Array:
+def _discoveries(p_values: Array) -> Array:
     """Benjamini and Hochberg's rule: where most items have a gap, a modest one is credible."""
-    smallest = np.sort(chances.min(axis=1))
+    smallest = np.sort(p_values.min(axis=1))
     bounds = _FALSE_DISCOVERIES * np.arange(1, len(smallest) + 1) / len(smallest)
-    return chances <= smallest[smallest <= bounds].max(initial=0)
+    return p_values <= smallest[smallest <= bounds].max(initial=0)
 
 
 def _spread_beyond(logs: Array) -> Array:
@@ -73,9 +74,8 @@ def _differs_by_noise(points: Array, main_axes: Array, nearest: Array) -> Array:
 
     Smooth items vary mostly along a few axes, and chance neighbours differ along those too.
     """
-    power, on_main_axes = (
-        ((values - values[nearest]) ** 2).sum(axis=1) for values in (points, main_axes)
-    )
+    power = ((points - points[nearest]) ** 2).sum(axis=1)
+    on_main_axes = ((main_axes - main_axes[nearest]) ** 2).sum(axis=1)
     above_noise = main_axes.var(axis=0).min() > _GAP**2 * power / points.shape[1]
     return above_noise & (on_main_axes < _NOISE_ON_MAIN_AXES * power)
 
@@ -99,7 +99,8 @@ def _crowds(
     near = distances <= 2 * np.minimum(reach[:, None], reach[neighbours])
     item, rank = np.nonzero(near & (distances * _NEARER_THAN_SPREAD < spread))
     labels = components(len(points), np.c_[item, neighbours[item, rank]])
-    squares, crowds = np.einsum("ij,ij->i", points, points), []
+    squares = np.einsum("ij,ij->i", points, points)
+    crowds = []
     for label in np.flatnonzero(np.bincount(labels) > NEIGHBOURS // 2):
         members = np.flatnonzero(labels == label)
         centre = points[members].mean(axis=0)

@@ -34,7 +34,7 @@ class Shingles(NamedTuple):
         empty = np.zeros(0, np.int64)
         return cls.of(empty, empty.astype(np.uint64), empty, np.zeros(n_items, np.int64))
 
-    def _telling(self) -> tuple[Array, Array]:
+    def _distinctive(self) -> tuple[Array, Array]:
         """Owners and hashes, sorted by hash and place, without those that most items have."""
         order = np.lexsort((self.places, self.owners, self.hashes))
         owners, hashes = self.owners[order], self.hashes[order]
@@ -46,23 +46,23 @@ class Shingles(NamedTuple):
 
     def overlapping_pairs(self) -> Array:
         """Among a shingle's owners only neighbours are candidates, so the work stays linear."""
-        owners, hashes = self._telling()
-        same, count = np.flatnonzero(hashes[1:] == hashes[:-1]), len(self.sizes)
+        owners, hashes = self._distinctive()
+        same = np.flatnonzero(hashes[1:] == hashes[:-1])
         low, high = np.sort([owners[same], owners[same + 1]], axis=0)
-        keys, shared = np.unique(low * count + high, return_counts=True)
-        pairs = np.stack(np.divmod(keys, count), axis=1)
+        keys, shared = np.unique(low * len(self.sizes) + high, return_counts=True)
+        pairs = np.stack(np.divmod(keys, len(self.sizes)), axis=1)
         possible = self.sizes[pairs].min(axis=1) / self.strides[pairs].max(axis=1)
         return pairs[shared >= np.maximum(_OVERLAP * possible, _FEWEST_SHARED)]
 
     def is_common_to(self, items: Array) -> bool:
         """Whether much of what these items share is in most of them, as a common background is."""
-        owners, hashes = self._telling()
+        owners, hashes = self._distinctive()
         counts = np.unique(hashes[np.isin(owners, items)], return_counts=True)[1]
         return bool(counts[2 * counts > len(items)].sum() > _OVERLAP * counts[counts > 1].sum())
 
     def touching(self, items: Array) -> Array:
         """Whether each item shares more than a little with these."""
-        owners, hashes = self._telling()
+        owners, hashes = self._distinctive()
         shared = np.isin(hashes, hashes[np.isin(owners, items)])
         n_shared = np.bincount(owners[shared], minlength=len(self.sizes))
         return n_shared > _OVERLAP / 4 * self.sizes / self.strides

@@ -4,10 +4,12 @@ If most items end as the next begins, for one size of overlap, that is no chance
 reverse order show how often chance does it.
 """
 
+from functools import partial
+from itertools import product
+
 import numpy as np
 
 from .._utils.types import Array
-from ..data.batch import running_total
 from ..recursions.stretches import tail_residuals, tails_match_heads
 from .overlaps import Overlaps
 from .tracks import Track
@@ -32,22 +34,18 @@ def sliding_windows(tracks: tuple[Track, ...]) -> Overlaps:
         lengths = sequences.n_traced[inspected]
         shortest = int(tracks[0].tolerance.least_overlap * np.median(lengths))
         sizes = np.arange(max(shortest, 2), max(lengths.max(), 3))
-        for test in (_equal, _correlated):
-            for track in tracks:
-                if (result := test(track, pairs, inspected, sizes)) is not None:
-                    overlapping, size = result
-                    return Overlaps(overlapping, sequences.n_traced[overlapping[:, 0]] - size)
+        for test, track in product((_equal, _correlated), tracks):
+            if windows := test(track, pairs, inspected, sizes):
+                overlapping, size = windows
+                return Overlaps(overlapping, sequences.n_traced[overlapping[:, 0]] - size)
     return Overlaps(pairs[:0], firsts[:0])
 
 
 def _equal(track: Track, pairs: Array, inspected: Array, sizes: Array) -> tuple[Array, int] | None:
     """The pairs whose ends have equal tokens, and the size of their overlap."""
-    offsets = running_total(track.sequences.n_traced)
-
-    def match(pairs: Array, sizes: Array) -> Array:
-        tokens, blank_head = track.trace.tokens, track.tolerance.blank_head
-        return tails_match_heads(tokens, blank_head, offsets, pairs, sizes)
-
+    match = partial(
+        tails_match_heads, track.trace.tokens, track.tolerance.blank_head, track.offsets
+    )
     forward, backward = match(inspected, sizes), match(inspected[:, ::-1].copy(), sizes)
     n_forward, n_backward = (forward & ~backward).sum(axis=0), (backward & ~forward).sum(axis=0)
     best = int(np.argmax(n_forward - n_backward))
@@ -63,12 +61,11 @@ def _correlated(
     sizes = sizes[sizes >= _FEWEST_CORRELATED]
     if track.levels is None or not len(sizes):
         return None
-    levels, offsets = track.levels, running_total(track.sequences.n_traced)
-    typical = np.quantile(tail_residuals(levels, offsets, inspected, sizes), _FRACTION, axis=0)
+    residuals = partial(tail_residuals, track.levels, track.offsets)
+    typical = np.quantile(residuals(inspected, sizes), _FRACTION, axis=0)
     size, residual = sizes[[typical.argmin()]], typical.min() + _ROUNDING
-    backward = tail_residuals(levels, offsets, inspected[:, ::-1].copy(), size)
-    by_chance = np.quantile(backward, _FRACTION / 2)
+    by_chance = np.quantile(residuals(inspected[:, ::-1].copy(), size), _FRACTION / 2)
     if residual > min(_LARGEST_RESIDUAL / 2, by_chance / _CONTRAST):
         return None
     limit = min(_TIMES_TYPICAL * residual, _LARGEST_RESIDUAL)
-    return pairs[tail_residuals(levels, offsets, pairs, size)[:, 0] <= limit], int(size[0])
+    return pairs[residuals(pairs, size)[:, 0] <= limit], int(size[0])

@@ -4,7 +4,6 @@ A seed is the hash of a stretch that is too surprising to recur often by chance.
 noise and long in a sparse binary series.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +14,12 @@ from ..data.hashing import scrambled
 from ..recursions.stretches import UNITS, count_contexts, find_seeds, surprises_of
 from .codings import Coding, Tolerance
 
-LONGEST_TRACE = 1024
+_LONGEST_TRACE = 1024
 # A sequence with no trace is judged by its seeds alone, and so keeps more.
 _MOST_SEEDS, _MOST_SEEDS_IF_LONG = 64, 256
 # In nats beyond the log of the number of tokens: about one seed in twenty recurs by chance.
 _SEED_MARGIN = 3.0
-# Copies make every rare context look certain, so only the common ones predict.
+# Near-duplicates make every rare context look certain, so only the common ones predict.
 _CONTEXT_FRACTION, _FEWEST_CONTEXTS = 1 / 64, 8.0
 
 
@@ -47,8 +46,7 @@ class Trace(NamedTuple):
     lenient: Array
 
 
-@dataclass
-class Background:
+class Background(NamedTuple):
     """The counts of a Markov model of the tokens, and about how many the whole collection has.
 
     A context predicts the next token if its count is at least `common`.
@@ -68,8 +66,7 @@ class Background:
         return cls(counts, common, scale * len(sample.blank))
 
 
-@dataclass
-class Track:
+class Track(NamedTuple):
     """The seeds and traces lie end to end, in the order of the sequences."""
 
     sequences: Sequences
@@ -79,17 +76,29 @@ class Track:
     tolerance: Tolerance
     n_tokens: float
 
+    @property
+    def holders(self) -> Array:
+        """Each seed's sequence."""
+        return np.repeat(np.arange(len(self.sequences.owners)), self.sequences.n_seeds)
+
+    @property
+    def offsets(self) -> Array:
+        """They delimit the sequences' traces."""
+        return running_total(self.sequences.n_traced)
+
     @classmethod
     def of(cls, coding: Coding, background: Background) -> "Track":
-        batch, lengths = coding.tokens, np.diff(coding.tokens.offsets)
+        batch = coding.tokens
+        lengths = np.diff(batch.offsets)
         surprises = surprises_of(coding.changes, coding.blank, background.counts, background.common)
         needed = int(UNITS * (np.log(background.n_tokens) + _SEED_MARGIN))
         seeds, n_seeds, strides = _seeds(batch.values, surprises, batch.offsets, needed)
-        short = lengths <= LONGEST_TRACE
+        short = lengths <= _LONGEST_TRACE
         rows = np.repeat(short, lengths)
         trace = Trace(batch.values[rows].astype(np.uint16), surprises[rows], coding.lenient[rows])
         starts, stops = _unpadded(coding.lenient, batch.offsets)
-        sequences = Sequences(coding.owners, starts, stops, strides, n_seeds, lengths * short)
+        n_traced = np.where(short, lengths, 0)
+        sequences = Sequences(coding.owners, starts, stops, strides, n_seeds, n_traced)
         levels = None if coding.levels is None else coding.levels[rows]
         return cls(sequences, seeds, trace, levels, coding.tolerance, background.n_tokens)
 
@@ -129,13 +138,14 @@ def _seeds(
     hashes, lengths = find_seeds(tokens, surprises, offsets, needed)
     rows = np.flatnonzero(lengths)
     counts = np.diff(rows.searchsorted(offsets))
-    most = np.where(np.diff(offsets) > LONGEST_TRACE, _MOST_SEEDS_IF_LONG, _MOST_SEEDS)
-    strides, hashes = strides_for(counts, most), scrambled(hashes[rows])
+    most = np.where(np.diff(offsets) > _LONGEST_TRACE, _MOST_SEEDS_IF_LONG, _MOST_SEEDS)
+    strides = strides_for(counts, most)
+    hashes = scrambled(hashes[rows])
     kept = hashes & np.repeat(strides - 1, counts).astype(np.uint64) == 0
     rows, hashes = rows[kept], hashes[kept]
     sequence = span_of(offsets, rows)
     order = np.lexsort((hashes, sequence))
-    # A stretch that recurs within its own sequence is periodic, and so says nothing of its source.
+    # A stretch that recurs within one sequence is periodic, and so says nothing of its source.
     repeats = (np.diff(hashes[order]) == 0) & (np.diff(sequence[order]) == 0)
     if repeats.any():
         order = order[~(np.r_[repeats, False] | np.r_[False, repeats])]
