@@ -10,7 +10,7 @@ from ..recursions.codes import byte_products
 
 # One byte in this many holds one component; each of the others holds two.
 _FINE_EVERY = 8
-# The ranges that are tried for a component, as shares of its largest value.
+# The ranges that are tried for a component, as fractions of its largest value.
 _RANGES = np.geomspace(0.25, 1, 7)
 
 
@@ -29,18 +29,16 @@ class Compressor(Declared):
         dual = len(vectors) <= vectors.shape[1]
         gram = (vectors @ vectors.T if dual else vectors.T @ vectors).astype(np.float64)
         first = max(len(gram) - (2 * n_bytes - n_fine), 0)
-        values, found = eigh(gram, subset_by_index=(first, len(gram) - 1))
+        values, eigenvectors = eigh(gram, subset_by_index=(first, len(gram) - 1))
         count = max(int((values > 1e-6 * values[-1]).sum()), 1)
-        values, found = values[::-1][:count], found.T[::-1][:count].astype(np.float32)
-        axes = found @ vectors / np.sqrt(values[:, None] + 1e-30) if dual else found
+        values, eigenvectors = values[::-1][:count], eigenvectors.T[::-1][:count].astype(np.float32)
+        axes = eigenvectors @ vectors / np.sqrt(values[:, None] + 1e-30) if dual else eigenvectors
         # Bytes that no component needs make more of them fine.
         n_fine = min(2 * n_bytes - count, count)
         axes = np.pad(axes.astype(np.float32), [(0, (count - n_fine) % 2), (0, 0)])
-        made, points = cls(n_fine, axes, np.ones(len(axes))), vectors @ axes.T
-        tried = np.outer(_RANGES, (np.abs(points).max(axis=0) + 1e-9) / made._middles)
-        errors = [((made._rounded(points, own) - points) ** 2).sum(axis=0) for own in tried]
-        made.steps = tried[np.argmin(errors, axis=0), np.arange(len(axes))]
-        return made
+        compressor = cls(n_fine, axes, np.ones(len(axes)))
+        compressor._fit_steps(vectors @ axes.T)
+        return compressor
 
     @property
     def n_bytes(self) -> int:
@@ -53,8 +51,12 @@ class Compressor(Declared):
     def _levels(self, points: Array, steps: Array) -> Array:
         return np.clip(np.rint(points / steps + self._middles), 0, 2 * self._middles)
 
-    def _rounded(self, points: Array, steps: Array) -> Array:
-        return (self._levels(points, steps) - self._middles) * steps
+    def _fit_steps(self, points: Array) -> None:
+        """For each component, the step that leaves the least squared error."""
+        tried = np.outer(_RANGES, (np.abs(points).max(axis=0) + 1e-9) / self._middles)
+        rounded = ((self._levels(points, steps) - self._middles) * steps for steps in tried)
+        errors = [((values - points) ** 2).sum(axis=0) for values in rounded]
+        self.steps = tried[np.argmin(errors, axis=0), np.arange(len(self.axes))]
 
     def _parts(self, values: Array) -> list[Array]:
         """Along the last axis: the fine components, the high halves of bytes, and the low ones."""
@@ -78,7 +80,8 @@ class Compressor(Declared):
 
     def products(self, codes: Array, point: Array) -> Array:
         """`points(codes) @ point`. With a byte b = 16 h + l, u h + v l = v b + (u − 16 v) h."""
-        fine, high, low = self._parts(weights := point * self.steps)
+        weights = point * self.steps
+        fine, high, low = self._parts(weights)
         products = byte_products(codes, np.r_[fine, low], np.r_[0 * fine, high - 16 * low])
         products -= weights @ self._middles
         return products

@@ -19,32 +19,28 @@ _MOST_OF_A_CLASS = 0.9
 _STANDARD_ERRORS, _LEAST_SLOPE = 2.0, 0.01
 
 
-def cannot_be_held_out(classes: Array, groups: Array) -> Array:
-    """Which rows take nearly all of their class with them when their group is left out."""
-    cells = cells_of(groups, classes)
-    return np.bincount(cells)[cells] >= _MOST_OF_A_CLASS * np.bincount(classes)[classes]
-
-
 def calibrate(
     decisions: Predictions, classes: Array, weights: Array, groups: Array, n_independent: float
 ) -> tuple[Array, Array, Array]:
     """Slopes a > 0 and offsets b with which softmax(a · decision + b) fits; and the prior.
 
     `classes`, `weights` and `groups` are for all the training items, which are worth
-    `n_independent` observations. Where a row cannot be held out, its fitted decision stands in.
+    `n_independent` observations. A row whose group holds nearly all of its class cannot be held
+    out, and its fitted decision stands in.
     """
-    n_classes, rows = decisions.fitted.shape[1], decisions.rows
+    n_classes = decisions.fitted.shape[1]
     sizes = np.maximum(np.bincount(classes, minlength=n_classes), 1)
     prior = np.maximum(np.bincount(classes, weights, n_classes) / weights.sum(), 1e-12)
     worth = min(n_independent / len(classes), 1)
     shrunk = _shrunk_prior(prior, worth * sizes)
-    tested = ~cannot_be_held_out(classes, groups)[rows]
-    classes, ridge_weights = classes[rows], weights[rows]
+    cells = cells_of(groups, classes)
+    tested = (np.bincount(cells)[cells] < _MOST_OF_A_CLASS * sizes[classes])[decisions.rows]
+    classes, ridge_weights = classes[decisions.rows], weights[decisions.rows]
     weights = ridge_weights * (shrunk / prior)[classes]
     weights *= worth / weights.mean()
     counts = worth * np.maximum(np.bincount(classes, minlength=n_classes), 1)
 
-    # A class of few items is mostly their own noise, which a new item does not share.
+    # A class of few items is mostly their noise, which a new item does not share.
     resemblance = (_RESEMBLANCE * sizes / (sizes + 1))[classes]
     expected = resemblance[:, None] * (decisions.fitted - prior)
     departures = np.where(tested[:, None], decisions.held_out - prior, expected)
@@ -68,7 +64,7 @@ def _shrunk_prior(prior: Array, counts: Array) -> Array:
     """The prior, without as much of the classes' imbalance as chance would give.
 
     Two items against one show no imbalance. Of the log counts' differences, James and Stein's
-    share (K − 1) / χ² is taken out. What the user's weights have made of the prior stays.
+    fraction (K − 1) / χ² is taken out. What the user's weights have made of the prior stays.
     """
     chi_square = np.sum((counts - counts.mean()) ** 2) / counts.mean()
     by_chance = min((len(counts) - 1) / max(chi_square, 1e-12), 1)
@@ -109,7 +105,7 @@ def _fit(
     Ridge shrinks a rare class's decisions the most, so the rarer a class, the further its slope and
     its offset may depart from the common ones.
     """
-    n_classes, base = len(prior), np.log(prior)
+    n_classes = len(prior)
     rarity = np.maximum(np.log(counts.mean() / counts), 0)
     # Platt's targets: the rule of succession keeps separable classes from certainty. A whole
     # imagined error would swamp a class that is rare or has little weight, so there it is smaller.
@@ -121,7 +117,7 @@ def _fit(
     def unpacked(parameters: Array) -> tuple[Array, Array]:
         """All but the first parameter are in units of their prior's deviation."""
         offsets, gains = parameters[1:].reshape(2, -1)
-        return parameters[0] * np.exp(gains * gain_scales), base + offsets * offset_scales
+        return parameters[0] * np.exp(gains * gain_scales), np.log(prior) + offsets * offset_scales
 
     def loss(parameters: Array) -> tuple[float, Array]:
         slopes, offsets = unpacked(parameters)
@@ -129,11 +125,8 @@ def _fit(
         errors = weights[:, None] * (np.exp(logs) - targets)
         by_slope = np.einsum("ij,ij->j", errors, standard) * slopes
         pull = np.r_[parameters[0] / _SLOPE_VARIANCE, parameters[1:]]
-        gradient = np.r_[
-            by_slope.sum() / parameters[0],
-            errors.sum(axis=0) * offset_scales,
-            by_slope * gain_scales,
-        ]
+        by_offset = errors.sum(axis=0) * offset_scales
+        gradient = np.r_[by_slope.sum() / parameters[0], by_offset, by_slope * gain_scales]
         return parameters @ pull / 2 - weights @ (targets * logs).sum(axis=1), pull + gradient
 
     least_slope = max(least_slope, _LEAST_SLOPE)

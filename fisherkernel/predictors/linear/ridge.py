@@ -5,7 +5,6 @@ is H = Q (Λ + α)⁻¹ Qᵀ + √w √wᵀ / Σw. Leaving out a group g turns i
 (1 − H_gg)⁻¹ r_g, so one eigendecomposition, of the smaller of ZᵀZ and Z Zᵀ, serves every α.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from scipy.linalg import eigh
 
 from ..._utils.types import Array
 
-# As shares of the mean squared length of a row.
+# As multiples of the mean squared length of a row.
 PENALTIES = np.logspace(-3, 3, 19)
 # In choosing the penalty, the chance that a new item repeats a known one counts as so many groups.
 _REPEATS = 8
@@ -33,8 +32,7 @@ class Predictions(NamedTuple):
         return Predictions(self.rows, np.c_[1 - fitted, fitted], np.c_[1 - held_out, held_out])
 
 
-@dataclass
-class RidgeFit:
+class RidgeFit(NamedTuple):
     coef: Array
     intercept: Array
     alpha: Array
@@ -60,9 +58,8 @@ def fit_ridge(
     centred = root * (targets - target_mean)
 
     dual = len(features) <= features.shape[1]
-    values, vectors = eigh(
-        _gram(features if dual else features.T).T, overwrite_a=True, driver="evd"
-    )
+    gram = _gram(features if dual else features.T)
+    values, vectors = eigh(gram.T, overwrite_a=True, driver="evd")
     values = np.maximum(values, 0)
     basis = vectors * np.sqrt(values) if dual else features @ vectors
     # The floor is where float32 features would let rounding in.
@@ -92,24 +89,26 @@ def _search(
     A few groups that do not predict one another would choose a penalty that forgets them all. So
     the error of leaving out single rows is added, with a weight that falls as the groups grow.
     """
-    projected, constant = basis.T @ centred, root / np.sqrt(len(root))
+    projected = basis.T @ centred
+    constant = root / np.sqrt(len(root))
     order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
     by_size = [
         order[sizes[groups[order]] == size].reshape(-1, size) for size in set(sizes) - {0, 1}
     ]
-    inverses = 1 / (values + alphas[:, None])
-    leverages = np.array([np.einsum("ij,ij,j->i", basis, basis, own) for own in inverses])
     least, best = np.full((2, centred.shape[1]), np.inf)
-    kept, repeat_weight = np.empty_like(centred), _REPEATS / np.count_nonzero(sizes)
-    for alpha, inverse, leverage in zip(alphas, inverses, leverages, strict=True):
-        fitted = centred - basis @ (inverse[:, None] * projected)
-        residuals = fitted / np.maximum(1 - leverage[:, None] - constant**2, 1e-12)
-        errors = repeat_weight * np.einsum("ij,ij->j", residuals, residuals)
+    kept = np.empty_like(centred)
+    for alpha in alphas:
+        inverse = 1 / (values + alpha)
+        leverage = np.einsum("ij,ij,j->i", basis, basis, inverse)
+        in_sample = centred - basis @ (inverse[:, None] * projected)
+        residuals = in_sample / np.maximum(1 - leverage[:, None] - constant**2, 1e-12)
+        errors = _REPEATS / np.count_nonzero(sizes) * np.einsum("ij,ij->j", residuals, residuals)
         for rows in by_size:
             factor = np.concatenate([basis[rows] * np.sqrt(inverse), constant[rows]], axis=2)
-            residuals[rows] = _left_out(fitted[rows], factor)
+            residuals[rows] = _left_out(in_sample[rows], factor)
         errors += np.einsum("ij,ij->j", residuals, residuals)
-        errors[:] = errors.sum() if shared else errors
+        if shared:
+            errors[:] = errors.sum()
         better = errors < least
         least[better], best[better], kept[:, better] = errors[better], alpha, residuals[:, better]
     return best, kept
@@ -136,6 +135,4 @@ def _gram(matrix: Array) -> Array:
 def _product(matrix: Array, other: Array) -> Array:
     """M B in float64, without a float64 copy of all of M."""
     step = max(_BLOCK**2 // 16 // matrix.shape[1], 1)
-    return np.vstack(
-        [matrix[first : first + step] @ other for first in range(0, len(matrix), step)]
-    )
+    return np.vstack([block @ other for block in np.split(matrix, range(step, len(matrix), step))])

@@ -1,9 +1,8 @@
 """The features of many items in 16 bits, kept where the items are, and products with them."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -22,7 +21,7 @@ _TASK_VALUES = 1 << 24
 class _Part:
     """Row i is `codes[i] * scales[i]`. What would fill a quarter of the memory goes to disk."""
 
-    def __init__(self, encode: Callable[..., Array], width: int, items: Items, *_: Any) -> None:
+    def __init__(self, encode: Callable[..., Array], width: int, items: Items, *_: object) -> None:
         shape = len(items), width
         if 2 * len(items) * width < memory_limit() / 4:
             self.codes = np.empty(shape, np.int16)
@@ -57,16 +56,15 @@ class _Part:
                 total += (image * weights[rows] * scales).T @ tile
             return total, images
 
-        found = ordered_map(run, runs(len(self), max(_TASK_VALUES // width, step)))
-        return _together(found)
+        return _together(ordered_map(run, runs(len(self), max(_TASK_VALUES // width, step))))
 
 
-def _together(parts: Any) -> tuple[Array, Array]:
-    total, images = np.float64(0), []
-    for own, image in parts:
-        total = total + own
+def _together(parts: Iterable[tuple[Array, Array]]) -> tuple[Array, Array]:
+    total, images = np.zeros(1), []
+    for subtotal, image in parts:
+        total = total + subtotal
         images.append(image)
-    return np.asarray(total), np.concatenate(images)
+    return total, np.concatenate(images)
 
 
 class FeatureStore:

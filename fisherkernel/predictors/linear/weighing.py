@@ -6,22 +6,22 @@ how far w_m should move. It is small for a member that only repeats the others. 
 taken, not all: further ones fit the training set's noise.
 """
 
-from typing import Any
-
 import numpy as np
 from scipy.linalg import eigh
-from scipy.sparse import coo_array
+from scipy.sparse import csr_array
 
 from ..._utils.types import Array
+from ...duplicates.graphs import renumbered
 
 _MOST_ITEMS, _KERNEL_VALUES = 1000, 4e7
 _STEPS, _STRIDE, _LARGEST_RATIO = 2, 2, 30.0
 _NOISES = np.logspace(-3, 3, 19)
 # In standard deviations of chance: one member's agreement, and the range of the best of all.
-_CHANCE_LEVEL, _CHANCE_OF_THE_BEST, _BEYOND_DOUBT = 2.0, 4.0, 7.0
+_CHANCE_LEVEL, _CHANCE_OF_THE_BEST, _CERTAIN = 2.0, 4.0, 7.0
 # Noise makes a column stand out in fewer than one in this many fits.
 _FALSE_ALARMS = 200
-_STANDOUT_SHARE = 0.05
+# The part of the kernel that the columns which stand out begin with.
+_STANDOUT_FRACTION = 0.05
 
 
 def column_gains(
@@ -40,35 +40,40 @@ def column_gains(
     keys = np.random.default_rng(0).exponential(size=len(features))
     most = min(_MOST_ITEMS, int(np.sqrt(_KERNEL_VALUES / len(columns))))
     rows = np.sort(np.argsort(keys / (np.linalg.norm(targets, axis=1) + 1e-12))[:most])
-    chosen = np.flatnonzero(standouts)
+
+    def sampled(block: Array) -> Array:
+        if len(rows) == len(block):
+            return block
+        block = block.T.take(rows, axis=1).T
+        return block - block.mean(axis=0)
+
     kernels = np.empty((len(columns) + 1, len(rows), len(rows)), np.float32)
-    selections: list[Any] = [*columns, chosen]
-    for kernel, own in zip(kernels, selections, strict=True):
-        block = features[:, own]
-        if len(rows) < len(features):
-            block = (part := block.T.take(rows, axis=1).T) - part.mean(axis=0)
-        block = block * np.sqrt(standouts[own]).astype(np.float32) if own is chosen else block
-        np.matmul(block, block.T, out=kernel)
-    *by_member, by_standout = _kernel_gains(kernels, targets[rows], cells[rows])
-    sizes = [own.stop - own.start for own in columns]
+    for index, span in enumerate(columns):
+        block = sampled(features[:, span])
+        np.matmul(block, block.T, out=kernels[index])
+    chosen = np.flatnonzero(standouts)
+    block = sampled(features[:, chosen]) * np.sqrt(standouts[chosen]).astype(np.float32)
+    np.matmul(block, block.T, out=kernels[-1])
+    *by_member, by_standout = _kernel_gains(kernels, targets[rows], renumbered(cells[rows]))
+    sizes = [span.stop - span.start for span in columns]
     return np.repeat(by_member, sizes) + by_standout * standouts
 
 
 def _standouts(features: Array, candidates: Array, targets: Array, cells: Array) -> Array:
     """Gains for the columns whose tie to a target is beyond what the best one gets by chance."""
-    gains, count = np.zeros(features.shape[1]), len(features)
+    gains = np.zeros(features.shape[1])
     threshold = 2 * np.log(_FALSE_ALARMS * max(len(candidates), 1) * targets.shape[1])
     # z = Σ_c s_c / √(Σ_c s_c²) for the cells' sums s of x·y, which holds for heavy tails too.
-    sizes = np.bincount(cells)
     totals = _totals_by(cells)
-    typical = (totals @ targets / np.maximum(sizes, 1)[:, None]).astype(np.float32)
-    for own in np.array_split(candidates, len(candidates) // 1024 + 1):
-        block = features[:, own]
-        sums, variances = totals @ block, np.einsum("ij,ij->j", block, block) / count
+    typical = (totals @ targets / np.maximum(np.bincount(cells), 1)[:, None]).astype(np.float32)
+    for columns in np.array_split(candidates, len(candidates) // 1024 + 1):
+        block = features[:, columns]
+        sums = totals @ block
+        variances = np.einsum("ij,ij->j", block, block) / len(block)
         squares = ((typical.T @ sums) ** 2 / ((typical**2).T @ sums**2 + 1e-30)).max(axis=0)
-        gains[own] = np.maximum(squares - threshold, 0) / (variances + 1e-30)
+        gains[columns] = np.maximum(squares - threshold, 0) / (variances + 1e-30)
     chosen = np.flatnonzero(gains)
-    return gains * _STANDOUT_SHARE / (gains[chosen] @ features[:, chosen].var(axis=0) or 1)
+    return gains * _STANDOUT_FRACTION / (gains[chosen] @ features[:, chosen].var(axis=0) or 1)
 
 
 def _kernel_gains(kernels: Array, targets: Array, cells: Array) -> Array:
@@ -76,19 +81,21 @@ def _kernel_gains(kernels: Array, targets: Array, cells: Array) -> Array:
     sizes = np.trace(kernels, axis1=1, axis2=2, dtype=np.float64) / len(targets)
     scores = _agreements(kernels, targets, cells)
     # Where nothing is beyond chance the labels do not shape the kernel, so noise stays noise.
-    trust = np.interp(scores.max(), [_CHANCE_OF_THE_BEST, _BEYOND_DOUBT], [0, 1])
+    trust = np.interp(scores.max(), [_CHANCE_OF_THE_BEST, _CERTAIN], [0, 1])
     gains = (1 + np.maximum(scores - _CHANCE_LEVEL, 0)) ** (trust / 2)
     flat = kernels.reshape(len(kernels), -1)
+    n_cells = cells.max() + 1
     # What the rows of a cell share is one more kernel, which is weighed but not used.
-    alike = np.equal.outer(cells, cells) * 1.0 if len(set(cells)) < len(cells) else None
+    alike = np.equal.outer(cells, cells).astype(float) if n_cells < len(cells) else None
+    nuisance = 1.0
     # In large cells the evidence rewards what tells one cell from another, such as the subject.
-    nuisance, stride = 1.0, _STRIDE * trust * min(2 * len(set(cells)) / len(cells), 1)
+    stride = _STRIDE * trust * min(2 * n_cells / len(cells), 1)
     for _ in range(_STEPS if trust else 0):
         gains /= gains @ sizes
         kernel = (gains.astype(np.float32) @ flat).reshape(kernels.shape[1:]).astype(np.float64)
-        explained, expected = _evidence(
-            kernel if alike is None else kernel + nuisance * alike, targets
-        )
+        if alike is not None:
+            kernel += nuisance * alike
+        explained, expected = _evidence(kernel, targets)
         ratios = (flat @ explained.ravel() + 1e-30) / (flat @ expected.ravel() + 1e-30)
         gains *= np.clip(ratios, 1 / _LARGEST_RATIO, _LARGEST_RATIO) ** stride
         if alike is not None:
@@ -102,31 +109,32 @@ def _agreements(kernels: Array, targets: Array, cells: Array) -> Array:
     Let S_gh be the sum of K ⊙ Y Yᵀ between cells g and h. If K says nothing about Y,
     z = Σ S_gh / √(2 Σ S_gh²) over g ≠ h is about standard normal.
     """
-    ideal, scores = (targets @ targets.T).astype(np.float32), []
-    codes = np.unique(cells, return_inverse=True)[1]
-    totals = _totals_by(codes) if codes.max() + 1 < len(codes) else None
+    ideal = (targets @ targets.T).astype(np.float32)
+    totals = _totals_by(cells)
+    scores = []
     for kernel in kernels:
         agreement = kernel * ideal
-        agreement = agreement if totals is None else totals @ (totals @ agreement).T
+        if totals.shape[0] < len(cells):
+            agreement = totals @ (totals @ agreement).T
         np.fill_diagonal(agreement, 0)
         flat = agreement.ravel()
         scores.append(flat.sum() / (np.sqrt(2 * (flat @ flat)) or 1))
     return np.array(scores, np.float64)
 
 
-def _totals_by(cells: Array) -> Any:
+def _totals_by(cells: Array) -> csr_array:
     """The matrix that adds up the rows of each cell."""
-    return coo_array((np.ones(len(cells), np.float32), (cells, np.arange(len(cells))))).tocsr()
+    return csr_array((np.ones(len(cells), np.float32), (cells, np.arange(len(cells)))))
 
 
 def _evidence(kernel: Array, targets: Array) -> tuple[Array, Array]:
     """A Aᵀ and (K + α)⁻¹, at the α and the scale of the targets that the evidence prefers."""
-    count = len(kernel)
     # A huge constant takes the mean out of the model; it becomes the last eigenvalue.
     values, vectors = eigh(kernel + 10.0 + np.abs(kernel).max(), overwrite_a=True, driver="evd")
     values, vectors = np.maximum(values[:-1], 0), vectors[:, :-1]
-    projected, variances = vectors.T @ targets, values + _NOISES[:, None]
-    scales = (projected**2).sum(axis=1) @ (1 / variances.T) / (count - 1)
+    projected = vectors.T @ targets
+    variances = values + _NOISES[:, None]
+    scales = (projected**2).sum(axis=1) @ (1 / variances.T) / len(values)
     best = (np.log(variances).mean(axis=1) + np.log(scales + 1e-300)).argmin()
     solved = vectors @ (projected / variances[best, :, None]) / np.sqrt(scales[best] or 1)
     half = (vectors / np.sqrt(variances[best])).astype(np.float32)
