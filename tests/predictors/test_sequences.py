@@ -26,8 +26,8 @@ def planted(sites, count, seed=0, letters="ACGT", length=50, flip=True):
     return sequences, np.repeat([site or "none" for site in sites], count)
 
 
-def small(**own):
-    return fk.FisherClassifier(n_members=9, random_state=0, **own)
+def small(**options):
+    return fk.FisherClassifier(n_members=9, random_state=0, **options)
 
 
 @pytest.fixture(scope="module")
@@ -80,8 +80,8 @@ def test_a_planted_motif_is_recovered(binding):
 
 
 def test_each_class_gets_its_own_motif(three):
-    found = {m.label: {m.consensus, flipped(m.consensus)} for m in three.motifs()[:2]}
-    assert found == {site: {site, flipped(site)} for site in (SITE, OTHER)}
+    motifs = {m.label: {m.consensus, flipped(m.consensus)} for m in three.motifs()[:2]}
+    assert motifs == {site: {site, flipped(site)} for site in (SITE, OTHER)}
 
 
 def test_a_motif_of_proteins_is_recovered():
@@ -114,9 +114,9 @@ def test_mutagenesis_equals_predicting_each_mutant(name, target, column, request
 
 
 def test_mutagenesis_follows_the_target(binding):
-    own, other = (binding.mutagenesis([f"AAC{SITE}GTT"], t)[0] for t in (SITE, "none"))
-    np.testing.assert_array_equal(own, -other)
-    assert 3 <= own.min(axis=1).argmin() < 13
+    bound, other = (binding.mutagenesis([f"AAC{SITE}GTT"], t)[0] for t in (SITE, "none"))
+    np.testing.assert_array_equal(bound, -other)
+    assert 3 <= bound.min(axis=1).argmin() < 13
     with pytest.raises(ValueError, match="target must be one of"):
         binding.mutagenesis([SITE], "bound")
     with pytest.raises(ValueError, match=r"item 1 has the symbol '!' at position 2"):
@@ -130,6 +130,19 @@ def test_mutagenesis_of_a_regression_on_proteins():
     mutants = [text[:i] + one + text[i + 1 :] for i in range(20) for one in RESIDUES]
     expected = (regressor.predict(mutants) - regressor.predict([text])).reshape(20, 20)
     np.testing.assert_allclose(regressor.mutagenesis([text])[0], expected, atol=1e-9)
+
+
+@pytest.mark.parametrize(("alphabet", "end"), [(RESIDUES + "-", "-"), ("CDEFHKLMNWY", "")])
+def test_a_model_with_another_alphabet_is_fitted_without_motifs(alphabet, end):
+    """One reads a gap, which no motif has. The other lacks residues that scrambling draws."""
+    sequences, labels = planted(["WHEYCKDF", ""], 20, letters="CDEFHKLMNWY", length=10, flip=False)
+    sequences = [sequence + end for sequence in sequences]
+    model = fk.HMM(2, alphabet=list(alphabet))
+    classifier = fk.FisherClassifier(model, random_state=0).fit(sequences, labels)
+    assert classifier.alphabet_.name == "protein"
+    assert classifier.score(sequences, labels) > 0.9
+    with pytest.raises(ValueError, match="no motifs"):
+        classifier.motifs()
 
 
 def test_series_have_no_motifs_and_no_mutants():

@@ -1,9 +1,7 @@
 """The motifs that drive a classifier: sites that a class has, weighed by the decisions."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -16,7 +14,7 @@ from ...data.alphabet import Alphabet
 from ...data.collection import ItemError, Items
 from ...data.symbols import Symbols
 from ..training import TrainingSet
-from .sites import SiteFinder, Sites
+from .sites import SiteFinder
 
 _MOST_ITEMS, _MOST_RESIDUES = 2000, 400_000
 # So many motifs are sought, or one for each class, up to a limit.
@@ -66,43 +64,60 @@ class Motif(Declared):
 
 
 def find_motifs(
-    log_odds: Callable[[Items], Array], data: TrainingSet, labels: list[Any], alphabet: Alphabet,
+    log_odds: Callable[[Items], Array],
+    data: TrainingSet,
+    labels: Sequence[object],
+    alphabet: Alphabet,
     both_strands: bool,
-) -> list[Motif] | None:  # fmt: skip
-    """`log_odds(items)` has a column for each label, as `data.targets` has."""
-    # Copies would make any of their words look like a motif.
+) -> list[Motif] | None:
+    """`log_odds(items)` has a column for each label, as `data.targets` has.
+
+    The result is None if the user's model has an alphabet that makes the search impossible.
+    """
+    # Near-duplicates would make any of their k-mers look like a motif.
     distinct = data.select(np.sort(np.unique(data.cells, return_index=True)[1]))
     sample = (data if data.cut else distinct).sample(_MOST_ITEMS)
-    find = partial(_find, log_odds, sample.targets > 0, labels, alphabet, both_strands)
-    # A model that was given may read letters that are no residues, or not read all that are.
-    with suppress(ItemError):
-        return sorted(sample.items.in_one_place(find), key=lambda motif: -motif.weight)
-    return None
+    membership = sample.targets > 0
+
+    def search(items: Items) -> list[Motif] | None:
+        rng = np.random.default_rng(0)
+        order = rng.permutation(len(items))
+        n_fitting = np.searchsorted(np.cumsum(items.lengths[order]), _MOST_RESIDUES)
+        rows = np.sort(order[: n_fitting + 1])
+        packed = Symbols.of(items).select(rows)
+        try:
+            codes = alphabet.pack(packed)
+        except ItemError:
+            # The model reads a symbol that is no residue, such as a gap.
+            return None
+        finder = SiteFinder(codes, membership[rows], len(alphabet.symbols), both_strands)
+        letters = "".join(alphabet.symbols)
+        motifs = []
+        for sites in islice(finder, int(np.clip(len(labels), _MOTIFS, _MOST_MOTIFS))):
+            chosen = rng.permutation(len(sites.owners))[:_SCRAMBLED_SITES]
+            scrambled = _scrambled(packed, sites.rows[chosen], letters, finder.background, rng)
+            before = log_odds(packed.select(sites.owners[chosen]))
+            try:
+                after = log_odds(scrambled.select(sites.owners[chosen]))
+            except ItemError:
+                # The model's alphabet lacks a residue that was drawn.
+                return None
+            count, label = len(sites.owners), labels[sites.label]
+            loss = float((before - after)[:, sites.label].mean())
+            weight = loss * count / int(membership[rows, sites.label].sum())
+            if weight > _LEAST_WEIGHT:
+                motifs.append(Motif(letters, label, weight, count, sites.matrix, finder.background))
+        return sorted(motifs, key=lambda motif: -motif.weight)
+
+    return sample.items.in_one_place(search)
 
 
-def _find(
-    log_odds: Callable[[Items], Array], members: Array, labels: list[Any], alphabet: Alphabet,
-    both_strands: bool, items: Items,
-) -> list[Motif]:  # fmt: skip
-    rng, size = np.random.default_rng(0), len(alphabet.symbols)
-    order = rng.permutation(len(items))
-    rows = np.sort(order[: np.searchsorted(np.cumsum(items.lengths[order]), _MOST_RESIDUES) + 1])
-    packed, members = Symbols.of(items).select(rows), members[rows]
-    finder = SiteFinder(alphabet.pack(packed), members, size, both_strands)
-
-    def loss(sites: Sites) -> float:
-        chosen = rng.permutation(len(sites.owners))[:_SCRAMBLED_SITES]
-        places, values = sites.rows[chosen][sites.rows[chosen] >= 0], packed.batch.values.copy()
-        values[places] = len(packed.symbols) + rng.choice(size, len(places), p=finder.background)
-        symbols = [*packed.symbols, *alphabet.symbols]
-        scrambled = replace(packed, batch=packed.batch.with_values(values), symbols=symbols)
-        before, after = (log_odds(own.select(sites.owners[chosen])) for own in (packed, scrambled))
-        return float((before - after)[:, sites.label].mean())
-
-    motifs, letters = [], "".join(alphabet.symbols)
-    for sites in islice(finder, int(np.clip(len(labels), _MOTIFS, _MOST_MOTIFS))):
-        count, label = len(sites.owners), labels[sites.label]
-        weight = loss(sites) * count / int(members[:, sites.label].sum())
-        if weight > _LEAST_WEIGHT:
-            motifs.append(Motif(letters, label, weight, count, sites.matrix, finder.background))
-    return motifs
+def _scrambled(
+    packed: Symbols, rows: Array, letters: str, background: Array, rng: np.random.Generator
+) -> Symbols:
+    """The sequences with random letters at these rows, of which −1 lies beyond an end."""
+    rows = rows[rows >= 0]
+    values = packed.batch.values.copy()
+    values[rows] = len(packed.symbols) + rng.choice(len(letters), len(rows), p=background)
+    symbols = [*packed.symbols, *letters]
+    return replace(packed, batch=packed.batch.with_values(values), symbols=symbols)

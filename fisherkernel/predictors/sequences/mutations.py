@@ -22,14 +22,15 @@ def substitution_effects(
     packed = Symbols.of(item)
     if len(packed.batch.offsets) > 2:
         raise ItemError(0, "is Recordings, but mutagenesis takes one sequence an item.")
-    codes, size = alphabet.pack(packed).values, len(alphabet.symbols)
-    reference, length = decide(packed)[0], len(codes)
+    codes = alphabet.pack(packed).values
+    length, size = len(codes), len(alphabet.symbols)
+    reference = decide(packed)[0]
     places, letters = np.nonzero(codes[:, None] != np.arange(size))
     effects = np.zeros((length, size, len(reference)))
-    used, own = packed.used()
+    used, original = packed.used()
     symbols = [*alphabet.symbols, *used]
     for rows in runs(len(places), max(_BLOCK_RESIDUES // length, 1)):
-        values = np.tile(own + size, (len(rows), 1))
+        values = np.tile(original + size, (len(rows), 1))
         values[np.arange(len(rows)), places[rows]] = letters[rows]
         bounds = np.arange(len(rows) + 1) * length
         mutants = Symbols(Batch(values.ravel(), bounds, bounds), symbols=symbols, text=packed.text)

@@ -1,11 +1,11 @@
 """Probability matrices of the sites that one class has more often than the others.
 
-A motif starts from a word whose excess is beyond chance. Then, in turn, each sequence's best site
+A motif starts from a k-mer whose excess is beyond chance. Then, in turn, each sequence's best site
 is found, the threshold that best tells the class from the rest is chosen, and the matrix is counted
 from the class's sites above it. Those sites are masked before the next motif is sought.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +13,11 @@ from scipy.special import xlogy
 from scipy.stats import chi2
 
 from ..._utils.types import Array
-from ...data.batch import Batch, running_total
+from ...data.batch import Batch, ranges, running_total
 
 # By the size of the alphabet: the lengths of the seeds, and the most columns of a motif.
-_SEEDS, _WIDEST = {4: (4, 6, 8), 20: (3, 4)}, {4: 24, 20: 15}
+_SEEDS = {4: (4, 6, 8), 20: (3, 4)}
+_WIDEST = {4: 24, 20: 15}
 _ROUNDS = 6
 # Noise gives a seed in fewer than one in this many fits.
 _FALSE_ALARMS = 100
@@ -34,36 +35,49 @@ class Sites(NamedTuple):
     rows: Array
 
 
+def complement(codes: Array) -> Array:
+    """In the order A, C, G, T, the complement of the code c is 3 − c. Other codes stay."""
+    return np.where(codes < 4, 3 - codes, codes)
+
+
+def kmer_numbers(columns: Iterable[Array], size: int) -> tuple[Array, Array]:
+    """The k columns of codes as the digits of a number; and whether they are all plain letters."""
+    numbers, whole = np.zeros(1, np.int64), np.ones(1, bool)
+    for column in columns:
+        numbers = numbers * size + column
+        whole = whole & (column < size)
+    return numbers, whole
+
+
 class SiteFinder:
     """`members` is (items, classes). With `both_strands`, the codes are those of A, C, G and T."""
 
     def __init__(self, batch: Batch, members: Array, size: int, both_strands: bool) -> None:
         self.members, self.size, self.width = members, size, _WIDEST[size]
         # Each item is followed by a gap, and by its reverse complement if that counts.
-        gap, pieces = np.full(self.width, -1), []
-        for rows in np.split(np.arange(len(batch.values)), batch.bounds[1:-1]):
-            pieces.append(np.r_[gap, rows, gap, rows[::-1]] if both_strands else np.r_[gap, rows])
+        gap = np.full(self.width, -1)
+        items = np.split(np.arange(len(batch.values)), batch.bounds[1:-1])
+        pieces = [np.r_[gap, r, gap, r[::-1]] if both_strands else np.r_[gap, r] for r in items]
         self.bounds = running_total(list(map(len, pieces)))
         self.sources = np.concatenate([*pieces, gap])
         self.owners = np.repeat(np.arange(len(pieces)), np.diff(self.bounds))
         codes = np.where(self.sources < 0, size, np.minimum(batch.values[self.sources], size))
-        if both_strands:
-            backward = np.diff(self.sources, append=-1) < 0
-            backward[self.bounds[:-1] + self.width + np.diff(batch.bounds) - 1] = False
-            codes = np.where(backward & (codes < size), 3 - codes, codes)
+        lengths = np.diff(batch.bounds)
+        backward, _ = ranges(self.bounds[:-1] + self.width + lengths, self.bounds[1:])
+        codes[backward] = complement(codes[backward])
         self.codes = codes.astype(np.uint8)
         counts = np.bincount(self.codes, minlength=size + 1)[:size] + 1
         self.background = counts / counts.sum()
-        # Longer items hold more words by chance, so a class expects its share of the residues.
-        lengths = np.diff(batch.bounds)
-        self.shares = members.mean(axis=0), lengths @ members / lengths.sum()
+        # Longer items hold more k-mers by chance, so a class expects its fraction of the residues.
+        self.item_fractions = members.mean(axis=0)
+        self.residue_fractions = lengths @ members / lengths.sum()
 
     def __iter__(self) -> Iterator[Sites]:
         served = np.zeros(self.members.shape[1])
         while seed := self._seed(served):
-            label, word = seed
+            label, kmer = seed
             served[label] += 1
-            yield self._grown(label, word)
+            yield self._grown(label, kmer)
 
     def _excess(self, inside: Array, total: Array, label: int) -> Array:
         """The log-likelihood ratio for `inside` of `total` items being beyond the class's due."""
@@ -72,53 +86,50 @@ class SiteFinder:
         cells = inside, total - inside, n_inside - inside, n_items - n_inside - total + inside
         margins = total, n_items - total, n_inside, n_items - n_inside
         ratio = sum(xlogy(c, c) for c in cells) - sum(xlogy(m, m) for m in margins)
-        by_items, by_length = (own[label] for own in self.shares)
+        by_items, by_length = self.item_fractions[label], self.residue_fractions[label]
         due = total * (by_items + max(by_length - by_items, 0) * (1 - total / n_items))
         beyond = np.clip((inside - due) / np.maximum(inside - total * by_items, 1e-9), 0, 1)
         return (ratio + xlogy(n_items, n_items)) * beyond**2
 
-    def _seed(self, served: Array) -> tuple[int, Array] | None:
-        """The word that is furthest beyond chance, in a class that has had the fewest motifs."""
-        found = []
+    def _seed(self, served: Array) -> tuple[int, tuple[np.intp, ...]] | None:
+        """The k-mer that is furthest beyond chance, in a class that has had the fewest motifs."""
+        seeds = []
         for length in _SEEDS[self.size]:
-            words, n_words = np.zeros(len(self.owners), np.int64), self.size**length
-            whole = np.ones(len(words), bool)
-            for column in self._columns(length):
-                words, whole = words * self.size + column, whole & (column < self.size)
-            pairs = np.sort((self.owners * n_words + words)[whole])
-            owners, words = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], n_words)
-            totals = np.bincount(words, minlength=n_words)
+            n_kmers = self.size**length
+            kmers, whole = kmer_numbers(self._columns(length), self.size)
+            pairs = np.sort((self.owners * n_kmers + kmers)[whole])
+            owners, kmers = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], n_kmers)
+            totals = np.bincount(kmers, minlength=n_kmers)
             seen = np.flatnonzero(totals > 2)
             chance = np.log(_FALSE_ALARMS * len(_SEEDS[self.size]) * len(served) * (len(seen) + 1))
-            for label in range(len(served) if len(seen) else 0):
-                inside = np.bincount(words[self.members[owners, label]], minlength=n_words)
+            for label in range(len(served)):
+                inside = np.bincount(kmers[self.members[owners, label]], minlength=n_kmers)
                 excess = self._excess(inside[seen], totals[seen], label) - chance
-                if excess.max() > 0:
-                    word = np.unravel_index(seen[excess.argmax()], [self.size] * length)
-                    found.append((-served[label], excess.max(), label, word))
-        return ((best := max(found))[2], np.array(best[3])) if found else None
+                if excess.max(initial=0) > 0:
+                    kmer = np.unravel_index(seen[excess.argmax()], [self.size] * length)
+                    seeds.append((-served[label], excess.max(), label, kmer))
+        return max(seeds)[2:] if seeds else None
 
     def _columns(self, width: int) -> list[Array]:
         return [self.codes[lag : lag + len(self.owners)] for lag in range(width)]
 
-    def _grown(self, label: int, word: Array) -> Sites:
-        seeded = np.logical_and.reduce(
-            [c == s for c, s in zip(self._columns(len(word)), word, strict=True)]
-        )
-        starts, width = self._best_of_each(seeded * 1.0), len(word)
+    def _grown(self, label: int, kmer: tuple[np.intp, ...]) -> Sites:
+        width = len(kmer)
+        seeded = (np.array(self._columns(width)) == np.array(kmer, np.uint8)[:, None]).all(axis=0)
+        starts = self._best_of_each(seeded)
         starts = starts[seeded[starts] & self.members[:, label]]
         for _ in range(_ROUNDS):
             moved, matrix = self._trimmed(starts, width)
-            found = self._telling(matrix, label)
-            if len(found) < 2:
+            matches = self._best_matches(matrix, label)
+            if len(matches) < 2:
                 break
-            starts, width = found, len(matrix)
-            if np.array_equal(found, moved):
+            starts, width = matches, len(matrix)
+            if np.array_equal(matches, moved):
                 break
         starts, matrix = self._trimmed(starts, width)
         rows, owners = self.sources[starts[:, None] + np.arange(len(matrix))], self.owners[starts]
         # The seed goes everywhere, so that the search moves on even if the matrix has left it.
-        seeds = self.sources[np.flatnonzero(seeded)[:, None] + np.arange(len(word))]
+        seeds = self.sources[np.flatnonzero(seeded)[:, None] + np.arange(len(kmer))]
         self.codes[np.isin(self.sources, np.r_[rows.ravel(), seeds.ravel()])] = self.size
         return Sites(label, matrix, owners, rows)
 
@@ -127,7 +138,7 @@ class SiteFinder:
         rows = np.flatnonzero(scores == best[self.owners])
         return rows[np.diff(self.owners[rows], prepend=-1) > 0]
 
-    def _telling(self, matrix: Array, label: int) -> Array:
+    def _best_matches(self, matrix: Array, label: int) -> Array:
         """Where the class's sites start, down to the score that tells it best from the rest."""
         table = np.c_[np.log(matrix / self.background), np.full(len(matrix), _MASKED_SCORE)]
         scores = np.zeros(len(self.owners), np.float32)
