@@ -7,20 +7,22 @@ they are the main sound.
 
 import warnings
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft, rfftfreq
 from scipy.ndimage import find_objects, label, maximum_filter1d, median_filter
 
+from .._utils.files import FilePath
 from .._utils.types import Array
 from ..data.chunks import runs
 from ..data.collection import Items, LazyItems
 from .sounds import load_sound, rate_of
 
 _SPEECH_BOTTOM, _SPEECH_TOP = 80.0, 8000.0
-_SURVEYED_FILES, _SAMPLES_AT_ONCE = 256, 1 << 20
+_SURVEYED_FILES = 256
+_SAMPLES_AT_ONCE = 1 << 20
 # Seconds in a frame of the survey: for all frequencies, and for the very low ones.
 _FRAME, _LONG_FRAME = 0.025, 8.0
 # A range is wanted if this fraction of the files call for it.
@@ -75,10 +77,10 @@ def choose_edges(paths: Items, n_bands: int) -> Array:
             "the files of such a rate.",
             stacklevel=2,
         )
-    ranges: list[Array | None] = [mel_edges(min(_SPEECH_TOP, ceiling), n_bands)]
     flat_top = ceiling if rates.min() == rates.max() else _FLAT_PART * ceiling
-    ranges += [_ultrasonic_edges(surveys, flat_top, n_bands), _low_edges(surveys, ceiling, n_bands)]
-    return np.array([edges for edges in ranges if edges is not None])
+    speech = mel_edges(min(_SPEECH_TOP, ceiling), n_bands)
+    further = _ultrasonic_edges(surveys, flat_top, n_bands), _low_edges(surveys, ceiling, n_bands)
+    return np.array([speech, *(edges for edges in further if edges is not None)])
 
 
 def _low_edges(surveys: list[_Survey], ceiling: float, n_bands: int) -> Array | None:
@@ -136,7 +138,7 @@ def _widened(peaks: Array) -> Array:
     return widened
 
 
-def _survey(ceiling: float, path: Any) -> _Survey:
+def _survey(ceiling: float, path: FilePath) -> _Survey:
     samples, rate = load_sound(path)
     samples = samples - samples.mean(axis=0, dtype=np.float64).astype(np.float32)
     frequencies, mean, rms, n_frames = _spectra(samples, rate, _FRAME)

@@ -28,12 +28,8 @@ def whole_streams(data: bytes, is_named_mp3: bool) -> list[bytes]:
     """The content decides the format. Only MP3 needs its name, since it has no signature."""
     data = data[id3_size(data) :]
     signature = data[:4]
-    if signature in (b"RIFF", b"RF64"):
-        return [_with_true_length(data, b"data", "little")]
-    if signature == b"RIFX":
-        return [_with_true_length(data, b"data", "big")]
-    if signature == b"FORM":
-        return [_with_true_length(data, b"SSND", "big")]
+    if signature in (b"RIFF", b"RF64", b"RIFX", b"FORM"):
+        return [_with_true_length(data)]
     if signature == b"OggS":
         return _ogg_streams(data)
     if signature == b"fLaC":
@@ -43,24 +39,25 @@ def whole_streams(data: bytes, is_named_mp3: bool) -> list[bytes]:
     return [data]
 
 
-def _with_true_length(data: bytes, samples_chunk: bytes, order: ByteOrder) -> bytes:
+def _with_true_length(data: bytes) -> bytes:
     """WAV and AIFF are chunks, each with a name and a size of 4 bytes, and padded to even sizes."""
+    samples_chunk = b"SSND" if data.startswith(b"FORM") else b"data"
+    order: ByteOrder = "big" if data.startswith((b"RIFX", b"FORM")) else "little"
     start = 12
     while data[start : start + 4] != samples_chunk:
         if start >= len(data):
             return data
         size = int.from_bytes(data[start + 4 : start + 8], order)
         start += 8 + size + size % 2
-    stated, present = int.from_bytes(data[start + 4 : start + 8], order), len(data) - start - 8
-    is_unknown = stated >= _UNKNOWN_LENGTH
-    if data.startswith(b"RF64"):
-        stated, is_unknown = int.from_bytes(data[28:36], order), False
-    if stated > present + 1 and not is_unknown:
+    present = len(data) - start - 8
+    is_rf64 = data.startswith(b"RF64")
+    stated = int.from_bytes(data[28:36] if is_rf64 else data[start + 4 : start + 8], order)
+    if stated > present + 1 and (is_rf64 or stated < _UNKNOWN_LENGTH):
         raise ValueError("the file is cut off.")
     if not _holds_samples(data, start + 8 + stated, order):
         return data
     # The header was written before the last samples were, and never brought up to date.
-    if data.startswith(b"RF64"):
+    if is_rf64:
         sizes = (len(data) - 8).to_bytes(8, order) + present.to_bytes(8, order)
         return data[:20] + sizes + data[36:]
     if len(data) >= 1 << 32:

@@ -1,6 +1,5 @@
 """Mel-frequency cepstral coefficients."""
 
-import copy
 import warnings
 from dataclasses import KW_ONLY
 from typing import Annotated, Any
@@ -10,11 +9,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import dct, rfft, rfftfreq
 
 from .._utils.declared import declared, learned, require_match
+from .._utils.files import FilePath
 from .._utils.rules import Count, NonNegative, NonNegatives, Positive, integer, rule_of, several
 from .._utils.types import Array
 from ..data.chunks import runs
 from ..data.clipping import clip_wild
-from ..data.collection import Items, LazyItems
+from ..data.collection import Items
 from ..views.base import View
 from .bands import choose_edges, mel_edges
 from .sounds import load_sound
@@ -24,7 +24,7 @@ _SAMPLES_AT_ONCE = 1 << 20
 _MARGIN = 2
 # The first range keeps the coefficients of its outline, if that leaves the others the fewest.
 _OUTLINE, _FEWEST = 8, 3
-# Power under this share of full scale is digital silence.
+# Power under this fraction of full scale is digital silence.
 _SILENCE = 1e-20
 # In ranges of the other samples, each of which is two amplitudes.
 _CLICK_REACH = 15
@@ -99,9 +99,8 @@ class MFCC(View):
             edges.shape[1:] == (self.n_bands + 2,) and len(edges) and (np.diff(edges) > 0).all(),
             f"band_edges must have rows of n_bands + 2 = {self.n_bands + 2} rising frequencies",
         )
-        require_match(
-            self.n_coefficients <= self.n_bands * len(edges), "n_coefficients exceeds n_bands"
-        )
+        if self.n_coefficients > self.n_bands * len(edges):
+            raise ValueError("n_coefficients exceeds n_bands.")
 
     def _edges(self) -> Array:
         if self.band_edges_ is None:
@@ -119,13 +118,11 @@ class MFCC(View):
             require_match(self.n_coefficients <= self.n_bands, "n_coefficients exceeds n_bands")
             self.band_edges_ = choose_edges(items.local("MFCC"), self.n_bands)
         self.max_frequency_ = float(self.band_edges_.max(initial=0))
-        self._check_state()
 
-    def _view(self, items: Items) -> LazyItems:
-        # A copy, so that fitting again does not change a result that has yet to be read.
-        return LazyItems(copy.copy(self)._series, items.local("MFCC"))  # noqa: SLF001
+    def _view(self, items: Items) -> Items:
+        return super()._view(items.local("MFCC"))
 
-    def _series(self, path: Any) -> Array:
+    def _view_item(self, path: FilePath) -> Array:
         samples, rate = load_sound(path)
         if rate / 2 < self.max_frequency_:
             warnings.warn(
@@ -163,10 +160,8 @@ class MFCC(View):
             samples = np.pad(samples, [(0, size - len(samples)), (0, 0)])
         starts = np.rint(np.arange(0, len(samples) - size + 0.5, self.hop * rate)).astype(int)
         first, *further = self._edges()
-        powers = [_band_power(samples, rate, starts, size, first)]
-        for edges in further:
-            powers.append(_resolved_power(samples, rate, starts, size, edges))
-        return np.stack(powers)
+        powers = [_resolved_power(samples, rate, starts, size, edges) for edges in further]
+        return np.stack([_band_power(samples, rate, starts, size, first), *powers])
 
 
 def _resolved_power(samples: Array, rate: int, starts: Array, size: int, edges: Array) -> Array:

@@ -38,16 +38,18 @@ def mp3_streams(data: bytes) -> list[bytes]:
 
     A file that was joined from others has a part for each.
     """
-    parts: list[list[bytes]] = []
+    parts: list[tuple[list[bytes], int | None]] = []
     previous = None
     for header, frame in _frames(data):
         form = header.layer, header.rate, header.mark_offset
-        if form != previous or _stated_count(frame) is not None:
-            parts.append([])
-        parts[-1].append(frame)
+        stated = _stated_count(header, frame)
+        if form != previous or stated is not None:
+            frames: list[bytes] = []
+            parts.append((frames, stated))
+        frames.append(frame)
         previous = form
     # The frames of a free bit rate state no size. They are all alike, so the estimate holds.
-    return [_counted(frames) for frames in parts] or [data]
+    return [_counted(frames, stated) for frames, stated in parts] or [data]
 
 
 def id3_size(data: bytes, start: int = 0) -> int:
@@ -89,7 +91,8 @@ def _frames(data: bytes) -> Iterator[tuple[_Header, bytes]]:
             start += header.size
         if data.startswith(b"\xff", start) and len(data) - start < 4:
             raise ValueError("the file is cut off.")
-        end, start = start, _next_frame(data, start)
+        end = start
+        start = _next_frame(data, end)
         if start is not None and not _BETWEEN_FRAMES.match(data, end, start):
             raise ValueError(f"it is damaged at byte {end:,}.")
 
@@ -116,10 +119,8 @@ def _starts_frames(data: bytes, start: int) -> bool:
     return len(rates) == 1
 
 
-def _stated_count(frame: bytes) -> int | None:
+def _stated_count(header: _Header, frame: bytes) -> int | None:
     """The frames that follow this one, if it is a header of the stream; 0 if it does not say."""
-    header = _header(frame)
-    assert header is not None
     mark = frame[header.mark_offset : header.mark_offset + 12]
     if mark.startswith((b"Xing", b"Info")):
         has_count = int.from_bytes(mark[4:8]) & 1
@@ -127,19 +128,20 @@ def _stated_count(frame: bytes) -> int | None:
     return int.from_bytes(frame[50:54]) if frame[36:40] == b"VBRI" else None
 
 
-def _counted(frames: list[bytes]) -> bytes:
-    stated = _stated_count(frames[0])
-    # Some encoders count the header's own frame.
-    if stated is not None and stated > len(frames):
+def _counted(frames: list[bytes], stated: int | None) -> bytes:
+    """The frames as a stream whose length the decoder gets right."""
+    if stated is None:
+        if len(frames[0]) == min(map(len, frames)):
+            # The estimate is long enough, as it is at a constant bit rate.
+            return b"".join(frames)
+        return _xing_frame(frames[0], len(frames)) + b"".join(frames)
+    # Some encoders count the header's frame too.
+    if stated > len(frames):
         raise ValueError("the file is cut off.")
     if stated and stated >= len(frames) - 1 and frames[0][36:40] != b"VBRI":
-        # The encoder's own header also tells the decoder which silence the encoder added.
+        # The encoder's header also tells the decoder which silence the encoder added.
         return b"".join(frames)
-    audio = frames if stated is None else frames[1:]
-    if len(frames[0]) == min(map(len, frames)) and stated is None:
-        # The estimate is long enough, as it is at a constant bit rate.
-        return b"".join(audio)
-    return _xing_frame(frames[0], len(audio)) + b"".join(audio)
+    return _xing_frame(frames[0], len(frames) - 1) + b"".join(frames[1:])
 
 
 def _xing_frame(model: bytes, n_frames: int) -> bytes:

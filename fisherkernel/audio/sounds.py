@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from .._utils.errors import message_parts
 from .._utils.extras import require
+from .._utils.files import FilePath
 from .._utils.types import Array
 from ..data.collection import ItemError
 from .containers import whole_streams
@@ -21,7 +23,7 @@ _BLOCK = 1 << 18
 _UNKNOWN_FRAMES = 2**63 - 1
 
 
-def is_sound_path(item: Any) -> bool:
+def is_sound_path(item: object) -> bool:
     return isinstance(item, str | os.PathLike) and os.fspath(item).lower().endswith(SUFFIXES)
 
 
@@ -39,27 +41,28 @@ def _decoder_class() -> Any:
 
 
 @contextmanager
-def _naming(path: Any) -> Iterator[None]:
+def _naming(path: object) -> Iterator[None]:
     if not isinstance(path, str | os.PathLike):
         raise ItemError(0, f"is a {type(path).__name__}, but a sound is the path of a file.")
     soundfile = require("soundfile", "audio")
     try:
         yield
     except (OSError, ValueError, soundfile.SoundFileError) as error:
-        reason = getattr(error, "error_string", None) or error
-        raise ItemError(0, f"({os.fspath(path)}) cannot be read as a sound: {reason}") from error
+        # libsndfile's full message names the buffer that it read, not the file.
+        reason = [error.error_string] if hasattr(error, "error_string") else message_parts(error)
+        raise ItemError(0, f"({os.fspath(path)}) cannot be read as a sound: ", *reason) from error
 
 
-def _streams(path: Any) -> list[bytes]:
+def _streams(path: FilePath) -> list[bytes]:
     return whole_streams(Path(path).read_bytes(), os.fspath(path).lower().endswith(".mp3"))
 
 
-def rate_of(path: Any) -> int:
+def rate_of(path: FilePath) -> int:
     with _naming(path), _decoder_class()(io.BytesIO(_streams(path)[0])) as decoder:
         return int(decoder.samplerate)
 
 
-def load_sound(path: Any) -> tuple[Array, int]:
+def load_sound(path: FilePath) -> tuple[Array, int]:
     """Read a WAV, FLAC, OGG, MP3 or AIFF file whole. One that is cut off or empty is an error.
 
     Parameters
@@ -100,5 +103,5 @@ def _blocks(decoder: Any) -> list[Array]:
     return blocks
 
 
-def first_channel(path: Any) -> Array:
+def first_channel(path: FilePath) -> Array:
     return load_sound(path)[0][:, 0]

@@ -1,17 +1,13 @@
 """Local colour statistics, which SIFT in grey does not see."""
 
-import copy
-
 import numpy as np
 
 from .._utils.declared import declared
-from .._utils.extras import require
 from .._utils.rules import Count
-from .._utils.types import Array
-from ..data.collection import Items, LazyItems
+from .._utils.types import Array, Item
 from ..validation import PICTURES
 from ..views.base import View
-from .pictures import load_pixels, without_hot_pixels
+from .pictures import full_scale, load_pixels, resized, without_hot_pixels
 
 
 @declared("LocalColours")
@@ -39,32 +35,23 @@ class LocalColours(View):
     def _names(self, names: list[str]) -> list[str]:
         return [f"{name}({colour})" for name in ("mean", "deviation") for colour in "RGB"]
 
-    def _view(self, items: Items) -> LazyItems:
-        return LazyItems(copy.copy(self)._describe, items)  # noqa: SLF001
-
-    def _describe(self, picture: object) -> Array:
+    def _view_item(self, picture: Item) -> Array:
         colours = load_colours(picture, self.max_side, self.clip_hot_pixels)
         cells = [max(side // self.cell, 1) for side in colours.shape[:2]]
-        means, squares = (_resized(values, cells) for values in (colours, colours**2))
+        means, squares = (resized(values, cells) for values in (colours, colours**2))
         return np.dstack([means, np.sqrt(np.maximum(squares - means**2, 0))]).reshape(-1, 6)
 
 
-def _resized(values: Array, sides: list[int]) -> Array:
-    cv2 = require("cv2", "image")
-    return np.atleast_3d(cv2.resize(values, sides[::-1], interpolation=cv2.INTER_AREA))
-
-
-def load_colours(picture: object, max_side: int, clip_hot_pixels: bool = True) -> Array:
+def load_colours(picture: Item, max_side: int, clip_hot_pixels: bool = True) -> Array:
     """(H, W, 3) from 0 to 1, with transparent pixels laid over mid-grey."""
     pixels = load_pixels(picture, max_side)
     if clip_hot_pixels:
         pixels = without_hot_pixels(pixels, keep_in_sight=False)
     # Unsigned types say what white is; for others, the brightest pixel has to.
     brightest = np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else pixels.max()
-    white = next((full for full in (1, 255, 65535) if brightest <= full), brightest)
     step = max(max(pixels.shape[:2]) // (2 * max_side), 1)
-    values = pixels[::step, ::step].astype(np.float32) / np.float32(white)
+    values = pixels[::step, ::step].astype(np.float32) / np.float32(full_scale(brightest))
     shrink = min(max_side / max(values.shape[:2]), 1)
-    values = _resized(values, [max(round(side * shrink), 1) for side in values.shape[:2]])
+    values = resized(values, [max(round(side * shrink), 1) for side in values.shape[:2]])
     alpha = values[..., -1:] if values.shape[2] in (2, 4) else 1
     return alpha * values[..., [0, 1, 2] if values.shape[2] > 2 else [0, 0, 0]] + (1 - alpha) / 2

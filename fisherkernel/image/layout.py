@@ -3,14 +3,12 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from .._utils.declared import declared, learned
-from .._utils.rules import (
-    Count,
-    Counts,
-)
-from .._utils.types import Array
+from .._utils.rules import Count, Counts
+from .._utils.types import Array, Item
 from ..data.chunks import ChunkSize
 from ..data.collection import ItemError, Items, LazyItems, Listed
 from ..data.numeric import count_channels, pack_frames
@@ -24,7 +22,7 @@ def relative_coordinates(ys: Array, xs: Array, shape: tuple[int, ...]) -> Array:
     return np.stack([x.ravel(), y.ravel()], axis=1)
 
 
-def grid_descriptors(feature_map: Any, *, coordinates: bool = False) -> Array:
+def grid_descriptors(feature_map: ArrayLike, *, coordinates: bool = False) -> Array:
     """An (H, W, C) feature map, such as a network's, as a set of H·W descriptors.
 
     Parameters
@@ -62,21 +60,21 @@ class GridCells(View):
     def fold_channels(self, channels: Array) -> Array:
         return channels
 
-    def _view(self, items: Items) -> LazyItems:
-        return LazyItems(_cells, items.local("A model of feature maps"))
+    def _view(self, items: Items) -> Items:
+        return super()._view(items.local("A model of feature maps"))
 
-
-def _cells(item: Any) -> Any:
-    if len(shape := np.shape(item)) != 3:
-        return item
-    # PyTorch puts the channels first, and a network has many more of them than rows.
-    if shape[0] > (1 if shape[1] == shape[2] else 4) * max(*shape[1:], 8):
-        raise ItemError(
-            0,
-            f"has shape {shape}, which looks like (C, H, W). Move the channels last; if they are, "
-            "pass image.grid_descriptors(item).",
-        )
-    return grid_descriptors(item)
+    def _view_item(self, item: Item) -> Item:
+        shape = np.shape(item)
+        if len(shape) != 3:
+            return item
+        # PyTorch puts the channels first, and a network has many more of them than rows.
+        if shape[0] > (1 if shape[1] == shape[2] else 4) * max(*shape[1:], 8):
+            raise ItemError(
+                0,
+                f"has shape {shape}, which looks like (C, H, W). Move the channels last; if they "
+                "are, pass image.grid_descriptors(item).",
+            )
+        return grid_descriptors(item)
 
 
 @declared("SpatialPyramid")
@@ -122,8 +120,9 @@ class SpatialPyramid(Encoder):
         cells = [f"{r}x{c}[{i},{j}]/" for r, c in self.grids for i, j in np.ndindex(r, c)]
         return np.add.outer(np.array(cells, object), self.encoder_.get_feature_names_out()).ravel()
 
-    def _rows(self, item: Any) -> Array:
-        rows = pack_frames(alone := Listed([item]), self.n_channels_, alone.result_dtype).values
+    def _rows(self, item: Item) -> Array:
+        alone = Listed([item])
+        rows = pack_frames(alone, self.n_channels_, alone.result_dtype).values
         if self.n_channels_ < 3 or (np.abs(rows[:, -2:]) > 0.5).any():
             raise ItemError(0, "does not end in x and y from -0.5 to 0.5; use coordinates=True.")
         return rows

@@ -5,8 +5,9 @@ from typing import IO, Any
 
 import numpy as np
 
+from .._utils.errors import message_parts
 from .._utils.extras import require
-from .._utils.types import Array
+from .._utils.types import Array, Item
 from ..data.clipping import clip_wild
 from ..data.collection import ItemError
 
@@ -16,15 +17,19 @@ SUFFIXES = (
 )  # fmt: skip
 _LUMA = np.array([0.299, 0.587, 0.114])
 _BITS_TAG, _PHOTOMETRIC_TAG, _ORIENTATION_TAG, _WHITE_IS_ZERO = 258, 262, 274, 0
+# By the EXIF orientation.
+_FLIPPED_AXES = {2: (1,), 3: (0, 1), 4: (0,), 6: (1,), 7: (0, 1), 8: (0,)}
 _HOT_REACH = 5
 _STRIP_PIXELS = 1 << 20
 
 
-def is_picture_path(item: Any) -> bool:
+def is_picture_path(item: object) -> bool:
     return isinstance(item, str | os.PathLike) and os.fspath(item).lower().endswith(SUFFIXES)
 
 
-def load_grey(picture: Any, max_side: int | None = None, *, clip_hot_pixels: bool = False) -> Array:
+def load_grey(
+    picture: Item, max_side: int | None = None, *, clip_hot_pixels: bool = False
+) -> Array:
     """A picture in grey, stretched to the range 0 to 1.
 
     Files are turned upright by their EXIF tag, and transparent pixels are laid over mid-grey.
@@ -45,7 +50,22 @@ def load_grey(picture: Any, max_side: int | None = None, *, clip_hot_pixels: boo
     pixels = load_pixels(picture, max_side)
     if clip_hot_pixels:
         pixels = without_hot_pixels(pixels, keep_in_sight=True)
-    return _shrunk(_stretched_grey(pixels), max_side)
+    grey = _stretched_grey(pixels)
+    if max_side is None or max(grey.shape) <= max_side:
+        return grey
+    sides = [max(round(side * max_side / max(grey.shape)), 1) for side in grey.shape]
+    return resized(grey, sides)[..., 0]
+
+
+def resized(pixels: Array, sides: list[int]) -> Array:
+    """(H, W, C) for these `sides`, by the mean of each area."""
+    cv2 = require("cv2", "image")
+    return np.atleast_3d(cv2.resize(pixels, sides[::-1], interpolation=cv2.INTER_AREA))
+
+
+def full_scale(highest: float) -> float:
+    """The value of white, or of opaque, in a picture whose values reach `highest`."""
+    return next((full for full in (1, 255, 65535) if highest <= full), highest)
 
 
 def without_hot_pixels(pixels: Array, *, keep_in_sight: bool) -> Array:
@@ -55,7 +75,7 @@ def without_hot_pixels(pixels: Array, *, keep_in_sight: bool) -> Array:
     return clip_wild(pixels, _HOT_REACH, None if keep_in_sight else 0)
 
 
-def load_pixels(picture: Any, max_side: int | None) -> Array:
+def load_pixels(picture: Item, max_side: int | None) -> Array:
     """(H, W, C), upright and checked. A large JPEG comes smaller, but at least `max_side` long."""
     if isinstance(picture, str | os.PathLike):
         name = f"({os.fspath(picture)}) "
@@ -65,14 +85,11 @@ def load_pixels(picture: Any, max_side: int | None) -> Array:
             with open(picture, "rb") as file, pillow.open(file) as opened:
                 pixels = _decoded(opened, file, max_side)
         except (OSError, ValueError, SyntaxError, EOFError, pillow.DecompressionBombError) as error:
-            raise ItemError(0, f"{name}cannot be read as a picture: {error}") from error
+            reason = message_parts(error)
+            raise ItemError(0, f"{name}cannot be read as a picture: ", *reason) from error
     else:
-        name, pixels = "", _pixels(picture) if hasattr(picture, "getbands") else np.asarray(picture)
-    _check(pixels, name)
-    return np.atleast_3d(pixels)
-
-
-def _check(pixels: Array, name: str) -> None:
+        name = ""
+        pixels = _pixels(picture) if hasattr(picture, "getbands") else np.asarray(picture)
     shaped = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] <= 4)
     if not shaped or not pixels.size or pixels.dtype.kind not in "biuf":
         raise ItemError(
@@ -83,16 +100,17 @@ def _check(pixels: Array, name: str) -> None:
     if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
         row, column = np.argwhere(~np.isfinite(pixels))[0, :2]
         raise ItemError(0, f"{name}has NaN or inf at row {row}, column {column}.")
+    return np.atleast_3d(pixels)
 
 
 def _decoded(image: Any, file: IO[bytes], max_side: int | None) -> Array:
     # The further frames of a camera's JPEG are previews.
     if image.format != "MPO" and getattr(image, "n_frames", 1) > 1:
-        raise ValueError(f"it has {image.n_frames} pages or frames; save each as its own file.")
+        raise ValueError(f"it has {image.n_frames} pages or frames; save each as a separate file.")
     if image.mode in ("RGB", "RGBA") and _has_deep_samples(image):
         return _deep_colour(image, file)
     if max_side is not None:
-        # Twice the size that is needed leaves the last, smooth step to `_shrunk`.
+        # Twice the size that is needed leaves the last, smooth step to `resized`.
         scale = 2 * max_side / max(image.size)
         image.draft(None, tuple(max(round(side * scale), 1) for side in image.size))
     return _pixels(image)
@@ -117,8 +135,9 @@ def _deep_colour(image: Any, file: IO[bytes]) -> Array:
     if pixels is None or pixels.ndim != 3:
         raise ValueError("its 16-bit colours are damaged or stored in a rare way.")
     pixels = pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
-    pixels = pixels.swapaxes(0, 1) if turn in (5, 6, 7, 8) else pixels
-    return pixels[:: -1 if turn in (3, 4, 7, 8) else 1, :: -1 if turn in (2, 3, 6, 7) else 1]
+    if turn in (5, 6, 7, 8):
+        pixels = pixels.swapaxes(0, 1)
+    return np.flip(pixels, _FLIPPED_AXES.get(turn, ()))
 
 
 def _pixels(image: Any) -> Array:
@@ -136,15 +155,15 @@ def _pixels(image: Any) -> Array:
 
 def _stretched_grey(pixels: Array) -> Array:
     """In strips, so that only the result takes room, and in float64 until the offset is gone."""
-    highest = pixels.max()
-    opaque = next((full for full in (1, 255, 65535) if highest <= full), highest)
+    opaque = full_scale(pixels.max())
     height = max(_STRIP_PIXELS // pixels.shape[1], 1)
     strips = [slice(top, top + height) for top in range(0, len(pixels), height)]
     if len(strips) == 1:
         whole = _grey(pixels, opaque)
         whole -= whole.min()
         return (whole / (whole.max() or 1)).astype(np.float32)
-    ranges = [(own.min(), own.max()) for own in (_grey(pixels[rows], opaque) for rows in strips)]
+    parts = (_grey(pixels[rows], opaque) for rows in strips)
+    ranges = [(part.min(), part.max()) for part in parts]
     low, high = np.min(ranges), np.max(ranges)
     grey = np.empty(pixels.shape[:2], np.float32)
     for rows in strips:
@@ -158,11 +177,3 @@ def _grey(pixels: Array, opaque: float) -> Array:
         alpha = pixels[..., -1] / opaque
         grey = alpha * grey + (1 - alpha) * opaque / 2
     return grey
-
-
-def _shrunk(grey: Array, max_side: int | None) -> Array:
-    if max_side is None or max(grey.shape) <= max_side:
-        return grey
-    cv2 = require("cv2", "image")
-    sides = [max(round(side * max_side / max(grey.shape)), 1) for side in grey.shape]
-    return cv2.resize(grey, sides[::-1], interpolation=cv2.INTER_AREA)

@@ -1,20 +1,14 @@
 """SIFT descriptors on a dense grid."""
 
-import copy
 from dataclasses import KW_ONLY
-from typing import Any
 
 import numpy as np
 
-from .._utils.declared import check_settings, declared
+from .._utils.declared import declared
 from .._utils.extras import require
-from .._utils.rules import (
-    Count,
-    Counts,
-    NonNegative,
-)
-from .._utils.types import Array
-from ..data.collection import Items, LazyItems
+from .._utils.rules import Count, Counts, NonNegative
+from .._utils.types import Array, Item
+from ..data.collection import Items
 from ..recursions.histograms import CELLS, ORIENTATIONS, gather_descriptors, orientation_planes
 from ..validation import PICTURES
 from ..views.base import View
@@ -46,7 +40,7 @@ class DenseSIFT(View):
     coordinates : bool
         Append each patch's x and y, from −0.5 to 0.5.
     min_contrast : float
-        A patch whose gradients are weaker, as a share of the picture's range, gives zeros.
+        A patch whose gradients are weaker, as a fraction of the picture's range, gives zeros.
     max_side : int or None
         Shrink a picture whose longer side exceeds this.
     clip_hot_pixels : bool
@@ -65,25 +59,24 @@ class DenseSIFT(View):
     input_kind = PICTURES
 
     def _names(self, names: list[str]) -> list[str]:
-        return [f"sift{index}" for index in range(_LENGTH)] + ["x", "y"] * bool(self.coordinates)
+        names = [f"sift{index}" for index in range(_LENGTH)]
+        return [*names, "x", "y"] if self.coordinates else names
 
-    def _view(self, items: Items) -> LazyItems:
+    def _view(self, items: Items) -> Items:
         require("cv2", "image")
-        check_settings(self)
         shape = items.array_shape
         if len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4):
             raise ValueError(f"X has shape {shape}, which is one picture: pass [X].")
-        return LazyItems(copy.copy(self)._describe, items)  # noqa: SLF001
+        return super()._view(items)
 
-    def _describe(self, picture: Any) -> Array:
-        cv2 = require("cv2", "image")
+    def _view_item(self, picture: Item) -> Array:
         grey = load_grey(picture, self.max_side, clip_hot_pixels=self.clip_hot_pixels)
         sizes = np.ravel(self.bin_sizes).tolist()
         grids = [[self._cells(side, size) for side in grey.shape] for size in sizes]
         ends = np.cumsum([len(ys) * len(xs) for ys, xs in grids])
-        descriptors = np.empty((ends[-1], _LENGTH + 2 * bool(self.coordinates)), np.float32)
+        descriptors = np.empty((ends[-1], _LENGTH + 2 if self.coordinates else _LENGTH), np.float32)
         for size, (ys, xs), out in zip(sizes, grids, np.split(descriptors, ends[:-1]), strict=True):
-            planes = _cell_histograms(cv2, grey, size)
+            planes = _cell_histograms(grey, size)
             gather_descriptors(
                 planes, ys, xs, _WINDOW, float(self.min_contrast), bool(self.root), out
             )
@@ -98,16 +91,16 @@ class DenseSIFT(View):
         return np.clip(np.add.outer(firsts, size * np.arange(CELLS)), 0, side - 1)
 
 
-def _cell_histograms(cv2: Any, grey: Array, size: int) -> Array:
+def _cell_histograms(grey: Array, size: int) -> Array:
     """(H, W, 8): the histogram of gradient orientations of a cell centred at each pixel.
 
     A triangular filter does SIFT's bilinear sharing between cells once for the whole picture.
     """
+    cv2 = require("cv2", "image")
     edge = cv2.BORDER_REPLICATE
     smooth = cv2.GaussianBlur(grey, (0, 0), size / 6, borderType=edge)
-    across, down = (
-        cv2.Sobel(smooth, -1, dx, 1 - dx, ksize=1, scale=0.5, borderType=edge) for dx in (1, 0)
-    )
+    across = cv2.Sobel(smooth, -1, 1, 0, ksize=1, scale=0.5, borderType=edge)
+    down = cv2.Sobel(smooth, -1, 0, 1, ksize=1, scale=0.5, borderType=edge)
     planes = orientation_planes(*cv2.cartToPolar(across, down))
     triangle = (size - np.abs(np.arange(1 - size, size))) / size**2
     return cv2.sepFilter2D(planes, -1, triangle, triangle, borderType=edge)

@@ -1,26 +1,30 @@
 """The contract of a view: items become other items."""
 
-from typing import Any, Self
+import copy
+from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
-from sklearn.utils import TransformerTags
+from sklearn.utils import Tags, TransformerTags
 from sklearn.utils.validation import check_is_fitted
 
+from .._utils.declared import check_settings
 from .._utils.rules import check, one_of
-from .._utils.types import Array
+from .._utils.types import Array, Item, ItemsLike
 from ..base import BaseFisherEstimator
-from ..data.collection import Items
+from ..data.collection import Items, LazyItems
 
 
 class View(BaseFisherEstimator):
     """A transformer from items to items, for use ahead of an encoder.
 
-    A subclass writes `_view(items)`, and `_learn(items)` if it has something to learn.
+    A subclass writes `_view(items)`, or `_view_item(item)` for a lazy collection; and
+    `_learn(items)` if it has something to learn.
     """
 
     uses_labels = False
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ItemsLike, y: object = None) -> Self:
         """Learn what the view needs.
 
         Parameters
@@ -34,9 +38,10 @@ class View(BaseFisherEstimator):
         """
         with self._fitting(X, y) as items:
             self._learn(items)
+            self._check_state()
         return self
 
-    def transform(self, X: Any) -> Items:
+    def transform(self, X: ItemsLike) -> Items:
         """Give the view of each item.
 
         Parameters
@@ -50,7 +55,7 @@ class View(BaseFisherEstimator):
         with self._applying(X) as items:
             return self._view(items)
 
-    def fit_transform(self, X: Any, y: Any = None) -> Items:
+    def fit_transform(self, X: ItemsLike, y: object = None) -> Items:
         """Learn what the view needs, and give the view of each item.
 
         Parameters
@@ -64,9 +69,10 @@ class View(BaseFisherEstimator):
         """
         with self._fitting(X, y) as items:
             self._learn(items)
+            self._check_state()
             return self._view(items)
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
         """Name the channels of the items that come out.
 
         Parameters
@@ -105,7 +111,7 @@ class View(BaseFisherEstimator):
         ----------
         values : ndarray
         length : int
-            The item's own number of steps.
+            The number of steps of the item itself.
 
         Returns
         -------
@@ -132,6 +138,12 @@ class View(BaseFisherEstimator):
         pass
 
     def _view(self, items: Items) -> Items:
+        # A view that learns nothing may be used without `fit`, which checks the settings.
+        check_settings(self)
+        # A copy, so that fitting again does not change a result that has yet to be read.
+        return LazyItems(copy.copy(self)._view_item, items)  # noqa: SLF001
+
+    def _view_item(self, item: Item) -> Item:
         raise NotImplementedError
 
     def _n_channels_in(self) -> int:
@@ -140,7 +152,7 @@ class View(BaseFisherEstimator):
     def _names(self, names: list[str]) -> list[str]:
         return names
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags = TransformerTags(preserves_dtype=[])
         return tags

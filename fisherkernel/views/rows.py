@@ -1,6 +1,5 @@
 """Apply a scikit-learn transformer to the rows of every item."""
 
-import copy
 from dataclasses import KW_ONLY
 from typing import Any
 
@@ -8,14 +7,11 @@ import numpy as np
 from scipy.sparse import issparse
 
 from .._utils.declared import declared, learned
-from .._utils.rules import (
-    Count,
-    Natural,
-)
+from .._utils.rules import Count, Natural
 from .._utils.threads import single_threaded_blas
-from .._utils.types import Array, Seed, as_generator
+from .._utils.types import Item, Seed, as_generator
 from ..data.batch import Batch, Recordings
-from ..data.collection import Items, LazyItems, Listed
+from ..data.collection import Items, Listed
 from ..data.numeric import count_channels, pack_frames
 from ..data.sampling import sample_rows
 from ..data.time_axis import TimeAxis
@@ -59,12 +55,16 @@ class RowTransformer(View):
     n_channels_: Count = learned()
     transformer_: Any = learned()
 
+    @property
+    def _cut(self) -> int:
+        """The transformer gets the columns before this one."""
+        return self.n_channels_ - self.passthrough
+
     def _n_channels_in(self) -> int:
         return self.n_channels_
 
     def _names(self, names: list[str]) -> list[str]:
-        cut = self.n_channels_ - self.passthrough
-        return [*self.transformer_.get_feature_names_out(names[:cut]), *names[cut:]]
+        return [*self.transformer_.get_feature_names_out(names[: self._cut]), *names[self._cut :]]
 
     def _learn(self, items: Items) -> None:
         items.refuse_matrix("each item needs rows of its own")
@@ -76,26 +76,21 @@ class RowTransformer(View):
         transformer = seeded(self.transformer, rng)
         # In float64, since PCA's covariance cancels in float32 where there is an offset.
         with single_threaded_blas:
-            self.transformer_ = transformer.fit(self._own(rows).astype(np.float64), None)
+            self.transformer_ = transformer.fit(rows[:, : self._cut].astype(np.float64), None)
 
-    def _view(self, items: Items) -> LazyItems:
+    def _view(self, items: Items) -> Items:
         items.refuse_matrix("each item needs rows of its own")
-        # A copy, so that fitting again does not change a result that has yet to be read.
-        return LazyItems(copy.copy(self)._transform_item, items)  # noqa: SLF001
+        return super()._view(items)
 
     def _pack(self, items: Items) -> Batch:
         return pack_frames(items, self.n_channels_, items.result_dtype)
 
-    def _own(self, rows: Array) -> Array:
-        return rows[:, : self.n_channels_ - self.passthrough]
-
-    def _transform_item(self, item: Any) -> Any:
+    def _view_item(self, item: Item) -> Item:
         if isinstance(item, Recordings):
-            return Recordings(map(self._transform_item, item.parts))
+            return Recordings(map(self._view_item, item.parts))
         rows = self._pack(Listed([item])).values
         # scikit-learn refuses an array with no rows.
-        given = self._own(rows) if len(rows) else np.zeros((1, self._own(rows).shape[1]))
-        result = self.transformer_.transform(given)
+        inputs = rows[:, : self._cut] if len(rows) else np.zeros((1, self._cut))
+        result = self.transformer_.transform(inputs)
         result = result.toarray() if issparse(result) else np.asarray(result)
-        kept = rows[:, self.n_channels_ - self.passthrough :]
-        return np.concatenate([result[: len(rows)], kept], axis=1, dtype=rows.dtype)
+        return np.hstack([result[: len(rows)], rows[:, self._cut :]], dtype=rows.dtype)

@@ -5,15 +5,10 @@ from typing import Annotated, Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
+from sklearn.utils import Tags
 
 from .._utils.declared import declared, learned, require_match
-from .._utils.rules import (
-    Count,
-    Counts,
-    Finite,
-    floats,
-    integer,
-)
+from .._utils.rules import Count, Counts, Finite, floats, integer
 from .._utils.types import Array
 from ..data.batch import Batch, Packed
 from ..data.collection import Items
@@ -23,6 +18,23 @@ from ..recursions.elementwise import interpolate
 from .base import View
 
 _RANK_ROWS = 1 << 14
+
+
+def span_means(values: Array, firsts: Array) -> Array:
+    """From each first row to the next, or NaN where no value is known."""
+    gaps = np.isnan(values)
+    if not gaps.any():
+        return np.add.reduceat(values, firsts) / np.diff(firsts, append=len(values))[:, None]
+    counts = np.add.reduceat(~gaps, firsts, dtype=np.int64)
+    return np.add.reduceat(np.where(gaps, 0, values), firsts) / np.where(counts, counts, np.nan)
+
+
+def centred(batch: Batch) -> Array:
+    """The values about the mean of their sequence."""
+    firsts, lengths = batch.offsets[:-1], np.diff(batch.offsets)
+    # From the smallest value, so that a constant channel becomes exactly 0.
+    values = batch.values - np.repeat(np.fmin.reduceat(batch.values, firsts), lengths, axis=0)
+    return values - np.repeat(span_means(values, firsts), lengths, axis=0)
 
 
 @declared()
@@ -45,7 +57,7 @@ class SeriesView(View):
     def _n_channels_in(self) -> int:
         return self.n_channels_
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
@@ -89,7 +101,7 @@ class Differences(SeriesView):
 
     def _names(self, names: list[str]) -> list[str]:
         changes = [f"diff{order}_{gap}({name})" for order, gap in self.pairs_ for name in names]
-        return names * bool(self.keep_values) + changes
+        return names + changes if self.keep_values else changes
 
     def _learn(self, items: Items) -> None:
         super()._learn(items)
@@ -115,7 +127,7 @@ class Differences(SeriesView):
 
 @declared("Standardizer")
 class Standardizer(SeriesView):
-    """Give each channel of each sequence its own mean of 0 and standard deviation of 1.
+    """Give each channel of each sequence a mean of 0 and a standard deviation of 1.
 
     Parameters
     ----------
@@ -124,20 +136,10 @@ class Standardizer(SeriesView):
     """
 
     def _apply(self, batch: Batch) -> Array:
-        firsts, lengths = batch.offsets[:-1], np.diff(batch.offsets)
-        known = ~np.isnan(batch.values)
-        counts = np.maximum(np.add.reduceat(known, firsts, dtype=np.int64), 1)
-
-        def mean(values: Array) -> Array:
-            return np.repeat(
-                np.add.reduceat(np.where(known, values, 0), firsts) / counts, lengths, 0
-            )
-
-        # From the smallest value, so that a constant channel becomes exactly 0.
-        centred = batch.values - np.repeat(np.fmin.reduceat(batch.values, firsts), lengths, 0)
-        centred = centred - mean(centred)
-        deviations = np.sqrt(mean(centred**2))
-        return centred / np.where(deviations > 0, deviations, 1)
+        values = centred(batch)
+        deviations = np.sqrt(span_means(values**2, batch.offsets[:-1]))
+        scales = np.where(deviations > 0, deviations, 1)
+        return values / np.repeat(scales, np.diff(batch.offsets), axis=0)
 
 
 @declared("DelayEmbedding")
@@ -203,10 +205,6 @@ class ChannelSubset(SeriesView):
     def _names(self, names: list[str]) -> list[str]:
         return [names[channel] for channel in self.channels]
 
-    def _learn(self, items: Items) -> None:
-        super()._learn(items)
-        self._check_state()
-
     def _check_state(self) -> None:
         if not len(self.channels) or not set(self.channels) <= set(range(self.n_channels_)):
             raise ValueError(
@@ -236,7 +234,8 @@ class RankNormalizer(SeriesView):
 
     def _check_state(self) -> None:
         rising = (self.knots_[:, 1:] >= self.knots_[:, :-1]).all()
-        require_match(rising and (self.knots_.shape[1] - 1).bit_count() == 1, "its knots are amiss")
+        is_padded = (self.knots_.shape[1] - 1).bit_count() == 1
+        require_match(rising and is_padded, "knots_ must have sorted rows of 2ⁿ + 1 values")
 
     def _learn(self, items: Items) -> None:
         super()._learn(items)

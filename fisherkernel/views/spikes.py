@@ -7,15 +7,14 @@ the bulk with it, is never wild. A long run of codes widens the bulk, and so the
 more leniently on the middle fifth of the values.
 """
 
-from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from .._utils.declared import declared
 from .._utils.rules import NonNegative, number, rule_of, several
-from .._utils.types import Array
+from .._utils.types import Array, Item
 from ..data.batch import Batch, Packed, Recordings
 from ..data.chunks import ChunkSize
 from ..data.collection import Items, LazyItems, Listed
@@ -24,7 +23,9 @@ from .base import View
 
 # For the bulk and for the middle: the fraction left out at each end, and how many of their widths
 # and of the margins a wild value lies beyond them.
-_TAILS, _WIDTHS, _MARGINS = np.array([[0.1, 0.4], [2, 30], [1, 10]])[..., None]
+_TAILS = np.array([[0.1], [0.4]])
+_WIDTHS = np.array([[2.0], [30.0]])
+_MARGINS = np.array([[1.0], [10.0]])
 # A range that is this many times the next smaller one stands apart.
 _GAP = 2.0
 # A common range is at most this many bulks, or else common codes would widen the margin.
@@ -33,8 +34,7 @@ _LONGEST_TAIL = 5.0
 _CHUNK = ChunkSize(1 << 18, 4096)
 
 
-@dataclass
-class Extents:
+class Extents(NamedTuple):
     """`levels` and `ranges` are (items, D), and the others (items, 2, D).
 
     Those are for the bulk and for the middle. An excess is how far the farthest value lies beyond.
@@ -47,19 +47,19 @@ class Extents:
 
     @classmethod
     def of(cls, items: Items) -> "Extents":
-        measure = partial(_extents, count_channels(items))
+        n_channels = count_channels(items)
 
         def of_part(part: Items) -> Array:
-            indices, extents = zip(*part.map(measure, _CHUNK), strict=True)
-            return np.concatenate(extents)[np.argsort(np.concatenate(indices))]
+            output = part.output(6, n_channels, dtype=np.float64)
+            return output.fill(part.map(partial(_extents, n_channels), _CHUNK))
 
         extents = items.reduce(of_part, np.concatenate)
         return cls(extents[:, 0], extents[:, 1], extents[:, 2:4], extents[:, 4:])
 
     def margins(self, least: float) -> Array:
         """At least so many usual ranges; the longer a channel's tail, the more."""
-        usual, median = self._usual_ranges(), np.median(self.ranges, axis=0)
-        tails = usual / np.maximum(median, usual / _LONGEST_TAIL + 1e-300)
+        usual = self._usual_ranges()
+        tails = usual / np.maximum(np.median(self.ranges, axis=0), usual / _LONGEST_TAIL + 1e-300)
         return np.maximum(tails, least) * usual
 
     def holds_wild(self, margins: Array) -> Array:
@@ -97,21 +97,23 @@ class Despiked(View):
         if isinstance(items, Packed):
             return Packed(self._changed(self._pack(items)), items.complete)
         require_channels(items, len(self.margins))
-        changed = LazyItems(self._changed_item, items)
+        changed = LazyItems(self._view_item, items)
         return changed if items.lazy else changed.in_memory()
 
     def _pack(self, items: Items) -> Batch:
         return pack_frames(items, len(self.margins), items.result_dtype, allow_nan=True)
 
-    def _changed_item(self, item: Any) -> Any:
+    def _view_item(self, item: Item) -> Item:
         batch = self._pack(Listed([item]))
-        if not len(batch.values) or (changed := self._changed(batch)) is batch:
+        changed = self._changed(batch) if len(batch.values) else batch
+        if changed is batch:
             return item
         return Packed(changed)[0] if isinstance(item, Recordings) else changed.values
 
     def _changed(self, batch: Batch) -> Batch:
         """The batch itself if nothing is wild."""
-        values, starts, margins = batch.values, batch.bounds[:-1], np.array(self.margins)
+        values, starts = batch.values, batch.bounds[:-1]
+        margins = np.array(self.margins)
         ranges = np.fmax.reduceat(values, starts) - np.fmin.reduceat(values, starts)
         for item, channel in np.argwhere(ranges > margins):
             rows = slice(*batch.bounds[item : item + 2])
@@ -125,11 +127,11 @@ class Despiked(View):
                 values[rows, channel][wild] = self._replacements(column, wild)
         return batch if values is batch.values else batch.with_values(values)
 
-    def _replacements(self, column: Array, wild: Array) -> Any:
-        sound = np.flatnonzero(~wild & ~np.isnan(column))
+    def _replacements(self, column: Array, wild: Array) -> Array | float:
+        usable = np.flatnonzero(~wild & ~np.isnan(column))
         if self.ordered:
-            return np.interp(np.flatnonzero(wild), sound, column[sound])
-        return np.median(column[sound])
+            return np.interp(np.flatnonzero(wild), usable, column[usable])
+        return np.median(column[usable])
 
 
 @declared("Spikes")
@@ -150,7 +152,8 @@ def _allowances(widths: Array, margins: Array) -> Array:
 
 def _ends(rows: Array) -> tuple[Array, Array]:
     """The lower and the upper ends, each (3, D): of all values, the bulk and the middle; or NaN."""
-    ordered, channels = np.sort(np.ascontiguousarray(rows.T)), np.arange(rows.shape[1])
+    ordered = np.sort(np.ascontiguousarray(rows.T))
+    channels = np.arange(len(ordered))
     last = np.maximum(len(rows) - np.isnan(ordered).sum(axis=1) - 1, 0)
     tails = np.minimum(np.ceil(np.r_[[[0]], _TAILS] * (last + 1)).astype(int), last // 2)
     return ordered[channels, tails], ordered[channels, last - tails]

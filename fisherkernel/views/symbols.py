@@ -30,15 +30,17 @@ class BothStrands(View):
         return forward + backward[::-1]
 
     def _view(self, items: Items) -> Symbols:
-        Alphabet.named("dna").pack(packed := Symbols.of(items))
-        batch, count = packed.batch, len(packed.symbols)
+        packed = Symbols.of(items)
+        # This refuses what is not DNA.
+        Alphabet.named("dna").pack(packed)
+        batch = packed.batch
         # An item from row s up to row e moves to 2s, and row r to s + r and to 2e − 1 − (r − s).
         starts, stops = batch.bounds[:-1], batch.bounds[1:]
         forward = ranges(2 * starts, starts + stops)[0]
         backward = np.repeat(2 * (starts + stops) - 1, stops - starts) - forward
-        values, begins = np.empty(2 * len(forward), np.intp), batch.offsets[:-1]
-        values[forward], values[backward] = batch.values, batch.values + count
-        joins = np.r_[forward[begins], backward[batch.offsets[1:] - 1], len(values)]
+        values = np.empty(2 * len(forward), np.intp)
+        values[forward], values[backward] = batch.values, batch.values + len(packed.symbols)
+        joins = np.r_[forward[batch.offsets[:-1]], backward[batch.offsets[1:] - 1], len(values)]
         symbols = [*packed.symbols, *(s.translate(_COMPLEMENT) for s in packed.symbols)]
         both = Batch(values, np.sort(joins), 2 * batch.bounds)
         return replace(packed, batch=both, symbols=symbols, text=True)

@@ -56,7 +56,7 @@ def test_rate_gain_and_channels_change_little(tmp_path_factory, rate, mix, suffi
 @pytest.mark.parametrize("damage", [lambda b: b[: len(b) * 3 // 4], lambda b: b[:9], lambda b: b""])
 def test_a_broken_file_is_named(tmp_path, suffix, damage):
     noise = np.random.default_rng(0).normal(0, 0.1, (4, 40000))
-    paths = [written(tmp_path / f"{n}.{suffix}", own) for n, own in enumerate(noise)]
+    paths = [written(tmp_path / f"{n}.{suffix}", values) for n, values in enumerate(noise)]
     assert load_sound(paths[2])[0].shape == (40000, 1)
     paths[2].write_bytes(damage(paths[2].read_bytes()))
     with pytest.raises(ValueError, match=rf"item 2 \(.*2\.{suffix}\) cannot be read as a sound"):
@@ -66,7 +66,7 @@ def test_a_broken_file_is_named(tmp_path, suffix, damage):
 def test_silence_and_a_click_give_finite_series_and_a_low_rate_warns(tmp_path):
     paths = [written(tmp_path / f"{n}.wav", np.zeros(n), 16000) for n in (1, 900)]
     mfcc = MFCC().fit(paths)
-    assert [np.isfinite(own).all() for own in mfcc.transform(paths)] == [True, True]
+    assert [np.isfinite(values).all() for values in mfcc.transform(paths)] == [True, True]
     with pytest.warns(UserWarning, match="8000 Hz lack"):
         mfcc.transform([written(tmp_path / "low.wav", chirp(8000))])[0]
 

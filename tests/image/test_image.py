@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fisherkernel import GMM, BagOfWords, FisherVector, RowTransformer
-from fisherkernel.image import DenseSIFT, SpatialPyramid, grid_descriptors, load_grey
+from fisherkernel.image import DenseSIFT, LocalColours, SpatialPyramid, grid_descriptors, load_grey
 
 vlfeat = runpy.run_path(str(ROOT / "benchmarks" / "vlfeat.py"))
 GREY = data.camera()[100:164, 200:290]
@@ -162,3 +162,8 @@ def test_the_pyramid_encodes_each_cell(rng):
     assert pyramid.get_feature_names_out()[-1] == "3x2[2,1]/count[2]"
     with pytest.raises(ValueError, match="item 0 does not end in x and y"):
         pyramid.fit([grid_descriptors(one) for one in maps])
+
+
+def test_a_view_that_needs_no_fit_checks_its_settings():
+    with pytest.raises(ValueError, match="cell must be an integer of at least 1"):
+        LocalColours(cell=0).transform([np.zeros((8, 8))])

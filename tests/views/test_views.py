@@ -48,9 +48,9 @@ def test_a_view_sees_one_sequence_at_a_time(view, indices):
     alone = [view.transform([ITEMS[index]])[0] for index in indices]
     lengths = [len(ITEMS[index]) for index in indices]
     assert view in OTHER_AXES or [len(x) for x in alone] == lengths
-    for own, length in zip(alone, lengths, strict=True):
-        steps = view.fold_steps(np.ones(len(own)), length)
-        assert (len(steps), round(steps.sum(), 9)) == (length, len(own))
+    for item, length in zip(alone, lengths, strict=True):
+        steps = view.fold_steps(np.ones(len(item)), length)
+        assert (len(steps), round(steps.sum(), 9)) == (length, len(item))
     chosen = [ITEMS[index] for index in indices]
     together = view.transform([chosen[0], Recordings(chosen[1:])])[::-1]
     for ours, expected in zip([together[1], *together[0].parts], alone, strict=True):
