@@ -51,8 +51,9 @@ def declared(tag: str | None = None) -> Callable[[Class], Class]:
     def declare(cls: Class) -> Class:
         # Estimators have scikit-learn's repr.
         made: Any = dataclass(eq=False, repr=not hasattr(cls, "get_params"))(cls)
-        own = {f.name: Field(rule_of(f.type), not f.init, **f.metadata) for f in fields(made)}
-        cls.declared_fields = own
+        cls.declared_fields = {
+            f.name: Field(rule_of(f.type), not f.init, **f.metadata) for f in fields(made)
+        }
         if tag:
             TAGS[tag] = cls
         return cls
@@ -61,34 +62,36 @@ def declared(tag: str | None = None) -> Callable[[Class], Class]:
 
 
 def check_settings(instance: Declared) -> None:
-    for name, own in instance.declared_fields.items():
-        if not own.learned:
-            check(name, getattr(instance, name), own.rule)
+    for name, declaration in instance.declared_fields.items():
+        if not declaration.learned:
+            check(name, getattr(instance, name), declaration.rule)
 
 
 def is_fitted(instance: Declared) -> bool:
     declarations = instance.declared_fields.items()
-    return all(n in vars(instance) for n, own in declarations if own.learned and not own.optional)
+    return all(name in vars(instance) for name, f in declarations if f.learned and not f.optional)
 
 
 def check_state(instance: Declared) -> None:
     """Check the types, ranges and shapes of an object that was read from a file."""
-    state, declarations, lengths = vars(instance), instance.declared_fields, dict[Any, Any]()
+    state = vars(instance)
+    present = {name: f for name, f in instance.declared_fields.items() if name in state}
     if not is_fitted(instance):
-        partial = any(own.learned and name in state for name, own in declarations.items())
-        return require_match(not partial, "some of what it learned is missing")
-    for name in filter(state.__contains__, declarations):
-        value, (rule, _, _, shape) = state[name], declarations[name]
-        check(name, value, rule)
-        if shape and value is not None:
-            found = np.shape(value) or (value,)
-            pairs = zip(shape, found, strict=False)
+        if any(declaration.learned for declaration in present.values()):
+            raise ValueError("some of what it learned is missing.")
+        return
+    lengths: dict[str, int] = {}
+    for name, (rule, _, _, shape) in present.items():
+        check(name, state[name], rule)
+        if shape and state[name] is not None:
+            actual = np.shape(state[name]) or (state[name],)
+            pairs = zip(shape, actual, strict=False)
             expected = [lengths.setdefault(s, n) if isinstance(s, str) else s for s, n in pairs]
-            fits = len(found) == len(shape) and list(found) == expected
-            require_match(fits, f"{name} has the wrong shape, {found}")
+            fits = len(actual) == len(shape) and list(actual) == expected
+            require_match(fits, f"{name} has the wrong shape, {actual}")
     instance._check_state()  # noqa: SLF001
 
 
-def require_match(holds: Any, problem: str) -> None:
+def require_match(holds: object, problem: str) -> None:
     if not holds:
         raise ValueError(f"{problem}.")

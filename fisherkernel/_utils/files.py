@@ -7,12 +7,12 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 FilePath = str | os.PathLike[str]
 
 
-def open_binary(path: FilePath) -> Any:
+def open_binary(path: FilePath) -> IO[bytes] | gzip.GzipFile:
     return gzip.open(path) if Path(path).suffix.lower() == ".gz" else Path(path).open("rb")
 
 

@@ -12,11 +12,12 @@ from typing import Any
 
 import numpy as np
 import psutil
+from numpy.typing import DTypeLike
 
-from .files import draft_of
+from .files import FilePath, draft_of
 from .types import Array
 
-VECTORS = "Fit first, and then encode to a file with transform(X, out='vectors.npy')."
+_VECTORS = "Fit first, and then encode to a file with transform(X, out='vectors.npy')."
 GRAM = (
     "Use FisherVector with a linear model, or FisherClassifier, which need no Gram matrix; "
     "or write it to a file with out='gram.npy'."
@@ -26,7 +27,8 @@ GRAM = (
 @cache
 def memory_limit(root: Path = Path("/")) -> int:
     """The machine's memory, or less where a container or a batch system sets a limit."""
-    limits, listing = [psutil.virtual_memory().total], root / "proc/self/cgroup"
+    limits = [psutil.virtual_memory().total]
+    listing = root / "proc/self/cgroup"
     for line in listing.read_text().splitlines() if listing.exists() else []:
         _, controllers, group = line.split(":", 2)
         # Version 2 of Linux's control groups names no controller. Every enclosing group counts.
@@ -49,22 +51,22 @@ class Output:
     """A result that goes to a new array, to the array `out`, or to a `.npy` file at `out`."""
 
     shape: tuple[int, ...]
-    dtype: Any
-    out: Any = None
-    advice: str = VECTORS
+    dtype: DTypeLike
+    out: Array | FilePath | None = None
+    advice: str = _VECTORS
 
     def __post_init__(self) -> None:
-        size, out = math.prod(self.shape) * np.dtype(self.dtype).itemsize, self.out
+        size = math.prod(self.shape) * np.dtype(self.dtype).itemsize
         what = f"A result of {' by '.join(f'{length:,}' for length in self.shape)}"
-        if out is None:
+        if self.out is None:
             require_memory(size, what, self.advice)
-        elif isinstance(out, np.ndarray):
-            if out.shape != self.shape or out.dtype.kind != "f":
-                given = f"{out.dtype} of {out.shape}"
-                raise ValueError(f"out must be floats of shape {self.shape}, not {given}.")
+        elif isinstance(self.out, np.ndarray):
+            if self.out.shape != self.shape or self.out.dtype.kind != "f":
+                actual = f"{self.out.dtype} of {self.out.shape}"
+                raise ValueError(f"out must be floats of shape {self.shape}, not {actual}.")
         # A full disk under a memory map kills the process, so look first.
-        elif size > shutil.disk_usage(Path(out).resolve().parent).free:
-            raise OSError(errno.ENOSPC, f"{what} needs {size / 1e9:,.1f} GB of disk", str(out))
+        elif size > shutil.disk_usage(Path(self.out).resolve().parent).free:
+            raise OSError(errno.ENOSPC, f"{what} needs {size / 1e9:,.1f} GB of disk", str(self.out))
 
     def fill(self, parts: Iterable[tuple[Any, Array]]) -> Array:
         """Write each part at its index."""

@@ -24,11 +24,11 @@ def integer(least: int) -> Rule:
     )
 
 
-def number(bounds: str, within: Callable[[Any], Any]) -> Rule:
+def number(bounds: str, within: Callable[[Any], bool]) -> Rule:
     return Rule(f"a number {bounds}", lambda v: isinstance(v, Real) and within(v))
 
 
-def floats(bounds: str, within: Callable[[Any], Any]) -> Rule:
+def floats(bounds: str, within: Callable[[Any], Array]) -> Rule:
     return Rule(
         f"an array of {bounds}",
         lambda v: (
@@ -45,7 +45,7 @@ def one_of(choices: Collection[str]) -> Rule:
 def several(each: Rule, fewest: int = 1) -> Rule:
     """One value, or a list or table of them."""
 
-    def holds(value: Any) -> bool:
+    def holds(value: object) -> bool:
         values = np.array(value, object).ravel()
         return len(values) >= fewest and all(map(each.holds, values))
 
@@ -84,12 +84,13 @@ def rule_of(hint: Any) -> Rule:
         rules = list(map(rule_of, parts))
         return Rule(" or ".join(r.wanted for r in rules), lambda v: any(r.holds(v) for r in rules))
     if origin in (list, dict):
-        each, values = rule_of(parts[-1]), dict.values if origin is dict else iter
+        each = rule_of(parts[-1])
+        values = dict.values if origin is dict else iter
         wanted = f"a {origin.__name__} in which each is {each.wanted}"
         return Rule(wanted, lambda v: isinstance(v, origin) and all(map(each.holds, values(v))))
     return _PLAIN.get(hint) or Rule(f"a {origin.__name__}", lambda v: isinstance(v, origin))
 
 
-def check(name: str, value: Any, rule: Rule) -> None:
+def check(name: str, value: object, rule: Rule) -> None:
     if not rule.holds(value):
         raise ValueError(f"{name} must be {rule.wanted}, not {value!r:.80}.")

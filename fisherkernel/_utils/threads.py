@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -64,7 +64,7 @@ class _SingleThreadedBlas:
 single_threaded_blas = _SingleThreadedBlas()
 
 
-def progress(results: Any, total: int, label: str | None) -> Any:
+def progress(results: Iterable[Result], total: int, label: str | None) -> Iterable[Result]:
     """Show a bar on standard error while `results` is consumed, if bars are on."""
     if label is None or total < 2 or not _verbose.get():
         return results

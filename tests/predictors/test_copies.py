@@ -68,7 +68,7 @@ def families(name, count, seed=0):
     rng = np.random.default_rng(seed)
     made = [FAMILIES[name](rng) for _ in range(count)]
     order = rng.permutation(sum(map(len, made)))
-    items = [item for own in made for item in own]
+    items = [item for group in made for item in group]
     return [items[index] for index in order], np.repeat(np.arange(count), len(made[0]))[order]
 
 
