@@ -12,14 +12,15 @@ rng = np.random.default_rng(0)
 def read(bound):
     bases = rng.choice(list("ACGT"), 60)
     if bound:
-        start, kept = rng.integers(60 - len(SITE)), np.flatnonzero(rng.random(len(SITE)) < 0.9)
+        start = rng.integers(60 - len(SITE))
+        kept = np.flatnonzero(rng.random(len(SITE)) < 0.9)
         bases[start + kept] = np.array(list(SITE))[kept]
     text = "".join(bases)
     return text if rng.random() < 0.5 else text[::-1].translate(COMPLEMENT)
 
 
 bound = np.arange(500) % 2 == 0
-reads = [read(own) for own in bound]
+reads = [read(is_bound) for is_bound in bound]
 classifier = FisherClassifier(random_state=0).fit(reads[:400], bound[:400])
 accuracy = classifier.score(reads[400:], bound[400:])
 print(f"{accuracy:.3f}  accuracy, reading {classifier.strands_} strands")

@@ -39,12 +39,12 @@ def cross_validate(regressor, subjects):
 
 print("Correlation of the predicted and the true trait, on simulated recordings")
 model = HMM(2, Autoregressive(order=1), max_iter=30)
-complete = [Recordings(own) for own in sessions]
+complete = [Recordings(subject) for subject in sessions]
 print(f"{cross_validate(FisherRegressor(model, random_state=0), complete):.2f}  autoregressive HMM")
 
 with_gaps = [
-    Recordings(np.where(rng.random((N_STEPS, 1)) < 0.05, np.nan, signal) for signal in own)
-    for own in sessions
+    Recordings(np.where(rng.random((N_STEPS, 1)) < 0.05, np.nan, signal) for signal in subject)
+    for subject in sessions
 ]
 regressor = FisherRegressor(allow_nan=True, n_members=12, random_state=0)
 print(f"{cross_validate(regressor, with_gaps):.2f}  a small default ensemble, 5% of frames missing")

@@ -25,7 +25,8 @@ def recording(subject):
 data = read(pd.concat(map(recording, "abc"), ignore_index=True), window=50, stride=25)
 classifier = FisherClassifier(n_members=12, random_state=0)
 classifier.fit(data.items, data.labels, groups=data.groups)
-new = read(day := recording("d"), layout=data.layout, stride=50, timeline=True)
+day = recording("d")
+new = read(day, layout=data.layout, stride=50, timeline=True)
 timeline = pd.DataFrame(new.timeline).assign(label=classifier.predict(new.items))
 print(timeline[::5].to_string(index=False))
 print(f"{np.mean(timeline.label.to_numpy() == day.activity[::50]):.3f}  of a new timeline is right")
@@ -37,7 +38,7 @@ faults = np.array(
 marks = pd.DataFrame(rng.integers(2, size=(60, 2)), columns=["whine", "knock"])
 with tempfile.TemporaryDirectory() as folder:
     paths = [Path(folder, f"{number}.flac") for number in range(len(marks))]
-    for path, own in zip(paths, marks.to_numpy(), strict=True):
-        soundfile.write(path, 0.02 * (rng.normal(size=4000) + own @ faults), 8000)
+    for path, present in zip(paths, marks.to_numpy(), strict=True):
+        soundfile.write(path, 0.02 * (rng.normal(size=4000) + present @ faults), 8000)
     classifier = FisherClassifier(n_members=12, random_state=0).fit(paths[:40], marks[:40])
     print(f"{classifier.score(paths[40:], marks[40:]):.3f}  of new sounds have both labels right")

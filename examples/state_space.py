@@ -24,20 +24,18 @@ class StateSpace(JaxModel):
         return {"dynamics": [[0.5, -0.3], [0.3, 0.5]], "log_variance": noise}
 
     def _log_density(self, params, item):
-        dynamics, noise = params["dynamics"], jax.tree.map(jnp.exp, params["log_variance"])
+        dynamics = params["dynamics"]
+        noise = jax.tree.map(jnp.exp, params["log_variance"])
 
         def step(belief, x):
             mean, covariance = belief
             variance = covariance[0, 0] + noise["observation"]
-            gain, term = covariance[0] / variance, norm.logpdf(x, mean[0], jnp.sqrt(variance))
-            mean, covariance = (
-                mean + gain * (x - mean[0]),
-                covariance - jnp.outer(gain, covariance[0]),
-            )
-            return (
-                dynamics @ mean,
-                dynamics @ covariance @ dynamics.T + jnp.diag(noise["state"]),
-            ), term
+            log_density = norm.logpdf(x, mean[0], jnp.sqrt(variance))
+            gain = covariance[0] / variance
+            mean = mean + gain * (x - mean[0])
+            covariance = covariance - jnp.outer(gain, covariance[0])
+            covariance = dynamics @ covariance @ dynamics.T + jnp.diag(noise["state"])
+            return (dynamics @ mean, covariance), log_density
 
         return jax.lax.scan(step, (jnp.zeros(2), jnp.diag(noise["state"])), item)[1]
 

@@ -40,4 +40,4 @@ print(f"{accuracy:.3f}  accuracy on patches from the other half of each photogra
 
 nearest = np.argsort(-new @ known.T, axis=1)[:, :10]
 precision = np.mean(train_labels[nearest] == test_labels[:, None])
-print(f"{precision:.3f}  share of the ten nearest patches that show the same texture")
+print(f"{precision:.3f}  fraction of the ten nearest patches that show the same texture")
