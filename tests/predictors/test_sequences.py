@@ -136,7 +136,7 @@ def test_mutagenesis_of_a_regression_on_proteins():
 def test_a_model_with_another_alphabet_is_fitted_without_motifs(alphabet, end):
     """One reads a gap, which no motif has. The other lacks residues that scrambling draws."""
     sequences, labels = planted(["WHEYCKDF", ""], 20, letters="CDEFHKLMNWY", length=10, flip=False)
-    sequences = [sequence + end for sequence in sequences]
+    sequences[0] += end
     model = fk.HMM(2, alphabet=list(alphabet))
     classifier = fk.FisherClassifier(model, random_state=0).fit(sequences, labels)
     assert classifier.alphabet_.name == "protein"
