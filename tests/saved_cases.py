@@ -19,7 +19,6 @@ import fisherkernel as fk
 from fisherkernel import emissions, views
 from fisherkernel.audio import MFCC
 from fisherkernel.image import DenseSIFT, LocalColours, SpatialPyramid
-from fisherkernel.io.saving.legacy import ProfileOdds
 
 LABELS = np.array(["NA", "01", "é"] * 4)
 # Formulas and not draws, so that the items stay the same whatever numpy's generators do.
@@ -94,16 +93,13 @@ def default_cases():
     """A default predictor for every kind of item."""
     tokens = [[f"w{code}" for code in item.ravel()] for item in COUNTS]
     kinds = {"series": SERIES, "symbols": DNA, "protein": PROTEINS, "descriptors": SERIES}
-    given = [*kinds.items(), ("symbols", tokens), ("images", PICTURES)]
-    return {
-        f"default {index}": (
-            predictor(kind=kind, n_members=5, random_state=0),
-            items,
-            LABELS if predictor is fk.FisherClassifier else np.arange(12.0),
-        )
-        for index, (kind, items) in enumerate(given)
-        for predictor in [(fk.FisherClassifier, fk.FisherRegressor)[index == 3]]
-    }
+    collections = [*kinds.items(), ("symbols", tokens), ("images", PICTURES)]
+    cases = {}
+    for index, (kind, items) in enumerate(collections):
+        predictor = fk.FisherRegressor if kind == "descriptors" else fk.FisherClassifier
+        y = np.arange(12.0) if kind == "descriptors" else LABELS
+        cases[f"default {index}"] = predictor(kind=kind, n_members=5, random_state=0), items, y
+    return cases
 
 
 def newer_cases():
@@ -123,11 +119,11 @@ def newer_cases():
 
 
 def residue_cases():
-    """Motifs, a library, and the log-odds that protein classifiers of version 1 hold."""
+    """Motifs and a library."""
     profiles = [fk.ProfileHMM.from_sequence(seed) for seed in ("MKVLAW", "GHPYTN")]
-    members = [fk.ProfileLibrary(profiles, scores=True), ProfileOdds(profiles)]
-    bound = [own[:10] + "TGACCTCA" + own[10:] for own in DNA]
-    reads = [own[cut:] + own[:cut] for own in [*bound, *DNA] for cut in (0, 3)]
+    members = [fk.ProfileLibrary(profiles, scores=True)]
+    bound = [read[:10] + "TGACCTCA" + read[10:] for read in DNA]
+    reads = [read[cut:] + read[:cut] for read in [*bound, *DNA] for cut in (0, 3)]
     motifs = fk.FisherClassifier(fk.HMM(1, emissions.Categorical(1)), 0)
     return {
         "library": (fk.FisherEnsemble(members), PROTEINS, None),
@@ -186,8 +182,10 @@ def output_of(estimator, items):
 
 
 def write_fixture(cases, path):
-    fitted = {name: (own.fit(items, y), items) for name, (own, items, y) in cases.items()}
-    fk.save({name: (own, output_of(own, items)) for name, (own, items) in fitted.items()}, path)
+    fitted = {}
+    for name, (estimator, items, y) in cases.items():
+        fitted[name] = estimator.fit(items, y), output_of(estimator, items)
+    fk.save(fitted, path)
 
 
 if __name__ == "__main__":

@@ -7,12 +7,15 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
+from .._utils.errors import InputError, message_parts
 from .._utils.files import FilePath, draft_of
 
+_DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error, zipfile.BadZipFile, NotImplementedError)
 
-class FileError(ValueError):
+
+class FileError(InputError):
     """A fault in a file, whose message starts with the file's name."""
 
 
@@ -43,22 +46,16 @@ def naming(path: FilePath) -> Iterator[None]:
         raise
     except UnicodeDecodeError:
         raise FileError(f"{path}: this is not UTF-8 text; save it as UTF-8.") from None
-    except (
-        EOFError,
-        gzip.BadGzipFile,
-        zlib.error,
-        zipfile.BadZipFile,
-        NotImplementedError,
-    ) as error:
+    except _DAMAGE as error:
         raise FileError(f"{path}: the file is truncated or damaged ({error}).") from error
     except (ValueError, csv.Error) as error:
-        raise FileError(f"{path}: {error}") from error
+        raise FileError(f"{path}: ", *message_parts(error)) from error
 
 
 @contextmanager
-def replacing(path: FilePath, mode: str = "wb") -> Iterator[Any]:
+def replacing(path: FilePath, mode: str = "wb") -> Iterator[IO[Any]]:
     """Write to a new file that takes the place of `path` only once it is complete."""
-    options: Any = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
+    options: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
     if Path(path).exists() and not Path(path).is_file():
         with open(path, mode, **options) as stream:
             yield stream

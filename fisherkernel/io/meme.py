@@ -22,9 +22,9 @@ def meme_lines(motifs: Sequence[Motif], both_strands: bool) -> Iterator[str]:
     if len(letters) == 4:
         yield from ("strands: + -" if both_strands else "strands: +", "")
     yield "Background letter frequencies"
-    yield " ".join(f"{one} {share:.6f}" for one, share in zip(letters, background, strict=True))
+    yield " ".join(f"{letter} {p:.6f}" for letter, p in zip(letters, background, strict=True))
     for rank, motif in enumerate(motifs, 1):
         yield from ("", f"MOTIF {rank}-{motif.consensus} {_second_name(motif)}")
         sizes = f"alength= {len(letters)} w= {len(motif.matrix)} nsites= {motif.n_sites}"
         yield f"letter-probability matrix: {sizes}"
-        yield from (" ".join(f"{share:.6f}" for share in row) for row in motif.matrix)
+        yield from (" ".join(f"{probability:.6f}" for probability in row) for row in motif.matrix)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._utils.errors import InputError
 from .._utils.types import Array
 from . import structure
 from .draft import Draft
@@ -11,8 +12,8 @@ from .item_ids import item_columns, refuse_hidden_id, stacking_column
 from .layout import Layout
 from .names import could_be_measured, hints_at, role_of, with_role, words
 from .rows import Rows, in_time_order, joint_times
-from .spelling import listed, natural_order
-from .structure import comes_in_runs, is_constant_within, n_runs, n_ties, n_values, repeats
+from .spelling import input_error, listed, natural_order
+from .structure import comes_in_runs, is_constant_within, n_ties, repeats, rises_and_falls
 from .times import is_clock
 
 _CONSTANT = "constant within each item"
@@ -29,7 +30,7 @@ def long_layout(draft: Draft, named_ids: list[str]) -> Layout:
         ids = []
     else:
         ids = list(chosen.ids or item_columns(draft, named_ids, stacking, times))
-    draft.choose(ids=tuple(ids))
+    draft.choose("ids", ids)
     draft.free = [name for name in draft.free if name != stacked_by]
     items = Rows.in_file_order(table.key(ids))
     rows = Rows.in_file_order(table.key(ids + stacking)) if stacking else items
@@ -41,7 +42,7 @@ def long_layout(draft: Draft, named_ids: list[str]) -> Layout:
         refuse_hidden_id(draft, ids + stacking, _times(draft, draft.choices.time))
     values = list(chosen.values or _value_columns(draft, items, rows))
     symbolic = len(values) == 1 and table.kind(values[0]) == "text"
-    kinds = sorted(set(table.text(stacked_by)) - {""}, key=natural_order) if stacked_by else []
+    kinds = sorted(set(table.distinct(stacked_by)) - {""}, key=natural_order) if stacked_by else []
     return draft.layout(
         "long", values=values, symbolic=symbolic, stacked_by=stacked_by, stacked=kinds
     )
@@ -52,12 +53,12 @@ def _times(draft: Draft, names: Sequence[str]) -> Array:
 
 
 def _settle_time(draft: Draft, named: list[str], rows: Rows) -> None:
-    ids = draft.choices.ids or ()
-    draft.choose(time=tuple(_checked_times(draft, named, rows) or _hinted_time(draft, rows)))
-    if not draft.choices.time and n_runs(rows.key) > n_values(rows.key):
-        raise ValueError(
-            f"the rows of one {listed(ids)} are scattered, and no column orders them. Name it "
-            "with --time-column, or give --time-column none to keep the order of the file."
+    draft.choose("time", _checked_times(draft, named, rows) or _hinted_time(draft, rows))
+    if not draft.choices.time and structure.is_scattered(rows.key):
+        ids = listed(draft.choices.ids or ())
+        raise input_error(
+            f"the rows of one {ids} are scattered, and no column orders them.",
+            "Name it with {time_column}, or give {time_column=none} to keep the order of the file.",
         )
 
 
@@ -77,13 +78,12 @@ def _checked_times(draft: Draft, names: list[str], rows: Rows) -> list[str]:
     """A column `t` or `step` may be a temperature or a count, which must not reorder steps."""
     table = draft.table
     names = [name for name in names if not is_constant_within(table, name, rows)]
-    for name in names[-1:]:
-        if could_be_measured(name) and table.kind(name) == "number":
-            values = table.numbers(name)
-            if _rises_and_falls(values, rows):
-                on_a_grid = repeats(table, name) and not n_ties(rows.key, values)
-                if not (on_a_grid or structure.counts_rows(values, [rows])):
-                    raise _time_or_value(name)
+    if names and could_be_measured(names[-1]) and table.kind(names[-1]) == "number":
+        values = table.numbers(names[-1])
+        if rises_and_falls(rows.changes(values)):
+            on_a_grid = repeats(table, names[-1]) and not n_ties(rows.key, values)
+            if not (on_a_grid or structure.counts_rows(values, [rows])):
+                raise _time_or_value(names[-1])
     return names
 
 
@@ -95,19 +95,21 @@ def _hinted_time(draft: Draft, rows: Rows) -> list[str]:
         return dates
     for name in dates:
         if not structure.never_falls(_times(draft, [name]), rows):
-            raise ValueError(f"{listed(dates)} could be the time; give --time-column, or none.")
-    for name in draft.hinted("time") if not dates else ():
+            raise input_error(f"{listed(dates)} could be the time;", "give {time_column}, or none.")
+    if dates:
+        return dates[:1]
+    for name in draft.hinted("time"):
         if table.kind(name) == "number" and not is_constant_within(table, name, rows):
             values = table.numbers(name)
             if structure.counts_rows(values, [rows]) or structure.moves_one_way(values, rows):
                 return [name]
-    return dates[:1]
+    return []
 
 
-def _time_or_value(name: str) -> ValueError:
-    return ValueError(
-        f"the column {name!r} could be the time, a measurement or neither. Name it with "
-        "--time-column or --skip-column, or list the channels with --column."
+def _time_or_value(name: str) -> InputError:
+    return input_error(
+        f"the column {name!r} could be the time, a measurement or neither.",
+        "Name it with {time_column} or {skip_columns}, or list the channels with {columns}.",
     )
 
 
@@ -115,13 +117,14 @@ def _settle_group(draft: Draft) -> None:
     ids = list(draft.choices.ids or ())
     if draft.choices.group is None and len(ids) > 1 and not with_role(draft.free + ids, "group"):
         # The sessions of one id belong together.
-        draft.choose(group=tuple(name for name in ids if words(name) == ("id",)))
+        draft.choose("group", [name for name in ids if words(name) == ("id",)])
     draft.settle_group()
 
 
 def _value_columns(draft: Draft, items: Rows, rows: Rows) -> list[str]:
     table, time = draft.table, draft.choices.time
-    if len(numeric := draft.unnamed("number")) == draft.known.n_channels:
+    numeric = draft.unnamed("number")
+    if len(numeric) == draft.known.n_channels:
         return numeric
     orders = [rows]
     if time:
@@ -142,21 +145,23 @@ def _value_columns(draft: Draft, items: Rows, rows: Rows) -> list[str]:
         draft.skip(name, _CONSTANT)
     if not numeric and len(symbols or text) == 1:
         return symbols or text
-    for name in symbols if numeric else ():
-        if hints_at(name, "label") and comes_in_runs(table.coded(name)[0]):
-            options = " ".join(f"--id-column {n}" for n in [*(draft.choices.ids or ()), name])
-            raise ValueError(
-                f"the label {name!r} changes within an id. To cut windows, give --window; "
-                f"for an item of each, give {options}; or name the channels with --column."
+    for name in symbols:
+        if numeric and hints_at(name, "label") and comes_in_runs(table.coded(name)[0]):
+            raise input_error(
+                f"the label {name!r} changes within an id.",
+                "To cut windows, give {window}; for an item of each, give {id_column}; or name the "
+                "channels with {columns}.",
+                id_column=[*(draft.choices.ids or ()), name],
             )
     if text:
-        raise ValueError(
+        raise input_error(
             f"it is unclear which of {listed([*(symbols or text), *numeric])} hold the values: "
-            "one column of symbols, or channels of numbers. Name them with --column, and a "
-            "label with --label-column."
+            "one column of symbols, or channels of numbers.",
+            "Name them with {columns}, and a label with {label_column}.",
         )
     reasons = "".join(f"; {name!r}: {why}" for name, why in list(draft.skipped.items())[:8])
-    raise ValueError(f"no column is left to hold the values{reasons}. Name them with --column.")
+    cause = f"no column is left to hold the values{reasons}."
+    raise input_error(cause, "Name them with {columns}.")
 
 
 def _is_idle(draft: Draft, name: str, items: Rows) -> bool:
@@ -183,10 +188,10 @@ def _why_no_value(draft: Draft, name: str, items: Rows, orders: list[Rows]) -> s
         return _CONSTANT
     if table.kind(name) == "date":
         return "dates"
-    if role is None and _ends_in_id(name):
-        role = "id" if table.kind(name) == "number" else None
-    doubtful = role in (None, "index") or could_be_measured(name) or not draft.choices.time
-    if table.kind(name) == "number" and doubtful:
+    if role is None and _ends_in_id(name) and table.kind(name) == "number":
+        role = "id"
+    uncertain = role in (None, "index") or could_be_measured(name) or not draft.choices.time
+    if table.kind(name) == "number" and uncertain:
         values = table.numbers(name)
         if structure.counts_rows(values, orders):
             # Out of order, it may hold the true order, or it may count down to the end.
@@ -195,7 +200,7 @@ def _why_no_value(draft: Draft, name: str, items: Rows, orders: list[Rows]) -> s
             raise _time_or_value(name)
         if role is None:
             _require_measurement(name, values, items, orders)
-        elif could_be_measured(name) and _rises_and_falls(values, orders[-1]):
+        elif could_be_measured(name) and rises_and_falls(orders[-1].changes(values)):
             return None
     return role and f"named as {'an' if role[0] == 'i' else 'a'} {role}"
 
@@ -204,12 +209,8 @@ def _require_measurement(name: str, values: Array, items: Rows, orders: list[Row
     if any(structure.moves_one_way(values, rows) for rows in orders):
         raise _time_or_value(name)
     if structure.is_nearly_constant(values, items):
-        raise ValueError(
+        raise input_error(
             f"the column {name!r} is constant within nearly every item, so it may be no "
-            "measurement. Name it with --skip-column, or list the channels with --column."
+            "measurement.",
+            "Name it with {skip_columns}, or list the channels with {columns}.",
         )
-
-
-def _rises_and_falls(values: Array, rows: Rows) -> bool:
-    changes = rows.changes(values)
-    return bool((changes < 0).any() and (changes > 0).any())

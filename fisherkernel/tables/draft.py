@@ -1,34 +1,36 @@
 """A layout in the making: the roles that are given so far, and the columns that are left."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from .._utils.errors import InputError, Setting
 from .._utils.types import Array
 from .layout import NONE, REST, SOURCE, Choices, Layout
 from .names import Numbered, find_numbered, hints_at, role_of, with_role
 from .rows import Rows
-from .spelling import listed
-from .structure import is_constant_within, n_runs, n_ties, n_values, repeats
+from .spelling import input_error, listed
+from .structure import divide_alike, is_constant_within, n_runs, n_ties, repeats
 from .table import Table
 
 
 def resolve(table: Table, choices: Choices) -> Choices:
-    """The choices under the columns' own names."""
+    """The choices under the columns' exact names."""
 
-    def own(names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+    def exact(names: tuple[str, ...] | None) -> tuple[str, ...] | None:
         if names is not None and [name.lower() for name in names] == [NONE]:
-            return (found,) if (found := table.get(NONE)) else ()
+            return (table.find(NONE),) if table.get(NONE) else ()
         return names and tuple(dict.fromkeys(map(table.find, names)))
 
     roles = ("ids", "time", "label", "group", "values", "skipped")
-    changes: Any = {role: own(getattr(choices, role)) for role in roles}
-    found = replace(choices, **changes)
-    for name in set(found.label or ()) & set(found.values or ()):
-        raise ValueError(f"the column {name!r} cannot be both the label and a value.")
-    for name in set(found.skipped or ()) & set(replace(found, skipped=None).names):
-        raise ValueError(f"the column {name!r} cannot be both skipped and used.")
-    return found
+    changes: dict[str, Any] = {role: exact(getattr(choices, role)) for role in roles}
+    chosen = replace(choices, **changes)
+    if both := set(chosen.label or ()) & set(chosen.values or ()):
+        raise ValueError(f"the column {min(both)!r} cannot be both the label and a value.")
+    if both := set(chosen.skipped or ()) & set(replace(chosen, skipped=None).names):
+        raise ValueError(f"the column {min(both)!r} cannot be both skipped and used.")
+    return chosen
 
 
 class Draft:
@@ -45,9 +47,10 @@ class Draft:
         self.empty = [name for name in table.names if name in empty - taken]
         self.free = [name for name in table.names if name not in taken and name not in empty]
 
-    def choose(self, **roles: tuple[str, ...]) -> None:
-        changes: Any = roles
-        self.choices = replace(self.choices, **changes)
+    def choose(self, role: str, names: Iterable[str]) -> None:
+        """Give columns a role, which is a field of `Choices`."""
+        change: dict[str, Any] = {role: tuple(names)}
+        self.choices = replace(self.choices, **change)
         taken = set(self.choices.names)
         self.free = [name for name in self.free if name not in taken]
 
@@ -95,54 +98,48 @@ class Draft:
         if not self.table.header:
             return None
         names = self.choices.values or self.unnamed("number", "text")
-        found = find_numbered([*names, *self.empty * (self.choices.values is None)])
-        return found or find_numbered(list(names))
+        padding = self.empty if self.choices.values is None else []
+        return find_numbered([*names, *padding]) or find_numbered(list(names))
 
     def settle_label(self, rows: Rows | None, use_hints: bool = True) -> None:
         """Find the label by its name. `rows` gathers the steps of a long table."""
         if self.choices.label is not None:
             return
-        found = self.named("label")
-        if not found and use_hints:
+        names = self.named("label")
+        if not names and use_hints:
             steps = set(self.numbered.names if self.numbered else ())
             names = [*self.hinted("label"), *(self.choices.ids or ())]
-            found = [name for name in names if hints_at(name, "label") and name not in steps]
-            found = [n for n in found if rows is None or is_constant_within(self.table, n, rows)]
-            found = [n for n in found if not self.choices.window or self._is_in_stretches(n)]
-            found = found if self._agree(found) else []
+            names = [name for name in names if hints_at(name, "label") and name not in steps]
+            names = [n for n in names if rows is None or is_constant_within(self.table, n, rows)]
+            names = [n for n in names if not self.choices.window or self._is_in_segments(n)]
+            names = names if divide_alike(self.table, names) else []
         if rows is not None:
-            found = [n for n in found if is_constant_within(self.table, n, rows)] or found
-        if not self._agree(found):
-            raise ValueError(
-                f"each of {listed(found)} could be the label; say which with --label-column."
-            )
-        self.choose(label=tuple(found[:1]))
+            names = [n for n in names if is_constant_within(self.table, n, rows)] or names
+        if not divide_alike(self.table, names):
+            cause = f"each of {listed(names)} could be the label;"
+            raise input_error(cause, "say which with {label_column}.")
+        self.choose("label", names[:1])
 
-    def _is_in_stretches(self, name: str) -> bool:
+    def _is_in_segments(self, name: str) -> bool:
         """Whether a column such as `y` could label the steps, and is no measurement."""
-        if self.table.kind(name) != "number":
+        table = self.table
+        if table.kind(name) != "number":
             return True
-        return repeats(self.table, name) and 10 * n_runs(self.table.coded(name)[0]) < len(
-            self.table
-        )
-
-    def _agree(self, names: list[str]) -> bool:
-        """Whether the columns divide the rows alike, as a class's name and number do."""
-        joint = n_values(self.table.key(names))
-        return all(self.table.n_distinct(name) == joint for name in names)
+        return repeats(table, name) and 10 * n_runs(table.coded(name)[0]) < len(table)
 
     def settle_group(self) -> None:
         if self.choices.group is None:
-            found = with_role([*self.free, *(self.choices.ids or ())], "group")
-            self.choose(group=tuple(name for name in found if (name,) != self.choices.label)[:1])
+            names = with_role([*self.free, *(self.choices.ids or ())], "group")
+            self.choose("group", [name for name in names if (name,) != self.choices.label][:1])
 
-    def layout(self, form: str, **fields: Any) -> Layout:
-        """The finished layout. Whatever is still free is skipped."""
+    def layout(self, form: str, used: Iterable[str] = (), **fields: Any) -> Layout:
+        """The finished layout. A free column is skipped, unless it is `used` or a value."""
         chosen = self.choices
         if chosen.date_format and not chosen.time:
-            raise ValueError("--date-format does not apply, since no column orders the steps.")
+            reason = " does not apply, since no column orders the steps."
+            raise InputError(Setting("date_format"), reason)
         unused = "not chosen" if chosen.values else "not among the values"
-        used = {*fields.pop("used", ()), *fields.get("values", ())}
+        used = {*used, *fields.get("values", ())}
         rest = {name: unused for name in self.free if name not in used}
         empty = {name: "empty" for name in self.empty if name not in used and name}
         return Layout(

@@ -18,8 +18,8 @@ def table_of(frame: pd.DataFrame, choices: Choices) -> tuple[Table, Choices]:
     if len(levels) > 1 and choices.ids is None and _is_panel(frame, levels):
         time = (levels[-1],) if choices.time is None else choices.time
         choices = replace(choices, ids=tuple(levels[:-1]), time=time)
-    elif len(levels) == 1 and role_of(levels[0]) == "index":
-        flat = flat.rename(columns={levels[0]: ""}) if "" not in flat.columns else flat
+    elif len(levels) == 1 and role_of(levels[0]) == "index" and "" not in flat.columns:
+        flat = flat.rename(columns={levels[0]: ""})
     return Table(flat), choices
 
 
@@ -36,10 +36,10 @@ def flattened(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     if isinstance(frame.columns, pd.MultiIndex):
         frame = frame.set_axis([" ".join(map(str, name)) for name in frame.columns], axis=1)
     index = frame.index
-    if index.nlevels == 1 and index.name is None and index.dtype.kind not in "mM":
-        return frame, []
     names = [f"level_{n}" if name is None else str(name) for n, name in enumerate(index.names)]
     if index.nlevels == 1 and index.name is None:
+        if index.dtype.kind not in "mM":
+            return frame, []
         names = ["time"]
     columns = {name: index.get_level_values(level) for level, name in enumerate(names)}
     new = {name: values for name, values in columns.items() if name not in frame.columns}
@@ -54,22 +54,21 @@ def joined_frames(frames: Sequence[pd.DataFrame], first: int = 0) -> Table:
 
 def joined(tables: Sequence[Table], names: Sequence[str]) -> Table:
     """One long table from a table for each item, with the columns matched by name."""
-    model = tables[0]
+    first = tables[0]
     frames = []
     for table, name in zip(tables, names, strict=True):
         if not len(table):
             raise ValueError(f"{name} has no rows.")
-        own = {plain_name(column) for column in table.names}
-        if own != {plain_name(column) for column in model.names}:
+        if set(map(plain_name, table.names)) != set(map(plain_name, first.names)):
             raise ValueError(
                 f"{name} has the columns {listed(table.names)}, but {names[0]} has "
-                f"{listed(model.names)}."
+                f"{listed(first.names)}."
             )
-        same = table.names == model.names
-        frames.append(table.frame if same else table.frame.rename(columns=model.find))
+        same = table.names == first.names
+        frames.append(table.frame if same else table.frame.rename(columns=first.find))
     frame = pd.concat(frames)
     sources = pd.Categorical.from_codes(
         np.repeat(np.arange(len(tables)), [len(table) for table in tables]), list(names)
     )
     frame = pd.concat([frame, pd.DataFrame({SOURCE: sources}, frame.index)], axis=1)
-    return Table(frame, model.header, model.from_file)
+    return Table(frame, first.header, first.from_file)

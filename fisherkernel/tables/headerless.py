@@ -3,11 +3,13 @@
 import re
 
 import numpy as np
+import pandas as pd
 
+from .._utils.errors import InputError, Setting
 from . import structure
 from .by_item import bookkeeping_among, holds_sequences
 from .draft import Draft
-from .spelling import as_labels, listed
+from .spelling import as_labels, input_error, listed
 from .table import Table
 
 _NO_HEADER = "there is no header"
@@ -19,28 +21,27 @@ def name_rows(draft: Draft) -> None:
     text = draft.unnamed("text")
     letters = len(text) > 3 and len(text) >= len(draft.free) - 2
     if letters:
-        text = [name for name in text if table.frame[name].astype(str).str.len().max() > 1]
+        text = [name for name in text if _lengths(table, name).max() > 1]
         text = text if len(text) <= 2 else []
     elif text and draft.choices.values is None and _is_sequence_table(draft, text):
-        draft.choose(values=(max(text, key=lambda name: _mean_length(table, name)),))
+        draft.choose("values", [max(text, key=lambda name: _lengths(table, name).mean())])
         text = list(draft.free)
     for name in text:
         _name_text(draft, name)
     if draft.choices.values is not None or letters:
         return
-    # Format 1 took every column but the label for a step, and so must its models.
-    checked = draft.known.form != "unrecorded"
-    if checked and draft.choices.ids is None and draft.free and _numbers_rows(table, draft.free):
-        draft.choose(ids=(draft.free[0],))
-    if draft.choices.label is None and len(names := draft.unnamed("number")) > 1:
-        draft.choose(label=_numeric_label(draft, names))
-    for name in (
-        bookkeeping_among(table, draft.unnamed("number"))[:1] if checked and draft.free else ()
-    ):
-        raise ValueError(
-            f"{_NO_HEADER}, and column {name} looks like an id, a time or a label. Give its "
-            "number to --id-column, --time-column, --label-column, --group-column or "
-            "--skip-column, or list the values with --column."
+    checked = not draft.known.keeps_counters
+    if checked and draft.choices.ids is None and _numbers_rows(table, draft.free):
+        draft.choose("ids", draft.free[:1])
+    names = draft.unnamed("number")
+    if draft.choices.label is None and len(names) > 1:
+        draft.choose("label", _numeric_label(draft, names))
+    suspects = bookkeeping_among(table, draft.unnamed("number")) if checked and draft.free else []
+    if suspects:
+        raise input_error(
+            f"{_NO_HEADER}, and column {suspects[0]} looks like an id, a time or a label.",
+            "Give its number to {id_column}, {time_column}, {label_column}, {group_column} or "
+            "{skip_columns}, or list the values with {columns}.",
         )
 
 
@@ -48,7 +49,7 @@ def name_label_of_steps(draft: Draft) -> None:
     """In a table with a row for each step, one column of text beside numbers is the label."""
     text = draft.unnamed("text")
     if draft.choices.label is None and len(text) == 1 and draft.unnamed("number"):
-        draft.choose(label=(text[0],))
+        draft.choose("label", text)
 
 
 def _is_sequence_table(draft: Draft, text: list[str]) -> bool:
@@ -56,8 +57,8 @@ def _is_sequence_table(draft: Draft, text: list[str]) -> bool:
     return few or any(holds_sequences(draft.table, name) for name in text)
 
 
-def _mean_length(table: Table, name: str) -> float:
-    return float(table.frame[name].astype(str).str.len().mean())
+def _lengths(table: Table, name: str) -> pd.Series:
+    return table.frame[name].astype(str).str.len()
 
 
 def _name_text(draft: Draft, name: str) -> None:
@@ -67,13 +68,13 @@ def _name_text(draft: Draft, name: str) -> None:
     known = _holds_classes(draft, name)
     is_label = known or fractions or table.n_distinct(name) < 0.75 * len(table)
     if is_label and chosen.label is None:
-        draft.choose(label=(name,))
+        draft.choose("label", [name])
     elif not is_label and chosen.ids is None:
-        draft.choose(ids=(name,))
+        draft.choose("ids", [name])
     elif chosen.label != () and chosen.ids != ():
-        raise ValueError(
-            f"{_NO_HEADER}, and the role of column {name} is unclear. Give its number to "
-            "--id-column, --label-column, --group-column or --skip-column."
+        raise input_error(
+            f"{_NO_HEADER}, and the role of column {name} is unclear.",
+            "Give its number to {id_column}, {label_column}, {group_column} or {skip_columns}.",
         )
 
 
@@ -89,31 +90,35 @@ def _holds_classes(draft: Draft, name: str) -> bool:
     return bool(classes) and set(as_labels(set(draft.table.text(name)))) <= set(as_labels(classes))
 
 
-def _numeric_label(draft: Draft, names: list[str]) -> tuple[str, ...]:
+def _numeric_label(draft: Draft, names: list[str]) -> list[str]:
     """The first or the last column, if it holds whole numbers that stand apart from the rest."""
     table = draft.table
     ends = {names[0]: names[1], names[-1]: names[-2]}
     whole = [name for name in ends if structure.is_whole(table.numbers(name))]
-    if len(known := [name for name in whole if _holds_classes(draft, name)]) == 1:
-        return (known[0],)
+    known = [name for name in whole if _holds_classes(draft, name)]
+    if len(known) == 1:
+        return known
     inner = table.matrix(names[1:-1] or [name for name in names if name not in whole] or names)
     if not structure.is_whole(inner[np.isfinite(inner)]):
         # Zeros that pad the end are no label, but a file may hold one class.
         whole = [name for name in whole if table.n_distinct(name) > 1] or whole
         if whole == names[-1:] and table.n_distinct(whole[0]) == 1:
-            return ()
+            return []
         if len(whole) < 2:
-            return tuple(whole)
+            return whole
     apart = [name for name in whole if _stands_apart(table, name, ends[name])]
     if len(apart) == 1:
-        return (apart[0],)
+        return apart
     if names[0] in whole and re.search(r"_(TRAIN|TEST)\b", table.file_name):
-        return (names[0],)
+        return names[:1]
     if not apart and not any(_could_be_classes(table, name) for name in whole):
-        return ()
-    raise ValueError(
-        f"{_NO_HEADER} to say which column is the label. Give --label-column with its number "
-        f"({listed(ends)}), or --label-column none."
+        return []
+    raise InputError(
+        f"{_NO_HEADER} to say which column is the label. Give ",
+        Setting("label_column"),
+        f" with its number ({listed(ends)}), or ",
+        Setting("label_column", "none"),
+        ".",
     )
 
 
@@ -126,8 +131,8 @@ def _stands_apart(table: Table, name: str, neighbour: str) -> bool:
     """Whether a column has a few values, where the one beside it has many or quite other ones."""
     if not structure.repeats(table, name) or table.n_distinct(name) == 1:
         return False
-    own, other = table.numbers(name), table.numbers(neighbour)
+    values, other = table.numbers(name), table.numbers(neighbour)
     other = other[np.isfinite(other)]
-    gapless = np.ptp(own) <= table.n_distinct(name) and abs(own.min()) <= 1
-    elsewhere = not len(other) or own.max() < other.min() or own.min() > other.max()
+    gapless = np.ptp(values) <= table.n_distinct(name) and abs(values.min()) <= 1
+    elsewhere = not len(other) or values.max() < other.min() or values.min() > other.max()
     return bool(gapless and (elsewhere or 3 * table.n_distinct(name) <= len(np.unique(other))))

@@ -1,15 +1,16 @@
-"""Give every column of a table a role, or stop and name the option that would."""
+"""Give every column of a table a role, or stop and name the setting that would."""
 
 from dataclasses import replace
 
+from .._utils.errors import InputError
 from . import by_item, headerless
 from .by_step import long_layout, named_times
 from .draft import Draft
 from .layout import REST, SOURCE, Choices, Layout, known_classes
 from .names import hints_at, role_of, with_role, words
 from .rows import Rows
-from .spelling import as_labels
-from .structure import comes_in_runs, counts_rows, is_constant_within, n_values, repeats
+from .spelling import as_labels, input_error
+from .structure import comes_in_runs, counts_rows, is_constant_within, repeats
 from .table import Table
 
 
@@ -17,10 +18,10 @@ def infer_layout(table: Table, choices: Choices, known: Layout | None = None) ->
     """The layout of a table. `known` is what a model that was not trained on one expects."""
     draft = Draft(table, choices, known or Layout())
     if SOURCE in table.names:
-        draft.choose(ids=(SOURCE,))
+        draft.choose("ids", [SOURCE])
     candidates = draft.choices.values or draft.free
     if nested := [name for name in candidates if table.kind(name) == "array"]:
-        return by_item.nested_layout(draft, nested)
+        return by_item.cell_layout(draft, "nested", nested)
     named_ids = _repeating_ids(draft)
     if _rows_are_steps(draft, named_ids):
         if not table.header:
@@ -29,7 +30,7 @@ def infer_layout(table: Table, choices: Choices, known: Layout | None = None) ->
     if not table.header:
         headerless.name_rows(draft)
     name = by_item.sequence_column(draft) if table.header or draft.choices.values else None
-    layout = by_item.sequence_layout(draft, name) if name else by_item.wide_layout(draft)
+    layout = by_item.cell_layout(draft, "sequence", [name]) if name else by_item.wide_layout(draft)
     if not table.header and layout.label:
         return replace(layout, classes=known_classes(as_labels(table.text(layout.label))))
     return layout
@@ -48,8 +49,8 @@ def _repeating_ids(draft: Draft) -> list[str]:
             return table.n_distinct(name) < len(table)
         # Without a time, `sample` or `seq` may well count the steps.
         counts = {"sample", "seq", "sequence"} & set(words(name)) or name in hinted
-        doubtful = counts and not timed and "id" not in words(name)
-        return comes_in_runs(table.coded(name)[0]) if doubtful else repeats(table, name)
+        uncertain = counts and not timed and "id" not in words(name)
+        return comes_in_runs(table.coded(name)[0]) if uncertain else repeats(table, name)
 
     return [name for name in [*draft.named("id"), *groups, *hinted] if could_be_id(name)]
 
@@ -67,7 +68,7 @@ def _rows_are_steps(draft: Draft, named_ids: list[str]) -> bool:
     if _has_sequences(draft, named_ids):
         return False
     if chosen.ids:
-        n_items = n_values(table.key(chosen.ids))
+        n_items = table.n_distinct(*chosen.ids)
         return 2 * n_items <= len(table) or (timed and not draft.numbered and n_items < len(table))
     if not table.header:
         return False
@@ -88,37 +89,32 @@ def _has_sequences(draft: Draft, named_ids: list[str]) -> bool:
     unnamed = [name for name in text if draft.choices.values or role_of(name) is None]
     if draft.named("sequence") and not draft.choices.values:
         return True
-    return any(not repeats(table, name) and _is_sequences(draft, name) for name in unnamed)
-
-
-def _is_sequences(draft: Draft, name: str) -> bool:
-    return hints_at(name, "sequence") or by_item.holds_sequences(draft.table, name)
+    varied = (name for name in unnamed if not repeats(table, name))
+    return any(hints_at(n, "sequence") or by_item.holds_sequences(table, n) for n in varied)
 
 
 def _names_rows(draft: Draft) -> bool:
     """Whether each row has an id of its own, other than a counter that any table could have."""
     ids = by_item.row_ids(draft)
     table = draft.table
-    if not ids or n_values(table.key(ids)) < len(table):
-        return False
-    return any(table.kind(name) == "text" for name in ids) and len(ids) == 1
+    return len(ids) == 1 and table.n_distinct(*ids) == len(table) and table.kind(ids[0]) == "text"
 
 
 def _measured_rows_are_steps(draft: Draft, named_ids: list[str], timed: bool) -> bool:
     """For columns such as x, y and z, which are channels unless something says otherwise."""
     if timed or set(named_ids) & set(draft.named("id")):
         return True
-    has_own_id = bool(ids := by_item.row_ids(draft)) and len(ids) == 1 and ids != [""]
-    if named_ids and not has_own_id:
+    table = draft.table
+    ids = by_item.row_ids(draft)
+    rows_have_ids = len(ids) == 1 and ids != [""]
+    if named_ids and not rows_have_ids:
         return True
     if named_ids and not _names_rows(draft):
         raise _steps_or_series(named_ids[0])
-    first = draft.table.names[0]
-    has_own_id |= first in draft.unnamed("text") and draft.table.n_distinct(first) == len(
-        draft.table
-    )
+    first = table.names[0]
+    rows_have_ids |= first in draft.unnamed("text") and table.n_distinct(first) == len(table)
     # A DataFrame with no ids is a matrix, as in scikit-learn.
-    if has_own_id or _names_rows(draft) or draft.choices.values or not draft.table.from_file:
+    if rows_have_ids or _names_rows(draft) or draft.choices.values or not table.from_file:
         return False
     raise _steps_or_series("NAME")
 
@@ -129,7 +125,7 @@ def _numbered_rows_are_steps(draft: Draft, named_ids: list[str], timed: bool) ->
     assert numbered is not None
     counted = timed and table.kind(named_times(draft)[-1]) == "number"
     ids = by_item.row_ids(draft)
-    rows_have_ids = bool(ids) and ids != [""] and n_values(table.key(ids)) == len(table)
+    rows_have_ids = bool(ids) and ids != [""] and table.n_distinct(*ids) == len(table)
     if rows_have_ids and (numbered.are_steps or not counted) and (len(ids) == 1 or not timed):
         if not numbered.are_steps and _could_number_steps(draft, ids, named_ids, timed):
             raise _steps_or_series(named_ids[0] if named_ids else "NAME")
@@ -173,9 +169,10 @@ def _hold_one_label(draft: Draft, ids: list[str]) -> bool:
     return bool(ids) and all(is_constant_within(draft.table, name, rows) for name in labels)
 
 
-def _steps_or_series(name: str) -> ValueError:
-    return ValueError(
-        "each row could be one step of several channels, or a whole series. For steps, name the "
-        f"column that tells the items apart, as in --id-column {name}; for series, give "
-        "--id-column none."
+def _steps_or_series(name: str) -> InputError:
+    return input_error(
+        "each row could be one step of several channels, or a whole series.",
+        "For steps, name the column that tells the items apart, as in {id_column}; for series, "
+        "give {id_column=none}.",
+        id_column=name,
     )

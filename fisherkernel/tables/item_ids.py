@@ -1,11 +1,12 @@
 """The columns that tell apart the items of a table that has a row for each step."""
 
+from .._utils.errors import InputError, Setting
 from .._utils.types import Array
 from .draft import Draft
 from .names import hints_at, role_of, words
 from .rows import Rows
-from .spelling import listed
-from .structure import comes_in_runs, n_runs, n_values, repeats
+from .spelling import input_error, listed
+from .structure import comes_in_runs, divide_alike, is_scattered, repeats
 
 
 def _parts_ties(draft: Draft, ids: list[str], name: str, times: Array | None) -> bool:
@@ -13,8 +14,8 @@ def _parts_ties(draft: Draft, ids: list[str], name: str, times: Array | None) ->
     ties = 0 if times is None else draft.n_ties(ids, times)
     if times is None or 10 * ties < len(times) or not repeats(draft.table, name):
         return False
-    finer = draft.table.key([*ids, name])
-    if 2 * n_values(finer) > len(finer) or n_values(finer) == n_values(draft.table.key(ids)):
+    n_finer = draft.table.n_distinct(*ids, name)
+    if 2 * n_finer > len(times) or n_finer == draft.table.n_distinct(*ids):
         return False
     return 100 * draft.n_ties([*ids, name], times) < ties
 
@@ -24,12 +25,15 @@ def _parts_blocks(draft: Draft, ids: list[str], name: str, whole_blocks: bool) -
 
     With `whole_blocks`, ids that are one block already are left as they are.
     """
-    if not repeats(draft.table, name):
+    table = draft.table
+    if not repeats(table, name) or (whole_blocks and not is_scattered(table.key(ids))):
         return False
-    key, finer = draft.table.key(ids), draft.table.key([*ids, name])
-    if n_values(finer) == n_values(key) or (whole_blocks and n_runs(key) == n_values(key)):
-        return False
-    return comes_in_runs(finer) and n_runs(finer) == n_values(finer)
+    return _divides(draft, ids, name) and _is_blocks(table.key([*ids, name]))
+
+
+def _divides(draft: Draft, ids: list[str], name: str) -> bool:
+    """Whether a column has several values within an id."""
+    return draft.table.n_distinct(*ids, name) > draft.table.n_distinct(*ids)
 
 
 def stacking_column(draft: Draft, ids: list[str], times: Array | None) -> str | None:
@@ -40,9 +44,8 @@ def stacking_column(draft: Draft, ids: list[str], times: Array | None) -> str | 
         others = [value for value in values if value != name and table.kind(value) == "number"]
         if not others or not repeats(table, name):
             continue
-        varies = n_values(table.key([*ids, name])) > n_values(table.key(ids))
         beside_value = table.kind(name) == "text" and any(hints_at(n, "value") for n in others)
-        if varies and (beside_value or _parts_ties(draft, ids, name, times)):
+        if _divides(draft, ids, name) and (beside_value or _parts_ties(draft, ids, name, times)):
             return name
     return None
 
@@ -56,44 +59,41 @@ def item_columns(
     ids = named[:1] or [_unnamed_id(draft, times)]
     says_id = role_of(ids[0]) == "id" and "id" in words(ids[0])
     pending = named[1:]
-    if pending and times is not None and (ties := draft.n_ties([*ids, *stacking], times)):
+    ties = draft.n_ties([*ids, *stacking], times) if pending and times is not None else 0
+    if ties and times is not None:
         # Three ids may part the ties together, though no two of them do.
-        long_enough = 2 * n_values(table.key([*named, *stacking])) <= len(table)
+        long_enough = 2 * table.n_distinct(*named, *stacking) <= len(table)
         if long_enough and 100 * draft.n_ties([*named, *stacking], times) < ties:
             ids, pending = named, []
     if pending and _is_blocks(table.key(named)) and not _is_blocks(table.key(ids)):
         ids, pending = named, []
     for name in pending:
-        if _parts_ties(draft, [*ids, *stacking], name, times) or _parts_blocks(
-            draft, ids, name, says_id
-        ):
+        parts_ties = _parts_ties(draft, [*ids, *stacking], name, times)
+        if parts_ties or _parts_blocks(draft, ids, name, says_id):
             ids = [*ids, name]
     refuse_hidden_id(draft, [*ids, *stacking], times)
     for name in reversed(ids):
         others = [other for other in ids if other != name]
-        if others and n_values(table.key(others)) == n_values(table.key(ids)):
+        if others and not _divides(draft, others, name):
             ids = others
-    return sorted(
-        ids, key=lambda name: (role_of(name) != "group", named.index(name) if named else 0)
-    )
+    # `ids` are in the order of `named`, which a stable sort keeps.
+    return sorted(ids, key=lambda name: role_of(name) != "group")
 
 
 def _is_blocks(key: Array) -> bool:
-    return comes_in_runs(key) and n_runs(key) == n_values(key)
+    return comes_in_runs(key) and not is_scattered(key)
 
 
 def _unnamed_id(draft: Draft, times: Array | None) -> str:
     """The one column, if there is one, within whose values no time repeats."""
     names = [name for name in draft.free if role_of(name) in (None, "index")]
-    found = [name for name in names if _parts_ties(draft, [], name, times)]
-    found = [name for name in found if not hints_at(name, "label")]
-    if found and len(found) < len(names) + len(draft.choices.values or ()):
-        joint = n_values(draft.table.key(found))
-        if all(draft.table.n_distinct(name) == joint for name in found):
-            return min(found)
-    raise ValueError(
-        "the table has a row for each step, but no id column to tell the items apart. Name it "
-        "with --id-column; if each row is a whole series, give --id-column none."
+    ids = [n for n in names if not hints_at(n, "label") and _parts_ties(draft, [], n, times)]
+    leaves_values = len(ids) < len(names) + len(draft.choices.values or ())
+    if ids and leaves_values and divide_alike(draft.table, ids):
+        return min(ids)
+    raise input_error(
+        "the table has a row for each step, but no id column to tell the items apart.",
+        "Name it with {id_column}; if each row is a whole series, give {id_column=none}.",
     )
 
 
@@ -102,7 +102,7 @@ def refuse_hidden_id(draft: Draft, ids: list[str], times: Array | None) -> None:
     names = names if len(names) + len(draft.choices.values or ()) > 1 else []
     named = [name for name in draft.named("id") if name not in ids]
     rows = Rows.in_file_order(draft.table.key(ids))
-    scattered = n_runs(rows.key) > n_values(rows.key)
+    scattered = is_scattered(rows.key)
     # A subject, unlike an id, often has several recordings.
     suspects = named + [n for n in names if role_of(ids[0]) != "id" and not hints_at(n, "label")]
     suspects = [name for name in suspects if repeats(draft.table, name)]
@@ -113,14 +113,14 @@ def refuse_hidden_id(draft: Draft, ids: list[str], times: Array | None) -> None:
             or (scattered and _parts_blocks(draft, ids, name, True))
             or (name in suspects and _takes_turns(draft, rows, ids, name))
         ):
-            options = " ".join(f"--id-column {own}" for own in [*ids, name])
-            raise ValueError(
+            raise InputError(
                 f"the column {name!r} seems to tell apart several items of one {listed(ids)}. "
-                f"If so, give {options}; if not, give that without {name}."
+                "If so, give ",
+                Setting("id_column", [*ids, name]),
+                f"; if not, give that without {name}.",
             )
 
 
 def _takes_turns(draft: Draft, rows: Rows, ids: list[str], name: str) -> bool:
     """Whether each item goes through the values of a column one after another."""
-    finer = draft.table.key([*ids, name])
-    return n_values(finer) > n_values(rows.key) and _is_blocks(finer[rows.order])
+    return _divides(draft, ids, name) and _is_blocks(draft.table.key([*ids, name])[rows.order])

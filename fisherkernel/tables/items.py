@@ -2,18 +2,18 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from .._utils.errors import InputError, Setting
 from .._utils.outputs import require_memory
-from .._utils.types import Array
+from .._utils.types import Array, Item
 from ..data.padding import without_padding
-from .courses import Course, courses_of
 from .layout import REST, SOURCE, Layout
 from .names import numbered_families
 from .rows import Rows, in_time_order
-from .spelling import as_labels, counted, is_missing, is_number, listed, refuse_repeats
+from .segments import Segments, segments_of
+from .spelling import as_labels, counted, input_error, is_missing, is_number, listed, refuse_repeats
 from .table import Table, parse_numbers
 
 
@@ -21,11 +21,11 @@ from .table import Table, parse_numbers
 class Cut:
     """Items in the order in which they first appear, with their ids, labels and groups."""
 
-    items: list[Any]
+    items: list[Item]
     ids: list[str]
     labels: Array | None
     groups: Array | None
-    courses: list[Course] | None = None
+    segments: list[Segments] | None = None
 
 
 def cut(table: Table, layout: Layout) -> Cut:
@@ -39,39 +39,35 @@ def cut(table: Table, layout: Layout) -> Cut:
             raise ValueError(
                 f"{table.place(row)} holds no sequence. Is it a note, or a wrapped line?"
             )
-    ids = _ids(table, layout.ids, np.arange(len(table))) or counted(len(table))
+    ids = table.ids(layout.ids) or counted(len(table))
     if table.header and table.from_file:
-        refuse_repeats(ids, "in a table that has a row for each item; see --id-column")
+        refuse_repeats(ids, "in a table that has a row for each item; see ", Setting("id_column"))
     labels = None if layout.label is None else as_labels(table.text(layout.label))
     groups = None if layout.group is None else table.text(layout.group).astype(str)
     return Cut(items, ids, labels, groups)
 
 
-def _ids(table: Table, names: list[str], rows: Array) -> list[str]:
-    return ["/".join(parts) for parts in zip(*(table.text(n, rows) for n in names), strict=True)]
-
-
-def _step_columns(table: Table, layout: Layout) -> list[list[str]]:
+def step_columns(table: Table, layout: Layout) -> list[list[str]]:
     """For each channel, the columns of its steps."""
     families = numbered_families(table.names) if layout.patterns else {}
     return [families[pattern] for pattern in layout.patterns] or [layout.values]
 
 
 def _series(table: Table, layout: Layout) -> list[Array]:
-    channels = [table.matrix(names) for names in _step_columns(table, layout)]
-    if len({own.shape for own in channels}) > 1:
+    channels = [table.matrix(names) for names in step_columns(table, layout)]
+    if len({channel.shape for channel in channels}) > 1:
         raise ValueError(f"the columns {listed(layout.patterns)} differ in their counts.")
-    rows: Any = np.ascontiguousarray(np.dstack(channels) if len(channels) > 1 else channels[0])
-    if REST in table.names:
-        before = set(table.names[: table.names.index(REST)])
-        at = sum(name in before for name in _step_columns(table, layout)[0])
-        pairs = zip(rows, table.frame[REST], strict=True)
-        rows = (np.concatenate([row[:at], rest, row[at:]]) for row, rest in pairs)
-    return list(map(without_padding, rows))
+    rows = np.ascontiguousarray(np.dstack(channels) if len(channels) > 1 else channels[0])
+    if REST not in table.names:
+        return list(map(without_padding, rows))
+    before = set(table.names[: table.names.index(REST)])
+    at = sum(name in before for name in step_columns(table, layout)[0])
+    pairs = zip(rows, table.frame[REST], strict=True)
+    return [without_padding(np.concatenate([row[:at], rest, row[at:]])) for row, rest in pairs]
 
 
-def _letters(table: Table, layout: Layout) -> list[Any]:
-    names = [name for own in _step_columns(table, layout) for name in own]
+def _letters(table: Table, layout: Layout) -> list[Item]:
+    names = [name for channel in step_columns(table, layout) for name in channel]
     rows = np.stack([table.text(name) for name in names], axis=1).tolist()
     for number, row in enumerate(rows):
         while row and not row[-1]:
@@ -82,28 +78,27 @@ def _letters(table: Table, layout: Layout) -> list[Any]:
     return ["".join(row) for row in rows] if single else rows
 
 
-def _sequences(table: Table, layout: Layout) -> list[Any]:
+def _sequences(table: Table, layout: Layout) -> list[Item]:
     """Strings of letters or, where cells hold spaces, lists of numbers or of words."""
     cells = table.text(layout.values[0]).tolist()
     if not table.from_file:
         return cells
-    pieces = [re.split(r"[\s;]+|,\s+", cell.strip("[] ")) for cell in cells]
-    pieces = [own[0].split(",") if len(own) == 1 else own for own in pieces]
-    several = 2 * sum(len(own) > 1 for own in pieces) > len(pieces)
-    if several and all(is_number(p) or is_missing(p) for own in pieces for p in own):
-        ends = np.cumsum([len(own) for own in pieces])
-        numbers = parse_numbers(
-            [piece for own in pieces for piece in own],
-            lambda index: table.place(int(np.searchsorted(ends, index, "right"))),
-        )
+    rows = [re.split(r"[\s;]+|,\s+", cell.strip("[] ")) for cell in cells]
+    rows = [row[0].split(",") if len(row) == 1 else row for row in rows]
+    pieces = [piece for row in rows for piece in row]
+    if _most_have_several(rows) and all(is_number(piece) or is_missing(piece) for piece in pieces):
+        ends = np.cumsum([len(row) for row in rows])
+        numbers = parse_numbers(pieces, lambda at: table.place(int(ends.searchsorted(at, "right"))))
         return list(map(without_padding, np.split(numbers, ends[:-1])))
-    words = [cell.split() for cell in cells]
-    if 2 * sum(len(own) > 1 for own in words) > len(words):
-        return words
-    return ["".join(own).rstrip("*") for own in words]
+    rows = [cell.split() for cell in cells]
+    return rows if _most_have_several(rows) else ["".join(row).rstrip("*") for row in rows]
 
 
-def _nested(table: Table, layout: Layout) -> list[Any]:
+def _most_have_several(rows: list[list[str]]) -> bool:
+    return 2 * sum(len(row) > 1 for row in rows) > len(rows)
+
+
+def _nested(table: Table, layout: Layout) -> list[Item]:
     columns = [table.frame[name].tolist() for name in layout.values]
     items = []
     for row, cells in enumerate(zip(*columns, strict=True)):
@@ -120,37 +115,40 @@ def _nested(table: Table, layout: Layout) -> list[Any]:
 
 def _by_step(table: Table, layout: Layout) -> Cut:
     for name in layout.ids:
-        codes, values = table.coded(name)
-        for code in np.flatnonzero(values.isna() | (values == ""))[:1]:
-            raise ValueError(f"{table.place(int((codes == code).argmax()))} has no id ({name}).")
+        values = table.coded(name)[1]
+        blank = values.isna() | (values == "")
+        if blank.any():
+            raise ValueError(f"{table.place_of_code(name, blank.argmax())} has no id ({name}).")
     rows = Rows.in_file_order(table.key(layout.ids))
-    ids = _ids(table, layout.ids, rows.order[rows.starts]) or counted(1)
+    ids = table.ids(layout.ids, rows.order[rows.starts]) or counted(1)
     labels = None if layout.window else _one_value(table, layout, layout.label, rows, ids)
     groups = _one_value(table, layout, layout.group, rows, ids)
     if layout.stacked_by and layout.window:
-        raise ValueError(f"--window needs a column for each channel; unstack {layout.stacked_by}.")
+        advice = f" needs a column for each channel; unstack {layout.stacked_by}."
+        raise InputError(Setting("window"), advice)
     if layout.stacked_by:
         return Cut(_unstacked(table, layout, rows), ids, labels, groups)
     if layout.time:
         rows = in_time_order(table, rows, layout.time, layout.date_format)[0]
-    courses = courses_of(table, layout, rows) if layout.window else None
-    if courses and layout.label:
-        labels = np.array([own.labels[0] for own in courses if own.labels is not None])
+    segments = segments_of(table, layout, rows) if layout.window else None
+    if segments and layout.label:
+        labels = np.array([parts.labels[0] for parts in segments if parts.labels is not None])
     if layout.symbolic:
         symbols = table.text(layout.values[0], rows.order)
-        for index in np.flatnonzero(symbols == "")[:1]:
-            raise ValueError(f"{table.place(rows.order[index])} has no {layout.values[0]}.")
-        items = [own.tolist() for own in np.split(symbols, rows.starts[1:])]
+        blank = rows.order[symbols == ""]
+        if len(blank):
+            raise ValueError(f"{table.place(blank[0])} has no {layout.values[0]}.")
+        items = [item.tolist() for item in np.split(symbols, rows.starts[1:])]
     else:
         values = _gathered(table, layout.values, rows.order)
         items = list(map(without_padding, np.split(values, rows.starts[1:])))
-    return Cut(items, ids, labels, groups, courses)
+    return Cut(items, ids, labels, groups, segments)
 
 
 def _gathered(table: Table, names: list[str], order: Array) -> Array:
     """(rows, channels), filled a column at a time so that the table is not copied twice."""
     columns = [table.numbers(name) for name in names]
-    dtype = np.float64 if table.from_file else np.result_type(*{own.dtype for own in columns})
+    dtype = np.float64 if table.from_file else np.result_type(*{c.dtype for c in columns})
     values = np.empty((len(order), len(names)), dtype)
     block = 1 << 14
     for first in range(0, len(order), block):
@@ -163,16 +161,17 @@ def _unstacked(table: Table, layout: Layout, items: Rows) -> list[Array]:
     """Items from rows that each hold one channel's value. A value that is absent is NaN."""
     name = layout.stacked_by or ""
     places = {kind: place for place, kind in enumerate(layout.stacked)}
-    codes, _ = table.coded(name)
-    kinds = table.text(name, np.unique(codes, return_index=True)[1])
-    channel = np.array([places.get(kind, -1) for kind in kinds])[codes]
-    for row in np.flatnonzero(channel < 0)[:1]:
+    channel_of_code = np.array([places.get(kind, -1) for kind in table.distinct(name)])
+    channel = channel_of_code[table.coded(name)[0]]
+    if (channel < 0).any():
+        row = int(channel.argmin())
         raise ValueError(f"{table.place(row)} has a {name} other than {listed(layout.stacked)}.")
     rows = Rows.in_file_order(table.key([*layout.ids, name]))
     if layout.time:
         rows, times = in_time_order(table, rows, layout.time, layout.date_format)
-        for row in rows.order[1:][rows.inside][rows.changes(times) == 0][:1]:
-            raise ValueError(f"{table.place(row)} repeats a time of its id and {name}.")
+        repeated = rows.order[1:][rows.inside][rows.changes(times) == 0]
+        if len(repeated):
+            raise ValueError(f"{table.place(repeated[0])} repeats a time of its id and {name}.")
     else:
         times = np.empty(len(table), np.int64)
         lengths = np.diff(rows.starts, append=len(table))
@@ -193,18 +192,19 @@ def _one_value(
     """Each item's label or group. It need stand in only one of the item's rows."""
     if name is None:
         return None
-    codes, _ = table.coded(name)
-    texts = table.text(name, np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1)))
+    texts = table.distinct(name)
     texts = as_labels(texts) if name == layout.label else texts.astype(str)
     distinct, merged = np.unique(np.r_[[""], texts], return_inverse=True)
-    own = merged[1:][codes[rows.order]]
-    highest = np.maximum.reduceat(own, rows.starts)
-    lowest = np.minimum.reduceat(np.where(own > 0, own, len(distinct)), rows.starts)
-    for item in np.flatnonzero(lowest < highest)[:1]:
-        options = " ".join(f"--id-column {own}" for own in [*layout.ids, name] if own != SOURCE)
-        raise ValueError(
+    ranks = merged[1:][table.coded(name)[0][rows.order]]
+    highest = np.maximum.reduceat(ranks, rows.starts)
+    lowest = np.minimum.reduceat(np.where(ranks > 0, ranks, len(distinct)), rows.starts)
+    if (lowest < highest).any():
+        item = (lowest < highest).argmax()
+        ending = "; to cut windows of one label, {window}." if name == layout.label else "."
+        raise input_error(
             f"the id {ids[item]!r} has both {str(distinct[lowest[item]])!r} and "
-            f"{str(distinct[highest[item]])!r} in the column {name}. If these are several items, "
-            f"give {options}{'; to cut windows of one label, --window' * (name == layout.label)}."
+            f"{str(distinct[highest[item]])!r} in the column {name}.",
+            "If these are several items, give {id_column}" + ending,
+            id_column=[column for column in [*layout.ids, name] if column != SOURCE],
         )
     return distinct[highest]

@@ -1,11 +1,15 @@
 """How data is laid out: what the user chooses, and what is settled and saved."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, fields
-from typing import Annotated, Any
+from copy import deepcopy
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Annotated, Any, Protocol, runtime_checkable
 
 from .._utils.rules import Count, Positive, Rule, rule_of
 from .spelling import listed
+
+if TYPE_CHECKING:
+    from .table import Table
 
 # As an option's value: the table has no such column.
 NONE = "none"
@@ -49,6 +53,12 @@ class Choices:
         return [name for names in roles for name in names or ()]
 
 
+@runtime_checkable
+class Completer(Protocol):
+    def complete_layout(self, partial: "Layout", table: "Table", chosen: Choices) -> "Layout":
+        """Give a layout that only names its values a form and the other roles, for one table."""
+
+
 @dataclass(frozen=True)
 class Layout:
     """How data was read. A model saves it, and reads new data in the same way.
@@ -57,8 +67,7 @@ class Layout:
     ----------
     form : str or None
         For a table, "long" (a row for each step), "wide" (a row for each series), "sequence",
-        "letters" or "nested". None if the data was no table. Models of format 1 did not record
-        it, and have "unrecorded".
+        "letters" or "nested". None if the data was no table, or if its form is not known.
     header : bool
         Whether the columns had names. If not, they are named by their numbers from 1.
     ids, time : list of str
@@ -83,6 +92,10 @@ class Layout:
         The labels that are known, by which to find their column in a table with no header.
     n_channels : int or None
         What a model that was not trained on a table expects.
+    keeps_counters : bool
+        Whether such a model takes a column that looks like an id for a step, if there is no header.
+    completer : object or None
+        Finds the rest of a layout that has `values` but no `form`, anew for each table.
     residues : bool or None
         Whether the sequences are DNA, RNA or protein, so that alignment gaps are dropped.
     time_axis : {"first", "last"} or None
@@ -109,6 +122,8 @@ class Layout:
     n_columns: int | None = None
     classes: list[str] = field(default_factory=list)
     n_channels: int | None = None
+    keeps_counters: bool = False
+    completer: Completer | None = None
     residues: bool | None = None
     time_axis: str | None = None
     window: Count | None = None
@@ -118,15 +133,16 @@ class Layout:
     @property
     def channels(self) -> list[str]:
         """The names of the channels, if they have any."""
+        if self.stacked and len(self.values) > 1:
+            return [f"{kind} {name}" for kind in self.stacked for name in self.values]
         if self.stacked:
-            several = len(self.values) > 1
-            return [kind + f" {name}" * several for kind in self.stacked for name in self.values]
+            return list(self.stacked)
         return self.values if self.form in ("long", "nested") else self.patterns
 
     @property
     def has_named_channels(self) -> bool:
         """Whether a table that holds one item can be matched to the model by its names."""
-        return self.header and bool(self.values) and self.form in ("long", "nested", "unrecorded")
+        return self.header and bool(self.values) and self.form in ("long", "nested", None)
 
     def as_dict(self) -> dict[str, Any]:
         """The fields that differ from their defaults, as plain data.
@@ -136,8 +152,8 @@ class Layout:
         dict
             Arguments from which `Layout` builds the same layout.
         """
-        defaults = asdict(Layout())
-        return {name: value for name, value in asdict(self).items() if value != defaults[name]}
+        defaults = vars(Layout())
+        return {name: deepcopy(v) for name, v in vars(self).items() if v != defaults[name]}
 
     def describe(self) -> dict[str, str]:
         """The roles of the columns, in words.
@@ -148,37 +164,32 @@ class Layout:
             Text under the titles "layout", "channels" or "values", and "skipped".
         """
         parts = [_FORMS.get(self.form or "", "")]
-        parts += ["a file for each item" if self.form is None else "a table for each item"] * (
-            self.ids == [SOURCE]
-        )
-        whole = "recordings" if self.window else "items"
-        parts += [f"{whole} by {listed(self.ids)}"] * (self.ids not in ([], [SOURCE]))
+        if self.ids == [SOURCE]:
+            parts.append("a file for each item" if self.form is None else "a table for each item")
+        elif self.ids:
+            parts.append(f"{'recordings' if self.window else 'items'} by {listed(self.ids)}")
         if self.form == "long":
             parts.append(f"steps by {listed(self.time)}" if self.time else "steps in file order")
-        parts += ["time is the last axis"] * (self.time_axis == "last")
+        if self.time_axis == "last":
+            parts.append("time is the last axis")
         by_reason: dict[str, list[str]] = {}
         for name, reason in self.skipped.items():
             by_reason.setdefault(reason, []).append(name or "the first column")
         named = self.form in ("long", "nested") and not self.symbolic
+        patterns = [pattern.replace("#", "<number>") for pattern in self.patterns]
         facts = {
             "layout": "; ".join(filter(None, parts)),
-            "channels" if named else "values": listed(
-                map(_spelled, self.patterns) if self.patterns else self.channels or self.values
-            ),
-            "skipped": "; ".join(f"{listed(own)} ({why})" for why, own in by_reason.items()),
+            "channels" if named else "values": listed(patterns or self.channels or self.values),
+            "skipped": "; ".join(f"{listed(names)} ({why})" for why, names in by_reason.items()),
         }
         return {title: text for title, text in facts.items() if text}
 
 
-def _is_layout(saved: Any) -> bool:
-    rules = {own.name: rule_of(own.type) for own in fields(Layout)}
-    if not isinstance(saved, dict) or saved.get("form") not in (None, "unrecorded", *_FORMS):
+def _is_layout(saved: object) -> bool:
+    rules = {f.name: rule_of(f.type) for f in fields(Layout)}
+    if not isinstance(saved, dict) or saved.get("form") not in (None, *_FORMS):
         return False
     return all(name in rules and rules[name].holds(value) for name, value in saved.items())
 
 
 SavedLayout = Annotated[dict[str, Any], Rule("the fields of a Layout", _is_layout)]
-
-
-def _spelled(pattern: str) -> str:
-    return pattern.replace("#", "<number>")

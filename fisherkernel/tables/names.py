@@ -62,8 +62,8 @@ def words(name: str) -> tuple[str, ...]:
     # Event logs in the XES standard call their id case:concept:name.
     bare = re.sub(r"[(\[].*|(?<=case):concept", "", name[:_LONGEST_NAME])
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", bare)
-    found = re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
-    return tuple(part for word in found for part in _parts(word))
+    tokens = re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
+    return tuple(part for word in tokens for part in _parts(word))
 
 
 def _parts(word: str) -> list[str]:
@@ -77,12 +77,12 @@ def _parts(word: str) -> list[str]:
 
 def _head(name: str) -> str | None:
     """The noun that gives a name its role."""
-    own = words(name)
-    if not name or own[:1] == ("unnamed",) or re.fullmatch(r"level_\d|\.\.\.1", name):
+    parts = words(name)
+    if not name or parts[:1] == ("unnamed",) or re.fullmatch(r"level_\d|\.\.\.1", name):
         return "index"
-    nouns = [word for word in own if word not in _FILLERS]
+    nouns = [word for word in parts if word not in _FILLERS]
     if not nouns:
-        return next((word for word in own if word in _RANKED), None)
+        return next((word for word in parts if word in _RANKED), None)
     return nouns[-1] if all(noun in _RANKED for noun in nouns) else None
 
 
@@ -98,9 +98,9 @@ def role_of(name: str) -> str | None:
 
 def could_be_measured(name: str) -> bool:
     """Whether a name with a role could also be a channel's, as T, steps or reps could."""
-    own = set(words(name))
-    plain = own & _PLAIN_TIMES and not own & {"run", "step", "trial", "frame"}
-    return role_of(name) in ("time", "id") and not plain and not own & _NUMBERING
+    parts = set(words(name))
+    plain = parts & _PLAIN_TIMES and not parts & {"run", "step", "trial", "frame"}
+    return role_of(name) in ("time", "id") and not plain and not parts & _NUMBERING
 
 
 def with_role(names: Iterable[str], role: str) -> list[str]:
@@ -114,9 +114,9 @@ def with_role(names: Iterable[str], role: str) -> list[str]:
 
 def hints_at(name: str, role: str) -> bool:
     """Whether the last word of a name, or the last before its fillers, suggests a role."""
-    own = words(name)
-    nouns = [word for word in own if word not in _FILLERS]
-    return bool({*own[-1:], *nouns[-1:]} & set(_HINTS[role].split()))
+    parts = words(name)
+    nouns = [word for word in parts if word not in _FILLERS]
+    return bool({*parts[-1:], *nouns[-1:]} & set(_HINTS[role].split()))
 
 
 @dataclass(frozen=True)
@@ -155,5 +155,6 @@ def numbered_families(names: Iterable[str]) -> dict[str, list[str]]:
 def find_numbered(names: list[str]) -> Numbered | None:
     """The families of three or more, if they make up half of the names."""
     least = 2 if len(names) == 2 else 3
-    found = Numbered({p: own for p, own in numbered_families(names).items() if len(own) >= least})
-    return found if found.columns and 2 * len(found.names) >= min(len(names), 20) else None
+    families = numbered_families(names).items()
+    numbered = Numbered({pattern: family for pattern, family in families if len(family) >= least})
+    return numbered if numbered.columns and 2 * len(numbered.names) >= min(len(names), 20) else None

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._utils.types import Array
-from .spelling import listed
+from .spelling import input_error, listed
 from .table import Table
 from .times import is_clock, time_keys
 
@@ -66,23 +66,24 @@ def _stable_order(keys: Array) -> Array:
 
 def joint_times(table: Table, names: Sequence[str], date_format: str | None) -> list[Array]:
     """One key from time columns, the coarsest first, for each way to read the dates."""
-    first = time_keys(table, names[0], date_format)
+    readings = time_keys(table, names[0], date_format)
     for name in names[1:]:
         finer, distinct = pd.factorize(time_keys(table, name)[0], sort=True)
-        first = [pd.factorize(own, sort=True)[0] * len(distinct) + finer for own in first]
-    return first
+        readings = [pd.factorize(times, sort=True)[0] * len(distinct) + finer for times in readings]
+    return readings
 
 
 def in_time_order(
     table: Table, rows: Rows, names: Sequence[str], date_format: str | None
 ) -> tuple[Rows, Array]:
-    """Sorted rows and their times. An order that is open to doubt is an error."""
+    """Sorted rows and their times. An ambiguous order is an error."""
     times, *others = joint_times(table, names, date_format)
     ordered = rows.sorted_by(times)
     if any((rows.sorted_by(other).order != ordered.order).any() for other in others):
-        raise ValueError(
+        raise input_error(
             f"in the column {names[0]!r} the day could be the month, and the order of the steps "
-            "depends on it. Give --date-format, such as '%d/%m/%Y' or '%m/%d/%Y %H:%M'."
+            "depends on it.",
+            "Give {date_format}, such as '%d/%m/%Y' or '%m/%d/%Y %H:%M'.",
         )
     if ordered is not rows:
         _refuse_restarts(table, rows, ordered, times, names)
@@ -102,10 +103,10 @@ def _refuse_restarts(
     backward = changes < 0 if (changes < 0).mean() < 0.5 else changes > 0
     if ties.sum() >= 2 * backward.sum():
         row = rows.order[1:][rows.inside][backward.argmax()]
-        raise ValueError(
-            f"{listed(names)} starts again at {table.place(row)}, within one id. If these are "
-            "several items, repeat --id-column for each column that tells them apart; "
-            "--time-column none keeps the order of the file."
+        raise input_error(
+            f"{listed(names)} starts again at {table.place(row)}, within one id.",
+            "If these are several items, name each column that tells them apart with {id_column}; "
+            "{time_column=none} keeps the order of the file.",
         )
 
 
@@ -115,7 +116,7 @@ def _refuse_midnight(table: Table, ordered: Rows, name: str) -> None:
     hours = pd.to_numeric(text.str.partition(":")[0], errors="coerce").to_numpy(float)
     hours = np.where(text.str.contains("[Mm]"), hours % 12 + 12 * text.str.contains("[Pp]"), hours)
     if (ordered.changes(hours) > 12).any():
-        raise ValueError(
-            f"the column {name!r} has no dates, and an item may run through midnight. "
-            "--time-column none keeps the order of the file."
+        raise input_error(
+            f"the column {name!r} has no dates, and an item may run through midnight.",
+            "{time_column=none} keeps the order of the file.",
         )

@@ -1,14 +1,15 @@
-"""Single cells as people write them: numbers, missing values, labels and ids."""
+"""Cells as people write them (numbers, missing values, labels and ids), and messages about them."""
 
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import Any
+from string import Formatter
 
 import numpy as np
 
+from .._utils.errors import InputError, Part, Setting
 from .._utils.types import Array
 
 MISSING = ("", "?", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")
@@ -48,19 +49,16 @@ def as_labels(values: Iterable[object]) -> Array:
 
 
 def _shortest(label: str) -> str:
-    doubtful = "," in label and re.fullmatch(GROUPED, label)
-    if doubtful or _CODE.fullmatch(label) or len(label) > _MOST_DIGITS or not _is_moderate(label):
+    ambiguous = "," in label and re.fullmatch(GROUPED, label)
+    if ambiguous or _CODE.fullmatch(label) or len(label) > _MOST_DIGITS or "inf" in label.lower():
+        return label
+    if abs(int(label.lower().partition("e")[2] or 0)) >= _MOST_DIGITS:
+        # It is too long to write without its exponent.
         return label
     return f"{Decimal(plain_number(label)).normalize() + 0:f}"
 
 
-def _is_moderate(label: str) -> bool:
-    """Whether a number is short enough to write without an exponent."""
-    exponent = label.lower().partition("e")[2]
-    return "inf" not in label.lower() and abs(int(exponent or 0)) < _MOST_DIGITS
-
-
-def natural_order(name: str) -> tuple[list[Any], str]:
+def natural_order(name: str) -> tuple[list[int | str], str]:
     """A key that puts item2 before item10, in either letter case."""
     parts = re.split(r"(\d{1,18})", name.casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
@@ -71,13 +69,27 @@ def counted(n_items: int) -> list[str]:
     return [str(number) for number in range(1, n_items + 1)]
 
 
-def refuse_repeats(ids: Iterable[str], where: str) -> None:
+def refuse_repeats(ids: Iterable[str], *where: Part) -> None:
     for name, count in Counter(ids).items():
         if count > 1:
-            raise ValueError(f"the id {name!r} appears {count} times {where}.")
+            raise InputError(f"the id {name!r} appears {count} times ", *where, ".")
 
 
 def listed(names: Iterable[object], most: int = 8, longest: int | None = 40) -> str:
     """Names for a message, with the middle left out if there are many."""
     texts = [str(name)[:longest] for name in names]
     return ", ".join(texts if len(texts) <= most else [*texts[: most - 2], "...", texts[-1]])
+
+
+def input_error(cause: str, advice: str, **values: object) -> InputError:
+    """`cause`, and then `advice` with a `Setting` for each `{name}` or `{name=value}` in it.
+
+    What comes from the data may hold braces, so it goes in `cause` or is a setting's value.
+    """
+    parts: list[Part] = [cause, " "]
+    for text, field, _, _ in Formatter().parse(advice):
+        parts.append(text)
+        if field:
+            name, _, value = field.partition("=")
+            parts.append(Setting(name, value or values.get(name)))
+    return InputError(*parts)

@@ -57,12 +57,19 @@ def comes_in_runs(key: Array) -> bool:
     return 2 * n_runs(key) <= len(key)
 
 
+def is_scattered(key: Array) -> bool:
+    """Whether a value comes back after another."""
+    return n_runs(key) > int(key.max()) + 1
+
+
 def n_runs(key: Array) -> int:
     return int(np.count_nonzero(np.diff(key))) + 1
 
 
-def n_values(key: Array) -> int:
-    return int(key.max()) + 1
+def divide_alike(table: Table, names: Sequence[str]) -> bool:
+    """Whether the columns divide the rows alike, as a class's name and number do."""
+    n_joint = table.n_distinct(*names)
+    return all(table.n_distinct(name) == n_joint for name in names)
 
 
 def n_ties(key: Array, times: Array) -> int:
@@ -88,6 +95,10 @@ def _is_even(changes: Array) -> bool:
     return len(changes) >= _EVEN_STEPS and bool(spread <= _JITTER * abs(changes[0]))
 
 
+def rises_and_falls(changes: Array) -> bool:
+    return bool((changes > 0).any() and (changes < 0).any())
+
+
 def _is_one_way(changes: Array) -> bool:
     rises, falls = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
     return bool(min(rises, falls) == 0 and max(rises, falls) >= _ONE_WAY_STEPS)
@@ -103,8 +114,7 @@ def counts_rows(values: Array, orders: Sequence[Rows]) -> bool:
         if _is_even(rows.head(_GLANCE).changes(values)) and _is_even(rows.changes(values)):
             return True
     with np.errstate(invalid="ignore"):
-        glance = np.diff(values[:_GLANCE].astype(np.float64))
-        if not ((glance > 0).any() and (glance < 0).any()):
+        if not rises_and_falls(np.diff(values[:_GLANCE].astype(np.float64))):
             return _is_one_way(np.diff(values.astype(np.float64)))
     if len(values) >= _ONE_WAY_STEPS and is_whole(values[:_GLANCE]):
         spans_rows = float(values.max()) - float(values.min()) == len(values) - 1
@@ -123,7 +133,7 @@ def _is_shuffled_counter(values: Array, rows: Rows) -> bool:
 def moves_one_way(values: Array, rows: Rows) -> bool:
     """Whether a column only rises, or only falls, within every item."""
     glance = rows.head(_GLANCE).changes(values)
-    return not ((glance > 0).any() and (glance < 0).any()) and _is_one_way(rows.changes(values))
+    return not rises_and_falls(glance) and _is_one_way(rows.changes(values))
 
 
 def never_falls(values: Array, rows: Rows) -> bool:

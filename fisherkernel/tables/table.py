@@ -3,16 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .._utils.errors import InputError, Part
 from .._utils.types import Array
 from .layout import SOURCE
 from .names import plain_name
 from .spelling import GROUPED, MISSING, NUMBER, is_missing, is_number, listed
 
+# Says where the cell at an index is, for a message.
+Place = Callable[[int], str]
 _SAMPLED_CELLS = 200
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
@@ -23,6 +25,15 @@ _DATE = re.compile(
 # Such as (0.3), $5, 1.5- or 12 kg. They are faulty numbers, which must not be skipped as text.
 _DRESSED_NUMBER = re.compile(r"[-+−(<>~$€£ ]{0,3}\d[\d.,']*(?:[-)%°]| ?[$€£%°]\w?| [^\d\s]{1,4})?")
 _TRUTH = {"true": "1", "false": "0"}
+
+
+class MissingColumnError(InputError):
+    """A column that is needed is absent, or is to be skipped."""
+
+    @property
+    def cause(self) -> str:
+        """The first sentence, without the advice."""
+        return str(self.parts[0])
 
 
 class Table:
@@ -51,7 +62,7 @@ class Table:
         self.times: dict[tuple[str, str | None], list[Array]] = {}
         self._dtypes = dict(zip(self.names, frame.dtypes, strict=True))
         self._by_plain_name = {plain_name(name): name for name in reversed(self.names)}
-        self._coded: dict[str, tuple[Array, Any]] = {}
+        self._coded: dict[str, tuple[Array, pd.Index]] = {}
         self._kinds: dict[str, str] = {}
 
     def __len__(self) -> int:
@@ -62,16 +73,20 @@ class Table:
         place = f"{self.row_name} {self.frame.index[row]}"
         return f"{place} of {self.frame[SOURCE].iloc[row]}" if SOURCE in self.names else place
 
+    def place_of_code(self, name: str, code: int) -> str:
+        """Where a column first has the value of this code."""
+        return self.place(int((self.coded(name)[0] == code).argmax()))
+
     def get(self, name: str) -> str | None:
-        """A column's own name, from that name in any case."""
+        """A column's exact name, from that name in any case."""
         return name if name in self._dtypes else self._by_plain_name.get(plain_name(name))
 
-    def find(self, name: str, advice: str = "") -> str:
-        if (found := self.get(name)) is None:
+    def find(self, name: str, *advice: Part) -> str:
+        if (column := self.get(name)) is None:
             names = listed((name for name in self.names if name != SOURCE), 20)
             there = f"the columns are {names}" if self.header else f"with no header, use {names}"
-            raise ValueError(f"there is no column {name!r}; {there}.{advice}")
-        return found
+            raise MissingColumnError(f"there is no column {name!r}; {there}.", *advice)
+        return column
 
     def kind(self, name: str) -> str:
         """What most of a column holds: "number", "date", "text", "array" or "empty"."""
@@ -86,7 +101,7 @@ class Table:
         empty = {name for name in unfilled if self.frame[name].isna().all()}
         return empty | {name for name in self.names if self.kind(name) == "empty"}
 
-    def coded(self, name: str) -> tuple[Array, Any]:
+    def coded(self, name: str) -> tuple[Array, pd.Index]:
         """Each row's code, and the distinct values. Text is stripped, and "" where missing."""
         if name not in self._coded:
             codes, values = pd.factorize(self.frame[name], use_na_sentinel=False)
@@ -96,8 +111,13 @@ class Table:
             self._coded[name] = codes.astype(np.int32), values
         return self._coded[name]
 
-    def n_distinct(self, name: str) -> int:
-        return len(self.coded(name)[1])
+    def distinct(self, name: str) -> Array:
+        """The text of each code."""
+        return as_text(self.coded(name)[1]).to_numpy(object)
+
+    def n_distinct(self, *names: str) -> int:
+        """How many values a column has, or how many combinations of values several have."""
+        return len(self.coded(names[0])[1]) if len(names) == 1 else int(self.key(names).max()) + 1
 
     def key(self, names: Iterable[str]) -> Array:
         """A code for each combination of values, counted in the order of first appearance."""
@@ -107,10 +127,14 @@ class Table:
             key = pd.factorize(key * np.int64(len(values)) + codes)[0] if number else codes
         return key
 
-    def text(self, name: str, rows: Any = slice(None)) -> Array:
+    def text(self, name: str, rows: Array | list[int] | slice = slice(None)) -> Array:
         """Cells as an array of `str` objects, with "" where they are empty."""
-        codes, values = self.coded(name)
-        return as_text(values).to_numpy(object)[codes[rows]]
+        return self.distinct(name)[self.coded(name)[0][rows]]
+
+    def ids(self, names: Iterable[str], rows: Array | slice = slice(None)) -> list[str]:
+        """The cells of these columns, with "/" between those of a row."""
+        columns = [self.text(name, rows) for name in names]
+        return ["/".join(cells) for cells in zip(*columns, strict=True)]
 
     def numbers(self, name: str) -> Array:
         """A column as real numbers, with NaN for missing values."""
@@ -119,12 +143,10 @@ class Table:
             return self.frame[name].to_numpy()
         if dtype.kind in "biuf":
             return self.frame[name].to_numpy(np.float64, na_value=np.nan)
-        codes, values = self.coded(name)
-
-        def place(code: int) -> str:
-            return f"{self.place(int((codes == code).argmax()))}, column {name},"
-
-        return parse_numbers(as_text(values), place)[codes]
+        numbers = parse_numbers(
+            self.distinct(name), lambda code: f"{self.place_of_code(name, code)}, column {name},"
+        )
+        return numbers[self.coded(name)[0]]
 
     def matrix(self, names: Sequence[str]) -> Array:
         """Columns as floats. Those of a DataFrame in memory keep a type that they all share."""
@@ -135,7 +157,7 @@ class Table:
         return np.stack([self.numbers(name) for name in names], axis=1, dtype=np.float64)
 
 
-def as_text(values: Any) -> pd.Series:
+def as_text(values: Iterable[object]) -> pd.Series:
     """Values as stripped text in Unicode's composed form. 7.0 is "7", and missing is ""."""
     cells = pd.Series(values).reset_index(drop=True)
     text = cells.astype(str).where(cells.notna(), "")
@@ -165,17 +187,17 @@ def _is_meant_as_number(cell: str) -> bool:
     return is_number(cell) or cell.lower() in _TRUTH or bool(_DRESSED_NUMBER.fullmatch(cell))
 
 
-def parse_numbers(cells: Any, place: Callable[[int], str], decimal_comma: bool = False) -> Array:
+def parse_numbers(cells: Iterable[str], place: Place, decimal_comma: bool = False) -> Array:
     """Floats from text, with NaN for missing values.
 
-    `place` describes where the cell at an index is. A comma marks decimals unless it could mark
-    thousands; `decimal_comma` says that it cannot.
+    A comma marks decimals unless it could mark thousands; `decimal_comma` says that it cannot.
     """
     text = pd.Series(cells, dtype=str).str.strip()
     lower = text.str.lower()
     plain = lower.replace(_TRUTH).mask(lower.isin(MISSING), "nan")
     faulty = ~(plain.str.fullmatch(NUMBER) | (plain == "nan"))
-    for index in np.flatnonzero(faulty)[:1]:
+    if faulty.any():
+        index = int(faulty.argmax())
         raise ValueError(f"{place(index)} holds {text.iloc[index][:40]!r}, which is not a number.")
     commas = plain.str.contains(",", regex=False)
     if commas.any():

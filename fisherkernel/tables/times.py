@@ -2,14 +2,14 @@
 
 import re
 import warnings
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from .._utils.types import Array
-from .spelling import MISSING, is_number
-from .table import Table, as_text, parse_numbers
+from .spelling import MISSING, input_error, is_number
+from .table import Place, Table, as_text, parse_numbers
 
 _CLOCK = re.compile(r"\d+:\d\d(:\d\d)?([.,]\d+)?( ?[ap]m)?", re.IGNORECASE)
 _YEAR_LAST = re.compile(r"\d\d?([-/.])\d\d?\1(\d{4}|\d\d)\b")
@@ -29,19 +29,16 @@ def time_keys(table: Table, name: str, date_format: str | None = None) -> list[A
 
 def _keys(table: Table, name: str, date_format: str | None) -> list[Array]:
     column = table.frame[name]
-    for row in np.flatnonzero(column.isna())[:1]:
-        raise ValueError(f"{table.place(row)} has no {name}.")
+    if column.hasnans:
+        raise ValueError(f"{table.place(column.isna().argmax())} has no {name}.")
     if column.dtype.kind in "mM":
         return [column.array.asi8]
     if column.dtype.kind in "biuf" and not date_format:
         return [table.numbers(name)]
-    if (keys := _from_iso(column)) is not None and not date_format:
+    if not date_format and (keys := _from_iso(column)) is not None:
         return [keys]
     codes, values = table.coded(name)
-
-    def place(code: int) -> str:
-        return table.place(int((codes == code).argmax()))
-
+    place = partial(table.place_of_code, name)
     return [keys[codes] for keys in parse_times(as_text(values), place, date_format)]
 
 
@@ -53,12 +50,11 @@ def _from_iso(column: pd.Series) -> Array | None:
     return None if moments.isna().any() else moments.array.asi8
 
 
-def parse_times(
-    text: pd.Series, place: Callable[[int], str], date_format: str | None = None
-) -> list[Array]:
-    """As `time_keys`, from text. `place` describes where the cell at an index is."""
-    for index in np.flatnonzero(text.str.lower().isin(MISSING))[:1]:
-        raise ValueError(f"{place(index)} has no time.")
+def parse_times(text: pd.Series, place: Place, date_format: str | None = None) -> list[Array]:
+    """As `time_keys`, from text."""
+    missing = text.str.lower().isin(MISSING)
+    if missing.any():
+        raise ValueError(f"{place(missing.argmax())} has no time.")
     first = text.iloc[0]
     if date_format:
         readings = [_moments(text, date_format)]
@@ -74,12 +70,13 @@ def parse_times(
         readings = [_moments(text, "mixed")]
     else:
         readings = [_moments(text, "ISO8601")]
-    if whole_readings := [own.array.asi8 for own in readings if not own.isna().any()]:
-        return whole_readings
-    index = max(int(own.isna().argmax()) for own in readings)
-    raise ValueError(
+    if complete := [moments.array.asi8 for moments in readings if not moments.hasnans]:
+        return complete
+    index = max(int(moments.isna().argmax()) for moments in readings)
+    raise input_error(
         f"{place(index)} holds the time {text.iloc[index][:40]!r}, which is neither a number nor "
-        "a date like the others. Give --date-format, such as '%d/%m/%Y %H:%M'."
+        "a date like the others.",
+        "Give {date_format}, such as '%d/%m/%Y %H:%M'.",
     )
 
 

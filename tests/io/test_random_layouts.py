@@ -5,6 +5,7 @@ import pandas as pd
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from fisherkernel._utils.errors import Setting, message_parts
 from fisherkernel.io import read
 
 NAMES = {
@@ -114,7 +115,7 @@ def outcome(seed, folder):
     try:
         data = read(folder / "a.csv")
     except ValueError as error:
-        assert "--" in str(error), "a refusal names an option"
+        assert Setting in map(type, message_parts(error)), "a refusal names a setting"
         return False
     found = zip(data.labels.tolist(), (item.tolist() for item in data.items), strict=True)
     expected = zip(study.labels.tolist(), (item.tolist() for item in items), strict=True)

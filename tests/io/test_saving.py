@@ -5,6 +5,7 @@ import sys
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import ROOT
 from hypothesis import HealthCheck, given, settings
@@ -30,7 +31,9 @@ from sklearn.svm import SVC
 
 from fisherkernel import HMM, FisherClassifier, FisherVector, load, save
 from fisherkernel.encoders import proteins
-from fisherkernel.io.saving import registry
+from fisherkernel.io import Layout, read
+from fisherkernel.io.saving import legacy, registry
+from fisherkernel.io.saving.migrations import MIGRATIONS
 from fisherkernel.models.profile import tilted
 
 CASES = own_cases() | family_cases() | newer_cases() | job_cases() | residue_cases() | mixed_cases()
@@ -63,23 +66,62 @@ def test_a_saved_file_still_gives_its_results(file, tmp_path):
 
 def saved_states(path):
     """The names that a file holds for each class of ours."""
-    found = {}
+    states = {}
 
     def note(node):
-        if (own := node.get("object")) and own[0].startswith("fisherkernel:"):
-            found.setdefault(own[0].partition(":")[2], set()).update(dict(own[1]["dict"]))
+        name, state = node.get("object", ("", None))
+        if name.startswith("fisherkernel:"):
+            states.setdefault(name.partition(":")[2], set()).update(dict(state["dict"]))
         return node
 
     with zipfile.ZipFile(path) as archive:
         json.loads(archive.read("model.json"), object_hook=note)
-    return found
+    return states
 
 
-def test_the_newest_fixture_holds_every_class_and_only_what_it_declares():
-    found, classes = saved_states(FIXTURES / "version-3.fk"), registry._classes("fisherkernel")
-    assert found.keys() == classes.keys()
-    for tag, names in found.items():
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_the_newest_fixture_holds_every_class_and_only_what_it_declares(tmp_path):
+    """The classes that only old files hold come from those, saved again."""
+    save(
+        [load(FIXTURES / f"version-1-{name}.fk") for name in ("defaults", "tables")],
+        tmp_path / "old",
+    )
+    classes, old = registry._classes("fisherkernel"), saved_states(tmp_path / "old")
+    states = {tag: old[tag] for tag in old if classes[tag].__module__ == legacy.__name__}
+    states |= saved_states(FIXTURES / "version-3.fk")
+    assert states.keys() == classes.keys()
+    for tag, names in states.items():
         assert names <= set(classes[tag].declared_fields), tag
+
+
+def as_version_2(text):
+    """What version 2 wrote of a model of version 1."""
+    manifest = json.loads(text)
+    return json.dumps(manifest | {"version": 2, "estimator": MIGRATIONS[0](manifest["estimator"])})
+
+
+@pytest.mark.parametrize("route", ["loaded", "through version 2", "saved again"])
+def test_a_model_of_version_1_finds_its_columns_by_their_usual_names(tmp_path, route):
+    path = FIXTURES / "version-1-tables.fk"
+    if route == "through version 2":
+        path = rewritten(path, tmp_path / "model", as_version_2)
+    elif route == "saved again":
+        save(load(path), tmp_path / "model")
+        path = tmp_path / "model"
+    cases = load(path)
+    for name in ("bookkeeping as channels", "chosen columns", "steps as series", "no header"):
+        model, table, printed = cases[name]
+        (tmp_path / "a.csv").write_text(table)
+        data = read(tmp_path / "a.csv", layout=Layout(**model.layout_))
+        assert data.ids == [line.split()[0] for line in printed.splitlines()[1:]], name
+    model, table, _ = cases["chosen columns"]
+    frame = pd.read_csv(io.StringIO(table)).rename(columns={"time_ms": "step"})
+    data = read(frame, layout=Layout(**model.layout_))
+    assert (data.layout.ids, data.layout.time, data.columns) == (["who"], ["step"], ["z", "x"])
+    expected = model.predict_proba(data.items)
+    np.testing.assert_array_equal(model.predict_proba(frame), expected)
+    frames = [rows.sort_values("step") for _, rows in frame.groupby("who")]
+    np.testing.assert_array_equal(model.predict_proba(frames), expected)
 
 
 def test_constants_that_a_prediction_depends_on_are_saved(tmp_path, monkeypatch):
@@ -124,8 +166,8 @@ def test_an_array_with_nan_or_of_another_shape_is_refused(tmp_path, name, damage
             continue
         np.save(stream, damage(array))
         with zipfile.ZipFile(tmp_path / "damaged", "w") as archive:
-            for own, content in (members | {member: stream.getvalue()}).items():
-                archive.writestr(own, content)
+            for other, content in (members | {member: stream.getvalue()}).items():
+                archive.writestr(other, content)
         try:
             loaded = load(tmp_path / "damaged")
         except ValueError as error:

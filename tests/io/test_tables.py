@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fisherkernel import FisherClassifier
+from fisherkernel._utils.errors import InputError, Setting
 from fisherkernel.io import read
 from fisherkernel.io.readers.streams import LONGEST_LINE
+from fisherkernel.tables.table import MissingColumnError
 
 VALUES = np.random.default_rng(0).normal(size=(4, 5, 2)).round(3)
 LABELS = ["walk", "run", "walk", "run"]
@@ -79,7 +82,9 @@ LONG_FORMS = {
 @pytest.mark.parametrize("form", LONG_FORMS)
 def test_a_row_for_each_step(saved, form):
     assert_read(read(saved(LONG_FORMS[form])), VALUES)
-    assert_read(read(LONG_FORMS[form]), VALUES)
+    data = read(LONG_FORMS[form])
+    order = np.argsort(np.argsort(data.ids))
+    assert_read(data, VALUES[order], [LABELS[item] for item in order])
 
 
 def test_groups_and_skipped_columns(saved):
@@ -142,10 +147,10 @@ def test_steps_with_no_header_whose_lines_end_in_semicolons(saved):
     frame = LONG.assign(id=ITEM, time=50 * np.arange(20))[["id", "label", "time", "x", "y"]]
     path = saved(frame, "a.txt", header=False, lineterminator=";\n")
     assert_read(read(path, id_column="1", time_column="3", label_column="2"), VALUES)
-    with pytest.raises(ValueError, match=r"no header.* --id-column"):
+    with pytest.raises(ValueError, match=r"no header.* id_column"):
         read(path)
     path = saved(frame.assign(id=ITEM // 2), header=False)
-    with pytest.raises(ValueError, match=r"both 'run' and 'walk'.* --id-column 1 --id-column 2"):
+    with pytest.raises(ValueError, match=r"both 'run' and 'walk'.* id_column=\['1', '2'\]"):
         read(path, id_column="1", time_column="3", label_column="2")
 
 
@@ -178,27 +183,27 @@ def test_one_number_is_one_class(saved):
 
 NOISE = np.random.default_rng(1).normal(size=20)
 DOUBTFUL = {
-    "--date-format": dated("%d/%m/%Y", "2024-01-01", "D").assign(
+    "Give date_format": dated("%d/%m/%Y", "2024-01-01", "D").assign(
         time=np.array(["01/02/2024", "02/01/2024", "03/02/2024", "04/03/2024", "05/04/2024"])[STEP]
     ),
-    "--time-column none": dated("%H:%M", "2024-01-01 23:58", "min"),
+    "time_column='none'": dated("%H:%M", "2024-01-01 23:58", "min"),
     "'t' could be the time": renamed(time="t").assign(t=NOISE),
     "'qq' could be the time": renamed(time="qq")[::-1],
     "'odometer' could be the time": LONG.assign(odometer=STEP**2 + NOISE / 9),
-    "--id-column subject --id-column qq": LONG.drop(columns="id").assign(
+    r"id_column=\['subject', 'qq'\]": LONG.drop(columns="id").assign(
         subject=ITEM // 2, qq=ITEM % 2, label="a"
     ),
     "starts again at line 7": LONG.assign(id="a", label="a"),
     "'steps' could be the time": renamed(time="steps").assign(steps=(NOISE * 999).round()),
-    "--id-column id --id-column trial": LONG.drop(columns="time").assign(
+    r"id_column=\['id', 'trial'\]": LONG.drop(columns="time").assign(
         id=ITEM // 2, trial=ITEM % 2, label="a"
     ),
-    "--id-column subject --id-column activity": renamed(id="subject", label="activity").assign(
+    r"id_column=\['subject', 'activity'\]": renamed(id="subject", label="activity").assign(
         subject=ITEM // 2, time=range(20)
     ),
-    "--label-column": LONG.assign(target=ITEM // 2),
-    "--id-column none": LONG.drop(columns=["id", "time"]),
-    "Name them with --column": LONG.assign(event=list("abcde") * 4),
+    "with label_column": LONG.assign(target=ITEM // 2),
+    "id_column='none'": LONG.drop(columns=["id", "time"]),
+    "Name them with columns": LONG.assign(event=list("abcde") * 4),
     r"line 2, column x, holds '\(": LONG.assign(x=[f"({abs(x)})" for x in LONG.x]),
 }
 
@@ -219,8 +224,8 @@ def test_an_age_that_changes_once_is_no_channel(saved):
 
 
 def test_options_settle_the_doubt(saved):
-    assert_read(read(saved(DOUBTFUL["--date-format"]), date_format="%m/%d/%Y"), VALUES)
-    assert_read(read(saved(DOUBTFUL["--time-column none"]), time_column="none"), VALUES)
+    assert_read(read(saved(DOUBTFUL["Give date_format"]), date_format="%m/%d/%Y"), VALUES)
+    assert_read(read(saved(DOUBTFUL["time_column='none'"]), time_column="none"), VALUES)
     assert_read(read(saved(renamed(time="qq")[::-1]), time_column="qq"), VALUES)
     assert_read(read(saved(LONG.assign(z=STEP**2)), skip_columns=["z"]), VALUES)
 
@@ -242,7 +247,7 @@ def test_values_in_brackets_are_no_ids(saved):
 def test_another_encoding_must_be_named(saved, encoding):
     text = LONG.replace("walk", "été").to_csv(sep=";", decimal=",", index=False)
     path = saved(text.encode(encoding), "a.txt")
-    with pytest.raises(ValueError, match="--encoding"):
+    with pytest.raises(ValueError, match="with encoding"):
         read(path)
     assert_read(read(path, encoding=encoding), VALUES, ["été", "run"] * 2)
 
@@ -257,7 +262,7 @@ def test_excel_and_parquet(tmp_path):
     assert_read(read(tmp_path / "a.xlsx"), VALUES)
     with pd.ExcelWriter(tmp_path / "a.xlsx", mode="a") as book:
         WIDE.to_excel(book, sheet_name="wide", index=False)
-    with pytest.raises(ValueError, match="--sheet"):
+    with pytest.raises(ValueError, match="with sheet"):
         read(tmp_path / "a.xlsx")
     assert_read(read(tmp_path / "a.xlsx", sheet="wide"), ROWS)
 
@@ -268,7 +273,7 @@ def test_a_layout_is_followed_without_guessing(saved):
     new = LONG.assign(x=1.0, y=STEP, z=NOISE)[["z", "y", "time", "x", "id"]]
     expected = np.dstack([np.ones((4, 5)), STEP.reshape(4, 5)])
     assert_read(read(saved(new), layout=layout), expected, None)
-    with pytest.raises(ValueError, match=r"no column 'time'.* --time-column"):
+    with pytest.raises(ValueError, match=r"no column 'time'.* time_column"):
         read(saved(LONG.drop(columns="time")), layout=layout)
 
 
@@ -278,7 +283,7 @@ def test_a_layout_with_no_header_is_followed(saved):
     assert_read(read(saved(lines(like_labels)), layout=layout), like_labels, None)
     longer = np.c_[INTEGERS, INTEGERS]
     assert_read(read(saved(lines(np.c_[[1] * 12, longer])), layout=layout), longer, ["1"] * 12)
-    with pytest.raises(ValueError, match="--label-column none"):
+    with pytest.raises(ValueError, match="label_column='none'"):
         read(saved(lines(longer)), layout=layout)
 
 
@@ -307,3 +312,28 @@ def test_a_huge_line_and_a_bomb_are_refused(saved, suffix):
     bomb = gzip.compress((b" " * 9999 + b"\n") * 1000) * 1000
     with pytest.raises(ValueError, match="unpacks to over 200 times its size"):
         read(saved(bomb, f"a.{suffix}.gz"))
+
+
+def test_settings_survive_the_name_of_the_file_and_braces_in_the_data(saved):
+    path = saved(LONG.drop(columns="id").assign(subject=ITEM // 2, **{"{q}": ITEM % 2}, label="a"))
+    with pytest.raises(InputError, match=f"{path.name}: the column '{{q}}'") as caught:
+        read(path)
+    assert Setting("id_column", ["subject", "{q}"]) in caught.value.parts
+
+
+def test_a_column_that_the_model_needs_has_a_cause_without_advice():
+    with pytest.raises(MissingColumnError, match="trained with it; columns names") as caught:
+        read(LONG[["id", "time"]], layout=read(LONG).layout)
+    assert caught.value.cause == "there is no column 'x'; the columns are id, time."
+
+
+def test_a_dataframe_keeps_the_order_of_its_items_and_a_file_is_sorted(saved, rng):
+    ids = rng.permutation(12)
+    item, step = np.repeat(ids, 20), np.tile(np.arange(20), 12)
+    frame = pd.DataFrame({"id": item, "time": step, "label": item % 2})
+    frame["x"] = rng.normal(size=len(frame)) + 5 * frame.label
+    data = read(frame)
+    assert data.ids == list(map(str, ids))
+    assert read(saved(frame)).ids == list(map(str, range(12)))
+    classifier = FisherClassifier(n_members=1, random_state=0).fit(frame, data.labels)
+    assert classifier.score(data.items, data.labels) == 1

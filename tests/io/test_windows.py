@@ -24,7 +24,7 @@ def table(recordings):
 
 
 def by_hand(frame, window, stride, heed_labels):
-    for subject, rows in frame.groupby("subject"):
+    for subject, rows in frame.groupby("subject", sort=False):
         breaks = (rows.time.diff() > 2) | (heed_labels & (rows.activity != rows.activity.shift()))
         for _, stretch in rows.groupby(breaks.cumsum()):
             for first in range(0, len(stretch) - window + 1, stride):
@@ -41,10 +41,10 @@ def by_hand(frame, window, stride, heed_labels):
     st.booleans(),
 )
 def test_windows_match_a_plain_loop(recordings, window, stride, timeline):
-    frame = table(recordings)
+    frame = table(recordings).sort_values("time")
     expected = list(by_hand(frame, window, stride, not timeline))
     assume(expected and frame.activity.any())
-    data = read(frame.sort_values("time"), window=window, stride=stride, timeline=timeline)
+    data = read(frame, window=window, stride=stride, timeline=timeline)
     np.testing.assert_array_equal(data.items, [rows[["x", "y"]] for _, rows in expected])
     assert data.timeline["recording"] == [subject for subject, _ in expected]
     for title, at in (("start", 0), ("end", -1)):
@@ -98,8 +98,8 @@ def test_whole_series_are_cut_too_and_keep_their_labels(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "--window"),
-        ({"stride": 3}, "without --window"),
+        ({}, "give window;"),
+        ({"stride": 3}, "stride does not apply without window"),
         ({"window": 0}, "from 1 up"),
         ({"window": 31}, "has 30"),
     ],

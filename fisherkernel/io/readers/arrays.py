@@ -1,20 +1,19 @@
 """Collections in arrays: `.npy`, `.npz` and MATLAB's `.mat`."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
+from ..._utils.errors import InputError, Setting
 from ..._utils.outputs import require_memory
-from ..._utils.types import Array
+from ..._utils.types import Array, ItemsLike
 from ...data.collection import LazyItems, split_lengths
 from ...data.numeric import is_symbolic
 from ...data.padding import unpadded, without_padding
 from ...data.time_axis import require_time_first, time_first, with_time_first
-from ...tables.layout import NONE, Layout
+from ...tables.layout import NONE, Choices, Layout
 from ...tables.names import with_role
 from ...tables.spelling import as_labels, counted, listed
 from ..files import FilePath, naming, suffix_of
@@ -22,103 +21,83 @@ from .dataset import Dataset, Options
 from .numeric import checked_archive, load_npy, member_array
 from .splits import chosen_split, without_split
 
+# The usual names for each role. All but "lengths" are also fields of `Choices`.
 _KEYS = {
-    "items": ("x", "data", "series", "signals", "sequences"),
+    "values": ("x", "data", "series", "signals", "sequences"),
     "lengths": ("lengths",),
     "ids": ("ids", "id"),
-    "labels": ("y", "labels", "label", "target", "targets", "class", "classes"),
-    "groups": ("groups",),
+    "label": ("y", "labels", "label", "target", "targets", "class", "classes"),
+    "group": ("groups",),
 }
-
-
-@dataclass
-class _Bundle:
-    """Named arrays, each read only when it is asked for."""
-
-    names: list[str]
-    load: Callable[[str], Array]
 
 
 def npy_dataset(path: FilePath, options: Options) -> Dataset:
     """An array whose axis 0 counts items."""
     with naming(path):
-        options.allow("an .npy file", "time-axis")
+        options.allow("an .npy file", "time_axis")
         items = _checked_items(load_npy(path))
         return oriented(Dataset(items, counted(len(items))), options)
 
 
 def bundle_splits(path: FilePath) -> list[str]:
     """The splits of a file that has arrays such as X_train and X_test."""
-    with naming(path), _opened(path) as bundle:
-        return _splits(bundle.names)
+    with naming(path), _opened(path) as (names, _):
+        return _splits(names)
 
 
 def _splits(names: list[str]) -> list[str]:
     parts = map(without_split, names)
-    return sorted({split for split, rest in parts if split and rest.lower() in _KEYS["items"]})
+    return sorted({split for split, rest in parts if split and rest.lower() in _KEYS["values"]})
 
 
 def bundle_dataset(path: FilePath, options: Options) -> Dataset:
     """X, and y, ids and groups if they are there. With `lengths`, X is stacked."""
-    with naming(path), _opened(path) as bundle:
-        splits = _splits(bundle.names)
-        allowed = ["time-axis", "id-column", "label-column", "group-column", "column"]
-        options.allow("a file of arrays", *allowed, *["split"] * bool(splits))
-        names = {name.lower(): name for name in bundle.names}
+    with naming(path), _opened(path) as (stored, load):
+        allowed = ["time_axis", "id_column", "label_column", "group_column", "columns"]
+        splits = _splits(stored)
+        options.allow("a file of arrays", *allowed, *(["split"] if splits else []))
+        names = {name.lower(): name for name in stored}
         if splits:
-            split = chosen_split(splits, options.split)
-            parts = {name: without_split(name) for name in bundle.names}
-            names = {rest.lower(): name for name, (own, rest) in parts.items() if own == split}
-        keys = _roles(names, options)
-        items = bundle.load(keys.pop("items"))
+            chosen = chosen_split(splits, options.split)
+            parts = {name: without_split(name) for name in stored}
+            names = {rest.lower(): name for name, (split, rest) in parts.items() if split == chosen}
+        keys = _roles(names, options.choices)
+        array = load(keys.pop("values"))
         if "lengths" in keys:
-            lengths = bundle.load(keys.pop("lengths")).ravel()
+            lengths = load(keys.pop("lengths")).ravel()
             whole = lengths.dtype.kind == "f" and (lengths == np.round(lengths)).all()
-            collection: Any = split_lengths(
-                np.atleast_1d(items), lengths.astype(int) if whole else lengths
-            )
+            items = split_lengths(np.atleast_1d(array), lengths.astype(int) if whole else lengths)
         else:
-            collection = _checked_items(items)
-        text = {
-            role: _per_item(bundle.load(key), key, len(collection)) for role, key in keys.items()
-        }
-        data = Dataset(collection, text.get("ids") or counted(len(collection)))
-        if "labels" in text:
-            data.labels, data.notes["labels"] = (
-                as_labels(text["labels"]),
-                f"the array {keys['labels']}",
-            )
-        if "groups" in text:
-            data.groups, data.notes["groups"] = (
-                as_labels(text["groups"]),
-                f"the array {keys['groups']}",
-            )
+            items = _checked_items(array)
+        text = {role: _per_item(load(key), key, len(items)) for role, key in keys.items()}
+        data = Dataset(items, text.pop("ids") if "ids" in text else counted(len(items)))
+        data.labels = as_labels(text["label"]) if "label" in text else None
+        data.groups = as_labels(text["group"]) if "group" in text else None
+        data.notes = {f"{role}s": f"the array {keys[role]}" for role in text}
         return oriented(data, options, stacked="lengths" in names)
 
 
-def _roles(names: dict[str, str], options: Options) -> dict[str, str]:
+def _roles(names: dict[str, str], choices: Choices) -> dict[str, str]:
     """The array of each role. `names` holds each array under its name in lower case."""
-    choices = options.choices
-    chosen = {
-        "items": choices.values,
-        "ids": choices.ids,
-        "labels": choices.label,
-        "groups": choices.group,
-    }
-    keys, there = {}, listed(names.values())
+    there = listed(names.values())
+    keys = {}
     for role, usual in _KEYS.items():
-        found = [names[key] for key in usual if key in names]
-        found += with_role(names.values(), "group") * (role == "groups")
-        if wanted := chosen.get(role):
-            if len(wanted) > 1 or wanted[0].lower() not in (*names, NONE):
+        candidates = [names[key] for key in usual if key in names]
+        if role == "group":
+            candidates += with_role(names.values(), "group")
+        if wanted := vars(choices).get(role):
+            key = wanted[0].lower()
+            if len(wanted) > 1 or key not in (*names, NONE):
                 raise ValueError(f"there is no array {listed(wanted)}, only {there}.")
-            found = [names[key] for key in [wanted[0].lower()] if key in names]
-        if found:
-            keys[role] = found[0]
+            candidates = [names[key]] if key in names else []
+        if candidates:
+            keys[role] = candidates[0]
     spare = [name for name in names.values() if name not in keys.values()]
-    if "items" not in keys and len(spare) != 1:
-        raise ValueError(f"there is no array X, only {there}. Name it with --column.")
-    return keys if "items" in keys else keys | {"items": spare[0]}
+    if "values" not in keys and len(spare) != 1:
+        raise InputError(
+            f"there is no array X, only {there}. Name it with ", Setting("columns"), "."
+        )
+    return keys if "values" in keys else keys | {"values": spare[0]}
 
 
 def _per_item(values: Array, name: str, n_items: int) -> list[str]:
@@ -129,7 +108,7 @@ def _per_item(values: Array, name: str, n_items: int) -> list[str]:
     return [text.strip() for text in values.ravel().astype(str).tolist()]
 
 
-def _checked_items(items: Array) -> Any:
+def _checked_items(items: Array) -> ItemsLike:
     if items.dtype == object and items.size == max(items.shape, default=0):
         # MATLAB's cell array, in which a vector has two axes and a string has one.
         cells = [np.asarray(cell) for cell in items.ravel()]
@@ -146,14 +125,15 @@ def _checked_items(items: Array) -> Any:
 
 
 @contextmanager
-def _opened(path: FilePath) -> Iterator[_Bundle]:
+def _opened(path: FilePath) -> Iterator[tuple[list[str], Callable[[str], Array]]]:
+    """The names of a file's arrays, and a function that reads one."""
     if suffix_of(path) == ".mat":
         arrays = _matlab_arrays(path)
-        yield _Bundle(list(arrays), arrays.__getitem__)
+        yield list(arrays), arrays.__getitem__
         return
     with checked_archive(path) as archive:
         members = {name.removesuffix(".npy"): name for name in archive.namelist()}
-        yield _Bundle(list(members), lambda name: member_array(archive, members[name]))
+        yield list(members), lambda name: member_array(archive, members[name])
 
 
 def _matlab_arrays(path: FilePath) -> dict[str, Array]:
@@ -173,7 +153,7 @@ def _matlab_arrays(path: FilePath) -> dict[str, Array]:
         if value.dtype.names and value.size == 1:
             del arrays[name]
             arrays |= {field: value[field].item() for field in value.dtype.names}
-    return {name: value for name, value in arrays.items() if not re.match("__", name)}
+    return {name: value for name, value in arrays.items() if not name.startswith("__")}
 
 
 def oriented(data: Dataset, options: Options, stacked: bool = False) -> Dataset:

@@ -1,19 +1,22 @@
 """What a reader is told, and what it returns."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
-from ..._utils.types import Array
+from ..._utils.errors import InputError, Setting
+from ..._utils.types import Array, ItemsLike
 from ...tables.layout import Choices, Layout
+from ...tables.segments import Segments
 from ...tables.spelling import as_labels
 from ..files import FilePath
 
-_COLUMN_OPTIONS = {
-    "ids": "id-column", "time": "time-column", "label": "label-column", "group": "group-column",
-    "values": "column", "skipped": "skip-column", "date_format": "date-format",
+# The arguments of `read` that `Choices` holds, each with its field there.
+_CHOICES = {
+    "id_column": "ids", "time_column": "time", "label_column": "label", "group_column": "group",
+    "columns": "values", "skip_columns": "skipped", "date_format": "date_format",
 }  # fmt: skip
+TABLE_SETTINGS = (*_CHOICES, "label_pattern")
 
 
 class SpareLabels(UserWarning):
@@ -44,11 +47,11 @@ class Dataset:
     timeline : dict or None
         For windows, lists of each one's "recording", and of the times of its first and last steps
         as "start" and "end". Where there are no times, steps are numbered from 1.
-    courses : list or None
+    segments : list or None
         The readers' record of gaps and changes of label, until the windows are cut.
     """
 
-    items: Any
+    items: ItemsLike
     ids: list[str]
     labels: Array | None = None
     groups: Array | None = None
@@ -58,17 +61,17 @@ class Dataset:
     layout: Layout = field(default_factory=Layout)
     notes: dict[str, str] = field(default_factory=dict)
     timeline: dict[str, list[str]] | None = None
-    courses: list[Any] | None = field(default=None, repr=False)
+    segments: list[Segments] | None = field(default=None, repr=False)
 
     @property
     def has_step_labels(self) -> bool:
         """Whether the windows that are yet to be cut take their labels from a column."""
-        return bool(self.courses) and self.notes.get("labels") == f"the column {self.layout.label}"
+        return bool(self.segments) and self.notes.get("labels") == f"the column {self.layout.label}"
 
 
 @dataclass(frozen=True)
 class Options:
-    """The arguments of `read`. `trained` is the layout to follow."""
+    """The arguments of `read`. `trained` is the layout to follow, which may be empty."""
 
     labels: FilePath | None = None
     label_pattern: str | None = None
@@ -77,33 +80,25 @@ class Options:
     sheet: str | None = None
     time_axis: str | None = None
     split: str | None = None
-    trained: Layout | None = None
+    trained: Layout = field(default_factory=Layout)
     timeline: bool = False
 
     def allow(self, what: str, *names: str) -> None:
-        """Refuse every option but these. "columns" stands for all that name a column."""
-        given = {option: getattr(self.choices, role) for role, option in _COLUMN_OPTIONS.items()}
-        allowed = {*names, *(given if "columns" in names else ())}
-        given |= {
-            "label-pattern": self.label_pattern,
-            "encoding": self.encoding,
-            "sheet": self.sheet,
-            "time-axis": self.time_axis,
-            "split": self.split,
-        }
-        for option, value in given.items():
-            if value is not None and option not in allowed:
-                raise ValueError(f"--{option} does not apply to {what}.")
+        """Refuse every setting but these."""
+        for name in (*TABLE_SETTINGS, "encoding", "sheet", "time_axis", "split"):
+            value = vars(self.choices)[_CHOICES[name]] if name in _CHOICES else vars(self)[name]
+            if value is not None and name not in names:
+                raise InputError(Setting(name), f" does not apply to {what}.")
 
 
-def matched_labels(texts: Sequence[str], pattern: str, what: str) -> Array:
+def matched_labels(texts: Iterable[str], pattern: str, what: str) -> Array:
     """The pattern's first group in each text, or else its whole match."""
     compiled = compiled_pattern(pattern)
     labels = []
     for text in texts:
         if (match := compiled.search(text)) is None:
             raise ValueError(f"the label pattern {pattern!r} does not match the {what} {text!r}.")
-        labels.append(match[min(compiled.groups, 1)] or "")
+        labels.append(match[1 if compiled.groups else 0] or "")
     return as_labels(labels)
 
 

@@ -5,11 +5,12 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from itertools import islice, pairwise
-from typing import IO, Any
+from typing import IO, Literal
 
 import numpy as np
 import pandas as pd
 
+from ..._utils.types import Array
 from ...tables.layout import REST
 from ...tables.names import hints_at, numbered_families, plain_name, role_of
 from ...tables.spelling import MISSING, counted, is_missing, is_number
@@ -17,6 +18,7 @@ from ...tables.table import Table, as_text, parse_numbers
 from .dialect import MOST_COLUMNS, Dialect, cells_of, find_dialect
 
 Opener = Callable[[], AbstractContextManager[IO[str]]]
+ColumnType = type[str] | Literal["category"] | None
 _MISSING = sorted({spell(text) for text in MISSING for spell in (str, str.upper)} | {"NaN"})
 # Before pandas 3.1, exact rounding doubles the time, and the quick way can miss the last bit.
 _ALWAYS_EXACT, _EXACT_UP_TO = np.lib.NumpyVersion(pd.__version__) >= "3.1.0", 20_000_000
@@ -36,34 +38,33 @@ def read_delimited(
         if dialect.header and any(row[len(dialect.header) :]):
             raise _too_long(line, len(row), dialect)
     if dialect.header is None or width > 4 * _OUTER:
-        with opener() as file:
-            widths = _widths(file, dialect)
+        widths = _widths(opener, dialect)
         width = max(width, widths.max()) if dialect.header is None else width
         if width > MOST_COLUMNS or width * len(widths) > max(4 * widths.sum(), 100_000):
-            with opener() as file:
-                return _finished(_folded(file, dialect, widths), dialect)
+            return _finished(_folded(opener, dialect, widths), dialect)
     with opener() as file:
         frame = _parsed(file, dialect, _column_types(dialect, int(width), typed), size)
     return _finished(frame, dialect)
 
 
-def _data_lines(file: IO[str], dialect: Dialect) -> Iterator[tuple[int, str]]:
-    lines = islice(enumerate(file, 1), dialect.skipped, None)
-    return ((number, line) for number, line in lines if not line.isspace())
+def _data_lines(opener: Opener, dialect: Dialect) -> Iterator[tuple[int, str]]:
+    with opener() as file:
+        lines = islice(enumerate(file, 1), dialect.skipped, None)
+        yield from ((number, line) for number, line in lines if not line.isspace())
 
 
-def _widths(file: IO[str], dialect: Dialect) -> Any:
+def _widths(opener: Opener, dialect: Dialect) -> Array:
     def width(line: str) -> int:
         return len(line.split()) if dialect.separator == " " else line.count(dialect.separator) + 1
 
-    return np.fromiter((width(line) for _, line in _data_lines(file, dialect)), np.int64)
+    return np.fromiter((width(line) for _, line in _data_lines(opener, dialect)), np.int64)
 
 
-def _column_types(dialect: Dialect, width: int, typed: Iterable[str] | None) -> list[Any]:
+def _column_types(dialect: Dialect, width: int, typed: Iterable[str] | None) -> list[ColumnType]:
     """None for numbers, which pandas parses. Ids and labels stay text, so that 01 is not 1."""
     names = dialect.header or counted(width)
     chosen = set(map(plain_name, typed or ()))
-    types: list[Any] = []
+    types: list[ColumnType] = []
     sample = dialect.rows[: 20 if width < 1000 else 3]
     for index in range(width):
         name = names[index] if index < len(names) else ""
@@ -81,18 +82,18 @@ def _column_types(dialect: Dialect, width: int, typed: Iterable[str] | None) -> 
     return types
 
 
-def _parsed(file: IO[str], dialect: Dialect, types: list[Any], size: int) -> pd.DataFrame:
+def _parsed(file: IO[str], dialect: Dialect, types: list[ColumnType], size: int) -> pd.DataFrame:
     for _ in range(dialect.skipped):
         file.readline()
     # The quick way also drops the digits that follow many zeros.
     tiny = any(cell.lstrip("-")[2:6] == "0000" for row in dialect.rows for cell in row[:200])
     exact = not _ALWAYS_EXACT and (size < _EXACT_UP_TO or tiny)
-    rounding: dict[str, Any] = {"float_precision": "round_trip"} if exact else {}
+    rounding = {"float_precision": "round_trip"} if exact else {}
     if dialect.terminated:
         types[-1] = str
     # Asked for categories, pandas would turn 01 into 1.
-    repeated = {index: own for index, own in enumerate(types) if own == "category"}
-    texts = {index: own for index, own in enumerate(types) if own} | dict.fromkeys(repeated, object)
+    repeated = {index for index, dtype in enumerate(types) if dtype == "category"}
+    texts = {n: object if n in repeated else str for n, dtype in enumerate(types) if dtype}
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
@@ -102,7 +103,7 @@ def _parsed(file: IO[str], dialect: Dialect, types: list[Any], size: int) -> pd.
                 names=range(len(types)),
                 dtype=texts,
                 keep_default_na=False,
-                na_values={n: [""] if own else _MISSING for n, own in enumerate(types)},
+                na_values={n: [""] if dtype else _MISSING for n, dtype in enumerate(types)},
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 decimal=dialect.decimal,
@@ -132,7 +133,7 @@ def _too_long(line: int, n_cells: int, dialect: Dialect) -> ValueError:
     )
 
 
-def _folded(file: IO[str], dialect: Dialect, widths: Any) -> pd.DataFrame:
+def _folded(opener: Opener, dialect: Dialect, widths: Array) -> pd.DataFrame:
     """Rows that would take too much room as columns, with the middle of each as one array."""
     header = dialect.header
     if header and not _ends_in_steps(header):
@@ -142,7 +143,7 @@ def _folded(file: IO[str], dialect: Dialect, widths: Any) -> pd.DataFrame:
         )
     n_last = _OUTER if header is None and widths.min() == widths.max() else 0
     lines, outer, middles = [], [], []
-    for number, line in _data_lines(file, dialect):
+    for number, line in _data_lines(opener, dialect):
         cells = cells_of(line, dialect.separator)
         if header and any(cells[len(header) :]) and len(header) < MOST_COLUMNS:
             raise _too_long(number, len(cells), dialect)
@@ -170,8 +171,7 @@ def _ends_in_steps(header: list[str]) -> bool:
 
 def _finished(frame: pd.DataFrame, dialect: Dialect) -> Table:
     """Name the columns, and drop the rows and the unnamed columns that hold nothing."""
-    if (blank := _blank_rows(frame)).any():
-        frame = frame[~blank]
+    frame = _without_blank_rows(frame)
     header = dialect.header
     names = {}
     for column in frame.columns:
@@ -195,20 +195,21 @@ def _finished(frame: pd.DataFrame, dialect: Dialect) -> Table:
 
 def _refuse_footer(frame: pd.DataFrame) -> None:
     first, *others = as_text(frame.iloc[-1, :_OUTER].astype(object))
-    is_total, is_note = first.casefold() in _TOTALS, len(others) > 1 and not any(others)
+    is_total = first.casefold() in _TOTALS
+    is_note = len(others) > 1 and not any(others)
     if (is_total or is_note) and (frame.iloc[:, 0] == frame.iloc[-1, 0]).sum() == 1:
         what = "a row of totals" if is_total else "a note, with no values"
         raise ValueError(f"line {frame.index[-1]} is {what}; remove it.")
 
 
-def _is_unwritten(frame: pd.DataFrame, dialect: Dialect, column: Any) -> bool:
+def _is_unwritten(frame: pd.DataFrame, dialect: Dialect, column: int | str) -> bool:
     """Whether a last column comes only from a separator at the end of the lines."""
-    if column == REST or any(row[column] for row in dialect.rows if column < len(row)):
+    if isinstance(column, str) or any(row[column] for row in dialect.rows if column < len(row)):
         return False
     return not (as_text(frame[column]) != "").any()
 
 
-def _blank_rows(frame: pd.DataFrame) -> Any:
+def _without_blank_rows(frame: pd.DataFrame) -> pd.DataFrame:
     """Numbers come first, since one pass over them leaves few rows to look at."""
     rows = np.arange(len(frame))
     is_text = {column: dtype.kind not in "iuf" for column, dtype in frame.dtypes.items()}
@@ -216,6 +217,4 @@ def _blank_rows(frame: pd.DataFrame) -> Any:
         if column != REST and len(rows):
             cells = frame[column] if len(rows) == len(frame) else frame[column].iloc[rows]
             rows = rows[(as_text(cells) == "" if is_text[column] else cells.isna()).to_numpy()]
-    blank = np.zeros(len(frame), bool)
-    blank[rows] = True
-    return blank
+    return frame.drop(frame.index[rows]) if len(rows) else frame

@@ -48,8 +48,6 @@ def cells_of(line: str, separator: str, most: int = -1) -> list[str]:
 def find_dialect(file: Iterable[str], names: Iterable[str]) -> Dialect:
     """A row that holds one of `names` is the header."""
     lines = _first_lines(file)
-    if not lines:
-        raise ValueError("the table is empty.")
     separator = _separator([line for _, line in lines])
     body = [line for _, line in lines[len(lines) // 2 :]]
     terminated = separator != ";" and all(line.rstrip().endswith(";") for line in body)
@@ -62,7 +60,8 @@ def find_dialect(file: Iterable[str], names: Iterable[str]) -> Dialect:
         raise ValueError("the table is empty.")
     known = {plain_name(name) for name in names if not name.isdigit()}
     first = _first_row([row for _, row in numbered])
-    if first and (comment := _commented_header(numbered[first - 1][1], numbered[first][1])):
+    comment = _commented_header(numbered[first - 1][1], numbered[first][1]) if first else None
+    if comment:
         first -= 1
         numbered[first] = numbered[first][0], comment
     rows = [row for _, row in numbered[first:]]
@@ -73,7 +72,7 @@ def find_dialect(file: Iterable[str], names: Iterable[str]) -> Dialect:
         raise ValueError("the table has a header but no rows.")
     if header and separator != "," and _has_row_names(header, rows):
         header.insert(0, "")
-    skipped = numbered[first][0] + (header is not None)
+    skipped = numbered[first][0] if header is None else numbered[first][0] + 1
     places = [number + 1 for number, _ in numbered[-len(rows) :]]
     decimal = _decimal_mark(rows, separator)
     return Dialect(separator, skipped, header, rows, places, decimal, terminated)
@@ -149,11 +148,11 @@ def _is_header(top: list[str], rows: list[list[str]], known: set[str]) -> bool:
         for index, cell in enumerate(top)
         if not (is_number(cell) or is_missing(cell))
     }
-    # A name does not recur in its own column.
+    # A name does not recur in its cells column.
     fresh = {index: cells for index, cells in columns.items() if top[index] not in cells}
     if any(plain_name(top[index]) in known for index in fresh):
         return True
-    over_numbers = any(2 * sum(map(is_number, own)) > len(own) for own in fresh.values())
+    over_numbers = any(2 * sum(map(is_number, cells)) > len(cells) for cells in fresh.values())
     roles = {role_of(top[index]) for index in fresh if len(top[index]) > 1} - {None}
     if not numbers:
         return over_numbers or bool(roles) or _tops_text(top, fresh)
@@ -183,7 +182,7 @@ def _tops_text(top: list[str], fresh: dict[int, list[str]]) -> bool:
         if len(cells) > 1 and all(cell.isupper() for cell in cells) and not top[index].isupper():
             return not set(top[index].upper()) <= set("".join(cells))
     alike = any(re.search(r"\d", cell) for cell in top)
-    recur = any(len(own) > 3 and min(Counter(own).values()) > 1 for own in fresh.values())
+    recur = any(len(cells) > 3 and min(Counter(cells).values()) > 1 for cells in fresh.values())
     return recur and not alike and max(map(len, top)) < 30
 
 

@@ -6,81 +6,80 @@ from pathlib import Path
 
 import numpy as np
 
+from ..._utils.types import Array
 from ...data.collection import LazyItems
 from ...tables.layout import SOURCE, Layout
-from ...tables.spelling import as_labels, counted, listed
+from ...tables.spelling import as_labels, counted, input_error, listed
 from .arrays import oriented
 from .dataset import Dataset, Options, compiled_pattern, matched_labels
 from .fasta import FROM_HEADERS
-from .formats import format_of_text
+from .formats import VAGUE, format_of_text
 from .listing import Entry
 from .numeric import load_npy, read_fvecs
+from .tables import recordings_dataset
 
 ReadFile = Callable[[Path, Options], Dataset]
 
 
 def format_of_entries(entries: list[Entry], options: Options) -> str:
     """Files with no suffix, or with `.txt`, go with the others."""
-    telling = (entry.format for entry in entries if entry.format not in ("bare", "text"))
+    telling = (entry.format for entry in entries if entry.format not in VAGUE)
     return next(telling, None) or format_of_text(entries[0].path, options.encoding)
 
 
 def item_files(entries: list[Entry], form: str, options: Options) -> Dataset:
     """Arrays are read lazily, and pictures and sounds are given as paths."""
     paths, ids = [entry.path for entry in entries], [entry.id for entry in entries]
-    data = Dataset(paths, ids, kind="images", layout=Layout(ids=[SOURCE]))
+    data = Dataset(paths, ids, layout=Layout(ids=[SOURCE]))
     if form == "picture":
-        options.allow("pictures", "label-pattern")
+        options.allow("pictures", "label_pattern")
+        data.kind = "images"
     elif form == "sound":
-        options.allow("sounds", "label-pattern")
+        options.allow("sounds", "label_pattern")
         data.kind = "sound"
     elif form == "fvecs":
-        options.allow(".fvecs files", "label-pattern")
+        options.allow(".fvecs files", "label_pattern")
         data = replace(data, items=LazyItems(read_fvecs, paths), kind="descriptors")
     elif form == "npy":
-        options.allow(".npy files", "label-pattern", "time-axis")
-        data = oriented(replace(data, items=LazyItems(load_npy, paths), kind="auto"), options)
+        options.allow(".npy files", "label_pattern", "time_axis")
+        data = oriented(replace(data, items=LazyItems(load_npy, paths)), options)
     else:
-        from .tables import recordings_dataset
-
         data = recordings_dataset(paths, ids, options)
+    in_folders = all(entry.folders for entry in entries)
     if options.label_pattern is not None:
         data.labels = matched_labels(data.ids, options.label_pattern, "file")
         data.notes["labels"] = "the pattern"
-    elif all(entry.folders for entry in entries) and not options.choices.label:
-        _label_by_folder(data, entries)
-    return data
-
-
-def _label_by_folder(data: Dataset, entries: list[Entry]) -> None:
-    """A label column in the tables themselves comes first, if it tells them apart."""
-    if len(_classes(data)) < 2:
+    elif in_folders and not options.choices.label and len(_classes(data)) < 2:
+        # A label column in the tables themselves comes first, if it tells them apart.
         data.labels = as_labels(entry.folders[0] for entry in entries)
         data.notes["labels"] = "the folders' names"
+    return data
 
 
 def _classes(data: Dataset) -> frozenset[str]:
     if data.has_step_labels:
-        return frozenset(label for own in data.courses or () for label in own.labels.tolist())
+        labels = [parts.labels for parts in data.segments or () if parts.labels is not None]
+        return frozenset(np.concatenate(labels).tolist())
     return frozenset(() if data.labels is None else data.labels.tolist())
 
 
 def collection_files(entries: list[Entry], options: Options, read_file: ReadFile) -> Dataset:
-    """Files that each hold many items. Their own labels count, and else their names do."""
+    """Files that each hold many items. Their labels count, and else their names do."""
     pattern = options.label_pattern
     by_name = pattern is not None and all(compiled_pattern(pattern).search(e.id) for e in entries)
     options = replace(options, label_pattern=None) if by_name else options
     parts = [read_file(entries[0].path, options)]
     # The first file settles the layout, so that the channels of all are in one order.
     layout = parts[0].layout if parts[0].layout.form else replace(parts[0].layout, residues=None)
-    options = replace(options, trained=options.trained or layout)
+    if options.trained == Layout():
+        options = replace(options, trained=layout)
     parts += [read_file(entry.path, options) for entry in entries[1:]]
     data = _concatenated(parts, entries)
     sizes = [len(part.ids) for part in parts]
     if by_name and pattern is not None:
         names = matched_labels([entry.id for entry in entries], pattern, "file")
         data.labels, data.notes["labels"] = np.repeat(names, sizes), "the pattern"
-    elif not _have_own_labels(parts, entries):
+    elif not _are_labelled(parts, entries):
         in_folders = all(entry.folders for entry in entries)
         names = as_labels(entry.folders[0] if in_folders else entry.stem for entry in entries)
         data.labels = np.repeat(names, sizes)
@@ -88,25 +87,26 @@ def collection_files(entries: list[Entry], options: Options, read_file: ReadFile
     return data
 
 
-def _have_own_labels(parts: list[Dataset], entries: list[Entry]) -> bool:
+def _are_labelled(parts: list[Dataset], entries: list[Entry]) -> bool:
     labelled = [part.labels is not None and part.notes["labels"] != FROM_HEADERS for part in parts]
     classes = set(map(_classes, parts))
     if any(labelled) and not all(labelled):
-        raise ValueError(
+        raise input_error(
             f"{entries[labelled.index(True)].id} has labels of its own, but "
-            f"{entries[labelled.index(False)].id} has none. To take them from the files' names, "
-            "give --label-pattern."
+            f"{entries[labelled.index(False)].id} has none.",
+            "To take them from the files' names, give {label_pattern}.",
         )
     stems = {entry.stem for entry in entries}
-    if entries[0].split and len(stems) > 1 and all(len(own) > 1 for own in classes):
+    if entries[0].split and len(stems) > 1 and all(len(labels) > 1 for labels in classes):
         names = listed(entry.id for entry in entries)
         raise ValueError(f"it holds several {entries[0].split} sets ({names}); name one.")
-    if not any(labelled) and len(classes) == 1 and len(shared := next(iter(classes))) > 1:
-        raise ValueError(
-            f"the classes could be the files or, in their headers, {listed(sorted(shared))}. Give "
-            "a --label-pattern that matches the files' names or the headers."
+    every_class = frozenset().union(*classes)
+    if not any(labelled) and len(classes) == 1 and len(every_class) > 1:
+        raise input_error(
+            f"the classes could be the files or, in their headers, {listed(sorted(every_class))}.",
+            "Give a {label_pattern} that matches the files' names or the headers.",
         )
-    return all(labelled) and len(frozenset().union(*classes)) > 1
+    return all(labelled) and len(every_class) > 1
 
 
 def _concatenated(parts: list[Dataset], entries: list[Entry]) -> Dataset:
@@ -114,13 +114,19 @@ def _concatenated(parts: list[Dataset], entries: list[Entry]) -> Dataset:
     if len(set(ids)) < len(ids) or any(part.ids == counted(len(part.ids)) for part in parts):
         pairs = zip(parts, entries, strict=True)
         ids = [f"{entry.id}/{name}" for part, entry in pairs for name in part.ids]
-    data = replace(parts[0], items=[item for part in parts for item in part.items], ids=ids)
-    data.notes = dict(data.notes)
-    data.courses = data.courses and [own for part in parts for own in part.courses or ()]
-    for role in ("labels", "groups"):
-        own = [getattr(part, role) for part in parts]
-        lacking = [entry.id for entry, values in zip(entries, own, strict=True) if values is None]
-        if role == "groups" and 0 < len(lacking) < len(parts):
-            raise ValueError(f"{lacking[0]} has no groups, but other files have.")
-        setattr(data, role, None if lacking else np.concatenate(own))
-    return data
+    grouped = [part.groups is not None for part in parts]
+    if any(grouped) and not all(grouped):
+        raise ValueError(f"{entries[grouped.index(False)].id} has no groups, but other files have.")
+    return replace(
+        parts[0],
+        items=[item for part in parts for item in part.items],
+        ids=ids,
+        labels=_joined([part.labels for part in parts]),
+        groups=_joined([part.groups for part in parts]),
+        segments=parts[0].segments and [s for part in parts for s in part.segments or ()],
+    )
+
+
+def _joined(arrays: list[Array | None]) -> Array | None:
+    present = [array for array in arrays if array is not None]
+    return np.concatenate(present) if len(present) == len(arrays) else None

@@ -25,7 +25,7 @@ _SUFFIXES = {
     "note": ".db .html .ini .json .md .names .pdf .xml .rst .yaml .yml .log .py .ipynb .r .sh "
     ".docx .md5 .fai .gzi .dict .arff .zip .tar .fk .part",
 }
-_FORMATS = {suffix: name for name, own in _SUFFIXES.items() for suffix in own.split()}
+_FORMATS = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _NOTE_NAMES = re.compile(
     r"(read_?me|licen[cs]e|copying|notice|citation|authors|changelog|makefile|source|notes?|"
     r"(md5|sha\d+)sums?|icon\r?)(\.txt)?",
@@ -33,6 +33,8 @@ _NOTE_NAMES = re.compile(
 )
 ONE_ITEM = ("picture", "npy", "fvecs", "sound")
 TABLES = ("table", "text")
+# Only its content says what such a file holds.
+VAGUE = ("text", "bare")
 
 
 def format_of(path: Path) -> str:
@@ -59,7 +61,7 @@ def format_of_text(path: Path, encoding: str | None) -> str:
 
 
 def refusal(path: Path) -> ValueError:
-    known = " ".join(own.split()[0] for own in list(_SUFFIXES.values())[:9])
+    known = " ".join(suffixes.split()[0] for suffixes in list(_SUFFIXES.values())[:9])
     return ValueError(
         f"the suffix of {path.name} is not one of {known} .xlsx, a picture's or a sound's."
     )

@@ -12,12 +12,12 @@ import pandas as pd
 from ...tables.draft import Draft
 from ...tables.layout import SOURCE, Choices, Layout
 from ...tables.names import role_of
-from ...tables.spelling import as_labels, counted, is_number, listed, refuse_repeats
+from ...tables.spelling import as_labels, counted, input_error, is_number, listed, refuse_repeats
 from ...tables.table import Table
 from ..files import FilePath, naming, stem_of, suffix_of
 from .dataset import Dataset, Options, SpareLabels
 from .numeric import load_npy
-from .tables import load_table
+from .tables import EXCEL, PARQUET, load_table
 
 
 def _file_name(name: str) -> str:
@@ -46,18 +46,28 @@ _SPELLINGS: tuple[Callable[[str], str], ...] = (
 )
 
 
-def join_labels(data: Dataset, path: FilePath, options: Options, all_used: bool = True) -> Dataset:
-    """`options` hold the file's own columns. With `all_used`, a spare label is a warning."""
+def read_labelled(
+    read_data: Callable[[Options], Dataset], form: str, options: Options, all_used: bool = True
+) -> Dataset:
+    """The data, with the labels of `options.labels` if it names a table.
+
+    With `all_used`, a spare label is a warning.
+    """
+    path = options.labels
+    if path is None:
+        return read_data(options)
+    for_data, for_labels = _divided(options, form, suffix_of(path))
+    data = read_data(for_data)
     with naming(path):
-        table = _load(Path(path), options)
-        draft = Draft(table, options.choices, Layout())
+        table = _load(Path(path), for_labels)
+        draft = Draft(table, for_labels.choices, Layout())
         rows = _rows_by_id(data, draft, path, all_used)
         label = _label_column(draft)
         if rows is None:
             rows = _rows_by_place(data, table, label)
         draft.settle_group()
-    data = replace(data, labels=as_labels(table.text(label, rows)))
-    data.notes = data.notes | {"labels": f"the column {label} of {Path(path).name}"}
+    data.labels = as_labels(table.text(label, rows))
+    data.notes["labels"] = f"the column {label} of {Path(path).name}"
     for name in draft.choices.group or ():
         data.groups = table.text(name, rows).astype(str)
         data.notes["groups"] = f"the column {name} of {Path(path).name}"
@@ -78,27 +88,28 @@ def _rows_by_id(data: Dataset, draft: Draft, path: FilePath, all_used: bool) -> 
     table, chosen = draft.table, draft.choices.ids
     unnamed = data.ids == counted(len(data.ids)) and not data.layout.ids
     names = draft.named("id") or [n for n in draft.free if role_of(n) not in ("label", "index")]
-    if unnamed and not draft.named("id"):
-        names = [name for name in names[:1] if table.n_distinct(name) == len(table)]
     if not unnamed:
-        names = names + [name for name in draft.free if name not in names]
+        names += [name for name in draft.free if name not in names]
+    elif not draft.named("id"):
+        names = [name for name in names[:1] if table.n_distinct(name) == len(table)]
     if chosen == () or len(table.names) < 2 or not (chosen or names):
         return None
     keys: list[tuple[str, ...]] = [chosen] if chosen else [(name,) for name in names]
     if not chosen and len(data.layout.ids) > 1 and all(map(table.get, data.layout.ids)):
         keys.insert(0, tuple(map(table.find, data.layout.ids)))
-    key, own, theirs = max((_best_match(data, table, key) for key in keys), key=_n_matched)
-    draft.choose(ids=key)
+    key, ours, theirs = max((_best_match(data, table, key) for key in keys), key=_n_matched)
+    draft.choose("ids", key)
     refuse_repeats(data.ids, "in the data")
     refuse_repeats(theirs, "among the labels")
     rows = {name: row for row, name in enumerate(theirs)}
-    if missing := [item for item, name in zip(data.ids, own, strict=True) if name not in rows]:
+    if missing := [item for item, name in zip(data.ids, ours, strict=True) if name not in rows]:
         raise ValueError(f"there is no label for the id {missing[0]!r} ({len(missing)} in all).")
     # Without a known header, a first row that matches no item is taken for one.
-    if all_used and (extra := sorted(set(theirs[not table.header :]) - set(own))):
-        message = f"{path}: the data has no item {extra[0]!r} ({len(extra)} in all)."
+    extra = set(theirs if table.header else theirs[1:]) - set(ours)
+    if all_used and extra:
+        message = f"{path}: the data has no item {min(extra)!r} ({len(extra)} in all)."
         warnings.warn(message, SpareLabels, stacklevel=2)
-    return [rows[name] for name in own]
+    return [rows[name] for name in ours]
 
 
 Match = tuple[tuple[str, ...], list[str], list[str]]
@@ -106,7 +117,7 @@ Match = tuple[tuple[str, ...], list[str], list[str]]
 
 def _best_match(data: Dataset, table: Table, key: tuple[str, ...]) -> Match:
     """The items' ids and the table's, spelled so that most of them meet."""
-    theirs = ["/".join(parts) for parts in zip(*map(table.text, key), strict=True)]
+    theirs = table.ids(key)
     best: Match = key, data.ids, theirs
     if data.groups is not None and role_of(key[0]) == "group" and len(key) == 1:
         # A table of subjects labels each one's recordings.
@@ -114,9 +125,9 @@ def _best_match(data: Dataset, table: Table, key: tuple[str, ...]) -> Match:
     for spell in _SPELLINGS:
         if _n_matched(best) == len(data.ids):
             break
-        own, others = list(map(spell, data.ids)), list(map(spell, theirs))
-        if len(set(own)) == len(own) and len(set(others)) == len(set(theirs)):
-            best = max(best, (key, own, others), key=_n_matched)
+        ours, others = list(map(spell, data.ids)), list(map(spell, theirs))
+        if len(set(ours)) == len(ours) and len(set(others)) == len(set(theirs)):
+            best = max(best, (key, ours, others), key=_n_matched)
     return best
 
 
@@ -131,11 +142,9 @@ def _label_column(draft: Draft) -> str:
         return draft.choices.label[0]
     names = [name for name in draft.free if role_of(name) not in ("index", "group")] or draft.free
     if len(names) != 1:
-        raise ValueError(
-            f"it is unclear which of {listed(draft.table.names)} is the label; name it with "
-            "--label-column."
-        )
-    draft.choose(label=(names[0],))
+        cause = f"it is unclear which of {listed(draft.table.names)} is the label;"
+        raise input_error(cause, "name it with {label_column}.")
+    draft.choose("label", names)
     return names[0]
 
 
@@ -147,19 +156,20 @@ def _rows_by_place(data: Dataset, table: Table, label: str) -> list[int]:
         )
     cells = table.text(label)
     titled = not table.header and not is_number(cells[0]) and cells[0] not in cells[1:]
-    first = int(titled and len(table) == n_items + 1)
+    first = 1 if titled and len(table) == n_items + 1 else 0
     if len(table) - first != n_items:
         raise ValueError(f"it has no ids and {len(table)} labels, but there are {n_items} items.")
     return list(range(first, len(table)))
 
 
-def own_options(options: Options, data_is_table: bool) -> tuple[Options, Options]:
-    """The options for the data, and those for its table of labels."""
+def _divided(options: Options, form: str, labels_suffix: str) -> tuple[Options, Options]:
+    """The options for data of this format, and those for its table of labels."""
     choices = options.choices
-    ids = None if data_is_table else choices.ids
-    theirs = Choices(ids=ids, label=choices.label, group=choices.group)
-    own = replace(choices, ids=choices.ids if data_is_table else None, label=None, group=None)
-    text = suffix_of(options.labels or "") not in (".xlsx", ".xlsm", ".parquet", ".pq", ".npy")
-    return replace(options, choices=own), Options(
-        choices=theirs, encoding=options.encoding if text else None
-    )
+    data_ids, label_ids = (choices.ids, None) if form == "table" else (None, choices.ids)
+    for_data = replace(options, choices=replace(choices, ids=data_ids, label=None, group=None))
+    for_labels = Choices(ids=label_ids, label=choices.label, group=choices.group)
+    if labels_suffix in (*EXCEL, *PARQUET, ".npy"):
+        return for_data, Options(choices=for_labels)
+    if form not in ("table", "fasta", "fastq", "ts"):
+        for_data = replace(for_data, encoding=None)
+    return for_data, Options(choices=for_labels, encoding=options.encoding)

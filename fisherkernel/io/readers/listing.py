@@ -8,7 +8,7 @@ from pathlib import Path
 from ...tables.names import words
 from ...tables.spelling import composed, natural_order
 from ..files import FilePath, stem_of
-from .formats import ONE_ITEM, TABLES, format_of, preference, refusal
+from .formats import ONE_ITEM, TABLES, VAGUE, format_of, preference, refusal
 from .splits import without_split
 
 _LABEL_FILES = {("y",), ("label",)}
@@ -22,11 +22,8 @@ class Entry:
     id: str
     folders: tuple[str, ...]
     stem: str
+    format: str
     split: str | None = None
-
-    @property
-    def format(self) -> str:
-        return format_of(self.path)
 
 
 @dataclass
@@ -56,7 +53,7 @@ class Listing:
 
 def list_files(paths: Sequence[Path], labels: FilePath | None = None) -> Listing:
     """`labels` is a table that the user named, which is no data wherever it lies."""
-    entries = _walk(paths[0], ()) if len(paths) == 1 else _given(paths)
+    entries = _walk(paths[0], ()) if len(paths) == 1 else _named_entries(paths)
     entries = [entry for entry in entries if entry.format != "note"]
     if labels is not None:
         name = Path(labels).name
@@ -72,9 +69,10 @@ def list_files(paths: Sequence[Path], labels: FilePath | None = None) -> Listing
     return listing
 
 
-def _entry(path: Path, folders: tuple[str, ...]) -> Entry:
+def entry_of(path: Path, folders: tuple[str, ...]) -> Entry:
     folders = tuple(map(composed, folders))
-    return Entry(path, "/".join([*folders, composed(path.name)]), folders, composed(stem_of(path)))
+    name = "/".join([*folders, composed(path.name)])
+    return Entry(path, name, folders, composed(stem_of(path)), format_of(path))
 
 
 def _walk(folder: Path, above: tuple[str, ...], seen: frozenset[Path] = frozenset()) -> list[Entry]:
@@ -84,21 +82,20 @@ def _walk(folder: Path, above: tuple[str, ...], seen: frozenset[Path] = frozense
         if path.name.startswith((".", "__MACOSX", "__pycache__")):
             continue
         if not path.is_dir():
-            entries.append(_entry(path, above))
+            entries.append(entry_of(path, above))
         elif path.resolve() not in seen | {real}:
             entries += _walk(path, (*above, path.name), seen | {real})
     return entries
 
 
-def _given(paths: Sequence[Path]) -> list[Entry]:
+def _named_entries(paths: Sequence[Path]) -> list[Entry]:
     for path, count in Counter(path.resolve() for path in paths).items():
         if count > 1:
             raise ValueError(f"{path.name} is given twice.")
     files = [path for path in paths if not path.is_dir()]
-    by_folder = len({path.resolve().parent for path in files}) > 1 and (
-        len({stem_of(path) for path in files}) < len(files)
-        or len({path.resolve().parent for path in files}) < len(files)
-    )
+    n_folders = len({path.resolve().parent for path in files})
+    n_stems = len({stem_of(path) for path in files})
+    by_folder = n_folders > 1 and min(n_folders, n_stems) < len(files)
     entries = []
     for path in paths:
         if path.is_dir():
@@ -106,22 +103,19 @@ def _given(paths: Sequence[Path]) -> list[Entry]:
         elif format_of(path) in ("note", "unknown"):
             raise refusal(path)
         else:
-            entries.append(_entry(path, (path.absolute().parent.name,) * by_folder))
+            entries.append(entry_of(path, (path.absolute().parent.name,) if by_folder else ()))
     return entries
 
 
 def _with_split(entry: Entry) -> Entry:
     """The outermost name that gives a split counts. A picture's own name does not."""
-    parts = [without_split(folder) for folder in entry.folders]
-    split = next((own for own, _ in parts if own), None)
-    own, rest = without_split(entry.stem)
-    if entry.format in ("picture", "sound", "fvecs", "bare") or (split and own != split):
-        own, rest = None, entry.stem
-    kept = [
-        rest if own == split else name
-        for (own, rest), name in zip(parts, entry.folders, strict=True)
-    ]
-    return replace(entry, folders=tuple(filter(None, kept)), stem=rest, split=split or own)
+    parts = {folder: without_split(folder) for folder in entry.folders}
+    split = next((word for word, _ in parts.values() if word), None)
+    stem_split, stem = without_split(entry.stem)
+    if entry.format in ("picture", "sound", "fvecs", "bare") or (split and stem_split != split):
+        stem_split, stem = None, entry.stem
+    kept = [parts[name][1] if parts[name][0] == split else name for name in entry.folders]
+    return replace(entry, folders=tuple(filter(None, kept)), stem=stem, split=split or stem_split)
 
 
 def _find_splits(listing: Listing) -> None:
@@ -133,9 +127,8 @@ def _find_splits(listing: Listing) -> None:
         shared = [e for e in marked if not e.split and "/" not in e.id and _names_labels(e)]
         listing.keep(_in_one_format(top) + shared)
         return
-    inner = [entry for entry in marked if "/" in entry.id and entry.format != "text"] or [
-        entry for entry in marked if "/" in entry.id
-    ]
+    inner = [entry for entry in marked if "/" in entry.id]
+    inner = [entry for entry in inner if entry.format != "text"] or inner
     splits = {entry.split for entry in inner}
     if len(splits - {None}) > 1 and None not in splits:
         listing.entries = marked
@@ -143,7 +136,7 @@ def _find_splits(listing: Listing) -> None:
         stray = next(entry for entry in inner if not entry.split)
         raise ValueError(
             f"it has training and test folders, but {stray.id} is in neither. Give the folders "
-            "themselves, as in: evaluate TRAIN --test TEST."
+            "themselves: one to train on, and one to test on."
         )
     elif splits == {"train"} or len({entry.split for entry in marked}) == 1 < len(top):
         listing.entries = [replace(entry, split=None) for entry in marked]
@@ -155,7 +148,7 @@ def _in_one_format(entries: list[Entry]) -> list[Entry]:
     splits: dict[int, set[str | None]] = {}
     for entry in data:
         splits.setdefault(preference(entry.path), set()).add(entry.split)
-    best = min(splits, key=lambda own: (-len(splits[own]), own), default=0)
+    best = min(splits, key=lambda rank: (-len(splits[rank]), rank), default=0)
     first: dict[tuple[str | None, str], Entry] = {}
     for entry in sorted(entries, key=lambda entry: preference(entry.path) != best):
         first.setdefault((entry.split, entry.stem), entry)
@@ -163,8 +156,8 @@ def _in_one_format(entries: list[Entry]) -> list[Entry]:
 
 
 def _names_labels(entry: Entry) -> bool:
-    own = words(without_split(entry.stem)[1])
-    named = own in _LABEL_FILES or own[-1:] == ("label",)
+    parts = words(without_split(entry.stem)[1])
+    named = parts in _LABEL_FILES or parts[-1:] == ("label",)
     return named and entry.format in (*TABLES, "npy") and not entry.folders
 
 
@@ -177,16 +170,16 @@ def _find_label_files(listing: Listing) -> None:
 def _drop_companions(listing: Listing) -> None:
     """Leave out the tables, text and bare files that lie beside data of another kind."""
     entries = listing.entries
-    inner = [e for e in entries if "/" in e.id and e.format not in ("text", "bare")]
-    if inner or all(e.format in ("text", "bare") for e in entries if "/" not in e.id):
-        outer = [e for e in entries if "/" not in e.id]
-        if len(outer) < len(entries):
-            for entry in outer:
-                if entry.format in (*ONE_ITEM, "fasta", "fastq"):
-                    raise ValueError(f"{entry.id} lies beside the class folders, not in one.")
-            entries = [entry for entry in entries if "/" in entry.id]
+    inner = [entry for entry in entries if "/" in entry.id]
+    outer = [entry for entry in entries if "/" not in entry.id]
+    only_notes = all(entry.format in VAGUE for entry in outer)
+    if inner and (only_notes or any(entry.format not in VAGUE for entry in inner)):
+        for entry in outer:
+            if entry.format in (*ONE_ITEM, "fasta", "fastq"):
+                raise ValueError(f"{entry.id} lies beside the class folders, not in one.")
+        entries = inner
     formats = {entry.format for entry in entries}
-    if formats - {"text", "bare", "unknown"}:
+    if formats - {*VAGUE, "unknown"}:
         # A .txt beside a picture is its caption; beside FASTA files it may be one of them.
         entries = [e for e in entries if e.format != "text" or _is_like(e, entries)]
     if formats - {*TABLES, "bare", "unknown"}:
@@ -196,7 +189,7 @@ def _drop_companions(listing: Listing) -> None:
 
 def _is_like(text: Entry, entries: list[Entry]) -> bool:
     """Whether a .txt file is a table or sequences among others in class folders."""
-    first = next(entry for entry in entries if entry.format not in ("text", "bare", "unknown"))
+    first = next(entry for entry in entries if entry.format not in (*VAGUE, "unknown"))
     return bool(text.folders) and first.format in ("table", "fasta", "fastq")
 
 
@@ -205,7 +198,7 @@ def _drop_shared_folders(listing: Listing) -> None:
     entries = listing.entries
     while len({entry.folders[:1] for entry in entries}) == 1 and entries[0].folders:
         one_class = all(len(entry.folders) == 1 for entry in entries) and not listing.splits
-        if one_class and (entries[0].format in ONE_ITEM or entries[0].format in TABLES):
+        if one_class and entries[0].format in (*ONE_ITEM, *TABLES):
             break
         entries = [replace(entry, folders=entry.folders[1:]) for entry in entries]
     listing.entries = entries
@@ -213,7 +206,7 @@ def _drop_shared_folders(listing: Listing) -> None:
 
 def _require_one_format(listing: Listing) -> None:
     alike = {"fastq": "fasta", "mat": "npz"}
-    entries = [entry for entry in listing.entries if entry.format not in ("bare", "text")]
+    entries = [entry for entry in listing.entries if entry.format not in VAGUE]
     counts = Counter(alike.get(entry.format, entry.format) for entry in entries)
     usual = max(counts, key=lambda name: (name != "unknown", counts[name]), default=None)
     if usual == "unknown":

@@ -5,7 +5,9 @@ import math
 import os
 import tokenize
 import zipfile
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
 
 import numpy as np
 
@@ -18,14 +20,13 @@ from .streams import FREE_SIZE, MOST_COMPRESSION, open_bytes
 _MOST_COMPRESSION = 1032
 
 
-def _read_array(stream: Any, most_bytes: int) -> Array:
+def _read_array(stream: IO[bytes] | gzip.GzipFile, most_bytes: int) -> Array:
     """An array in `.npy` form, whose claimed size is checked before anything is allocated."""
     npy = np.lib.format
     try:
         older = npy.read_magic(stream) == (1, 0)
-        shape, _, dtype = (npy.read_array_header_1_0 if older else npy.read_array_header_2_0)(
-            stream
-        )
+        read_header = npy.read_array_header_1_0 if older else npy.read_array_header_2_0
+        shape, _, dtype = read_header(stream)
     except (tokenize.TokenError, SyntaxError, TypeError) as error:
         raise ValueError(f"an array's header is damaged ({error}).") from error
     if dtype.hasobject:
@@ -33,7 +34,7 @@ def _read_array(stream: Any, most_bytes: int) -> Array:
             "it holds pickled objects, which are not safe to load. Save sequences stacked as X, "
             "with their lengths, in an .npz file."
         )
-    size = math.prod(max(abs(side), 1) for side in shape) * max(dtype.itemsize, 1) * all(shape)
+    size = abs(math.prod(shape)) * max(dtype.itemsize, 1)
     if size > most_bytes or max(shape, default=0) > 2**32:
         raise ValueError(f"it is truncated or forged: it claims an array of {size:,} bytes.")
     require_memory(size, f"An array of shape {shape}")
@@ -41,22 +42,19 @@ def _read_array(stream: Any, most_bytes: int) -> Array:
     return npy.read_array(stream, allow_pickle=False)
 
 
-def checked_archive(path: FilePath) -> zipfile.ZipFile:
+@contextmanager
+def checked_archive(path: FilePath) -> Iterator[zipfile.ZipFile]:
     """A zip file whose members are no larger than its own size allows, and fit in memory."""
-    archive = zipfile.ZipFile(path)
-    claimed = sum(member.file_size for member in archive.infolist())
-    plain = all(
-        m.compress_type in (0, 8) and not m.flag_bits & 0x61 and m.header_offset >= 0
-        for m in archive.infolist()
-    )
-    try:
+    with zipfile.ZipFile(path) as archive:
+        claimed = sum(member.file_size for member in archive.infolist())
+        plain = all(
+            m.compress_type in (0, 8) and not m.flag_bits & 0x61 and m.header_offset >= 0
+            for m in archive.infolist()
+        )
         if not plain or claimed > _MOST_COMPRESSION * os.path.getsize(path):
             raise ValueError(f"it is encrypted, damaged or forged: it claims {claimed:,} bytes.")
         require_memory(claimed, f"The content of {path}")
-    except BaseException:
-        archive.close()
-        raise
-    return archive
+        yield archive
 
 
 def member_array(archive: zipfile.ZipFile, name: str) -> Array:

@@ -2,31 +2,39 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
+import pandas as pd
+
+from ..._utils.errors import InputError, Setting
 from ...tables.layout import SOURCE, Choices, Layout
-from ...tables.spelling import composed, listed
-from ..files import FilePath, naming, stem_of
+from ...tables.spelling import input_error, listed
+from ..files import FilePath, naming
 from .arrays import bundle_dataset, bundle_splits, npy_dataset
 from .dataset import Dataset, Options, as_names
 from .fasta import sequences_of
-from .folders import collection_files, format_of_entries, item_files
-from .formats import ONE_ITEM, format_of, format_of_text, refusal
-from .listing import Entry, Listing, list_files
+from .folders import ReadFile, collection_files, format_of_entries, item_files
+from .formats import ONE_ITEM, VAGUE, format_of, format_of_text, refusal
+from .labels import read_labelled
+from .listing import Listing, entry_of, list_files
 from .numeric import load_npy
-from .residues import without_gaps
 from .series import series_of
 from .splits import SPLITS, chosen_split
+from .tables import frame_dataset, holds_one_recording, table_dataset
 from .windows import settled_window, windowed
 
 Columns = str | Sequence[str] | None
+Paths = FilePath | Sequence[FilePath]
+_READERS: dict[str, ReadFile] = {
+    "fasta": sequences_of, "fastq": partial(sequences_of, fastq=True), "table": table_dataset,
+    "ts": series_of, "npy": npy_dataset, "npz": bundle_dataset, "mat": bundle_dataset,
+}  # fmt: skip
 
 
 def read(
-    path: Any,
+    path: Paths | pd.DataFrame,
     labels: FilePath | None = None,
     *,
     label_pattern: str | None = None,
@@ -48,8 +56,8 @@ def read(
 ) -> Dataset:
     """Read a file, which may be gzipped, a folder, a list of these, or a DataFrame.
 
-    An argument that does not apply to the data is an error. Messages name the arguments as the
-    command line spells them, such as `--id-column`.
+    An argument that does not apply to the data is an error. The items of a file with a row for
+    each step are sorted by id; those of a DataFrame keep the order in which they first appear.
 
     Parameters
     ----------
@@ -94,10 +102,14 @@ def read(
     Dataset
     """
     if time_axis not in (None, "auto", "first", "last"):
-        raise ValueError(f"--time-axis is first or last, not {time_axis!r}.")
+        raise InputError(Setting("time_axis"), f" is first or last, not {time_axis!r}.")
+    if labels is not None and label_pattern is not None:
+        both = Setting("labels"), " or ", Setting("label_pattern")
+        raise InputError("Give ", *both, ", not both.")
     names = (id_column, time_column, label_column, group_column, columns, skip_columns)
     ids, time, label, group, values, skipped = map(as_names, names)
-    window, stride = settled_window(window, stride, layout)
+    layout = layout or Layout()
+    window = settled_window(window, stride, layout)
     if timeline and window is None:
         raise ValueError("timeline does not apply without a window.")
     choices = Choices(ids, time, label, group, values, skipped, date_format, window)
@@ -105,28 +117,19 @@ def read(
     options = Options(
         labels, label_pattern, choices, encoding, sheet, axis, split, layout, timeline
     )
-    if labels is not None and label_pattern is not None:
-        raise ValueError("Give --labels or --label-pattern, not both.")
-    data = _read(path, options)
-    if window is None:
-        return data
-    with nullcontext() if hasattr(path, "iloc") else naming(listed(_as_paths(path), 3, None)):
-        return windowed(data, window, stride, layout)
-
-
-def _read(path: Any, options: Options) -> Dataset:
     if hasattr(path, "iloc"):
-        return _labelled(lambda own: _frame(path, own), "table", options)
+        data = read_labelled(partial(frame_dataset, path), "table", options)
+        return data if window is None else windowed(data, window, stride, layout)
     paths = _as_paths(path)
-    if len(paths) == 1 and not paths[0].is_dir():
-        with naming(paths[0]):
-            form = _format(paths[0], options)
-            return _labelled(lambda own: _read_file(paths[0], own), form, options)
     with naming(listed(paths, 3, None)):
-        return _read_listing(list_files(paths, options.labels), options, len(paths) > 1)
+        if len(paths) == 1 and not paths[0].is_dir():
+            data = read_labelled(partial(_read_file, paths[0]), _format(paths[0], options), options)
+        else:
+            data = _read_listing(list_files(paths, labels), options, named=len(paths) > 1)
+        return data if window is None else windowed(data, window, stride, layout)
 
 
-def splits_of(path: FilePath | Sequence[FilePath], labels: FilePath | None = None) -> list[str]:
+def splits_of(path: Paths, labels: FilePath | None = None) -> list[str]:
     """The sets that a folder, or a file of arrays, is divided into.
 
     Parameters
@@ -140,53 +143,42 @@ def splits_of(path: FilePath | Sequence[FilePath], labels: FilePath | None = Non
     list of str
         Those of "train", "validation" and "test" that are there, for the `split` of `read`.
     """
-    paths, found = _as_paths(path), []
+    paths = _as_paths(path)
+    splits = []
     if len(paths) > 1 or paths[0].is_dir():
         with naming(listed(paths, 3, None)):
             listing = list_files(paths, labels)
-        paths, found = [entry.path for entry in listing.entries], listing.splits
+        paths = [entry.path for entry in listing.entries]
+        splits = listing.splits
     if len(paths) == 1 and format_of(paths[0]) in ("npz", "mat"):
-        found = bundle_splits(paths[0])
-    return [split for split in SPLITS if split in found]
+        splits = bundle_splits(paths[0])
+    return [split for split in SPLITS if split in splits]
 
 
-def _as_paths(path: FilePath | Sequence[FilePath]) -> list[Path]:
+def _as_paths(path: Paths) -> list[Path]:
     paths = [Path(path)] if isinstance(path, str | os.PathLike) else list(map(Path, path))
     if not paths:
         raise ValueError("The list of paths is empty.")
-    for own in paths:
-        own.stat()
+    for listed_path in paths:
+        listed_path.stat()
     return paths
 
 
 def _format(path: Path, options: Options) -> str:
     form = format_of(path)
-    if form in ("text", "bare") or (form == "note" and path.suffix.lower() in ("", ".txt")):
+    if form in VAGUE or (form == "note" and path.suffix.lower() in ("", ".txt")):
         return format_of_text(path, options.encoding)
     return form
 
 
-def _frame(frame: Any, options: Options) -> Dataset:
-    from .tables import frame_dataset
-
-    return without_gaps(frame_dataset(frame, options), options.trained)
-
-
 def _read_file(path: Path, options: Options) -> Dataset:
     form = _format(path, options)
-    if _is_one_item(path, form, options.trained or Layout()):
-        data = item_files([Entry(path, composed(path.name), (), stem_of(path))], form, options)
+    if _is_one_item(path, form, options.trained):
+        data = item_files([entry_of(path, ())], form, options)
         return replace(data, items=list(data.items))
-    if form in ("fasta", "fastq"):
-        return without_gaps(sequences_of(path, options, form == "fastq"), options.trained)
-    if form == "table":
-        from .tables import table_dataset
-
-        return without_gaps(table_dataset(path, options), options.trained)
-    readers = {"ts": series_of, "npy": npy_dataset, "npz": bundle_dataset, "mat": bundle_dataset}
-    if form not in readers:
+    if form not in _READERS:
         raise refusal(path)
-    return readers[form](path, options)
+    return _READERS[form](path, options)
 
 
 def _is_one_item(path: Path, form: str, trained: Layout) -> bool:
@@ -196,18 +188,6 @@ def _is_one_item(path: Path, form: str, trained: Layout) -> bool:
     if SOURCE not in trained.ids:
         return False
     return load_npy(path).ndim < 3 if form == "npy" else form == "table" and bool(trained.time_axis)
-
-
-def _labelled(read_data: Any, form: str, options: Options, all_used: bool = True) -> Dataset:
-    """The data, with the labels of `options.labels` if it names a table."""
-    if options.labels is None:
-        return read_data(options)
-    from .labels import join_labels, own_options
-
-    own, theirs = own_options(options, form == "table")
-    if form not in ("table", "fasta", "fastq", "ts") and theirs.encoding:
-        own = replace(own, encoding=None)
-    return join_labels(read_data(own), options.labels, theirs, all_used)
 
 
 def _read_listing(listing: Listing, options: Options, named: bool) -> Dataset:
@@ -221,33 +201,29 @@ def _read_listing(listing: Listing, options: Options, named: bool) -> Dataset:
     if options.labels is None and options.label_pattern is None and not has_classes:
         if len(listing.labels) > 1:
             names = listed(entry.id for entry in listing.labels)
-            raise ValueError(f"each of {names} could hold the labels; name one with --labels.")
+            raise input_error(f"each of {names} could hold the labels;", "name one with {labels}.")
         options = replace(options, labels=listing.labels[0].path if listing.labels else None)
     form = format_of_entries(entries, options)
 
-    def read_data(own: Options) -> Dataset:
-        alone = len(entries) == 1 and not entries[0].folders
+    def read_data(options: Options) -> Dataset:
+        first = entries[0]
+        alone = len(entries) == 1 and not first.folders
         if form == "npy":
-            trained_on_items = own.trained is not None and SOURCE in own.trained.ids
-            whole = not entries[0].folders and (named or (alone and bool(splits or own.labels)))
-            one_each = trained_on_items or not whole
+            whole = not first.folders and (named or (alone and bool(splits or options.labels)))
+            one_each = SOURCE in options.trained.ids or not whole
         elif form == "table" and not alone:
-            from .tables import holds_one_recording
-
             # Files that are named and not labelled are classes: `fit pos.csv neg.csv`.
-            labelled = bool(entries[0].folders or own.labels or own.label_pattern)
-            one_each = holds_one_recording(entries[0].path, own, labelled or not named)
+            labelled = bool(first.folders or options.labels or options.label_pattern)
+            one_each = holds_one_recording(first.path, options, labelled or not named)
         else:
             one_each = form in ONE_ITEM
         if one_each:
-            return item_files(entries, form, own)
-        return (
-            _read_file(entries[0].path, own)
-            if alone
-            else collection_files(entries, own, _read_file)
-        )
+            return item_files(entries, form, options)
+        if alone:
+            return _read_file(first.path, options)
+        return collection_files(entries, options, _read_file)
 
-    data = _labelled(read_data, form, options, all_used=not splits)
+    data = read_labelled(read_data, form, options, all_used=not splits)
     unused = [e.id for e in listing.left_out + listing.labels if e.path != options.labels]
     if unused:
         data.notes["files"] = listed(unused, 5)

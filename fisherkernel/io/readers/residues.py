@@ -12,11 +12,11 @@ _CLEANED = str.maketrans({"-": None, ".": None, "~": None, "*": "X"})
 _SAMPLED_ITEMS, _SAMPLED_LETTERS = 500, 5000
 
 
-def without_gaps(data: Dataset, trained: Layout | None) -> Dataset:
+def without_gaps(data: Dataset, trained: Layout) -> Dataset:
     """Drop the gaps of biological sequences. In other strings, "-" is a symbol like any other."""
     if not isinstance(data.items[0], str):
         return data
-    residues = trained.residues if trained else None
+    residues = trained.residues
     if residues is None:
         sample = data.items[:: max(len(data.items) // _SAMPLED_ITEMS, 1)]
         letters = "".join(item.translate(_CLEANED)[:_SAMPLED_LETTERS] for item in sample)

@@ -9,6 +9,8 @@ import numpy as np
 from ..._utils.types import Array
 from ...data.padding import without_padding
 from ...tables.spelling import as_labels, composed, counted, is_missing, is_number
+from ...tables.table import as_text, parse_numbers
+from ...tables.times import parse_times
 from ..files import FilePath, naming
 from .dataset import Dataset, Options
 from .streams import open_text
@@ -32,7 +34,7 @@ def series_of(path: FilePath, options: Options) -> Dataset:
             if classes is not None or continuous:
                 line, _, label = line.rpartition(":")
                 if not line or label not in spellings:
-                    spellings[label] = _listed_label(label.strip(), classes, number, line)
+                    spellings[label] = _listed_label(label, classes or [], number, line)
                 labels.append(spellings[label])
             items.append(_series(line.rstrip(": "), settings, number))
             if items[-1].shape[1] != items[0].shape[1]:
@@ -67,21 +69,21 @@ def _words(settings: Settings, name: str) -> list[str] | None:
     return words if switch.lower() == "true" else None
 
 
-def _listed_label(label: str, classes: list[str] | None, number: int, series: str) -> str:
+def _listed_label(label: str, classes: list[str], number: int, series: str) -> str:
     """The label as the header spells it. A label with spaces is several of the header's words."""
     label = composed(" ".join(label.split()))
     if series and not classes:
         return label
-    header = " ".join(classes or ())
-    for flags in (re.NOFLAG, re.IGNORECASE) if series else ():
-        if match := re.search(rf"(?<!\S){re.escape(label)}(?!\S)", header, flags):
-            return match[0]
-    if series and is_number(label):
-        *listed, own = as_labels([*filter(is_number, classes or ()), label])
-        if own in listed:
-            return label
-    if series and is_missing(label):
-        return ""
+    if series:
+        for flags in (re.NOFLAG, re.IGNORECASE):
+            if match := re.search(rf"(?<!\S){re.escape(label)}(?!\S)", " ".join(classes), flags):
+                return match[0]
+        if is_number(label):
+            *numbers, number_label = as_labels([*filter(is_number, classes), label])
+            if number_label in numbers:
+                return label
+        if is_missing(label):
+            return ""
     raise ValueError(
         f"line {number} ends in {label[-20:]!r}, which is not a label that the header lists. "
         "Is the line wrapped or cut short?"
@@ -100,10 +102,10 @@ def _series(line: str, settings: Settings, number: int) -> Array:
     stated = {"dimensions": len(channels)}
     if _words(settings, "equallength") is not None:
         stated["serieslength"] = lengths[0]
-    for name, found in stated.items():
-        if settings.get(name, [str(found)])[:1] != [str(found)]:
+    for name, count in stated.items():
+        if settings.get(name, [str(count)])[:1] != [str(count)]:
             raise ValueError(
-                f"line {number} gives {found} for @{name}, but the header says "
+                f"line {number} gives {count} for @{name}, but the header says "
                 f"{' '.join(settings[name])}. Is it wrapped, or written with decimal commas?"
             )
     if len(channels) > 1 and _words(settings, "univariate") is not None:
@@ -113,19 +115,14 @@ def _series(line: str, settings: Settings, number: int) -> Array:
 
 
 def _numbers(cells: list[str], number: int, separator: str) -> Array:
-    # `float` would read 1_0 as ten.
+    # The quick way, for plain numbers. It would read 1_0 as ten.
     if "_" not in "".join(cells):
         with suppress(ValueError):
             return np.array(["nan" if cell == "?" else cell for cell in cells], dtype=np.float64)
-    from ...tables.table import parse_numbers
-
     return parse_numbers(cells, lambda _: f"line {number}", decimal_comma=separator == ";")
 
 
 def _in_time_order(fields: list[str], number: int) -> list[list[str]]:
-    from ...tables.table import as_text
-    from ...tables.times import parse_times
-
     channels, grids = [], set()
     for field in fields:
         pairs = _STAMPED.findall(field)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...tables.layout import Choices
-from ..files import FilePath, naming
+from ..files import FilePath
 from .arrays import bundle_dataset, npy_dataset
 from .dataset import Dataset, Options, as_names
 from .fasta import sequences_of
 from .reading import read
-from .residues import without_gaps
 from .series import series_of
+from .tables import table_dataset
 
 
 def read_fasta(
@@ -32,9 +32,7 @@ def read_fasta(
     -------
     Dataset
     """
-    with naming(path):
-        options = Options(label_pattern=label_pattern, encoding=encoding)
-        return without_gaps(sequences_of(path, options), None)
+    return sequences_of(path, Options(label_pattern=label_pattern, encoding=encoding))
 
 
 def read_ts(path: FilePath, *, encoding: str | None = None) -> Dataset:
@@ -75,13 +73,10 @@ def read_table(
     -------
     Dataset
     """
-    from .tables import table_dataset
-
     names = (id_column, time_column, label_column, group_column, columns)
     ids, time, label, group, values = map(as_names, names)
-    options = Options(choices=Choices(ids, time, label, group, values), encoding=encoding)
-    with naming(path):
-        return without_gaps(table_dataset(path, options), None)
+    choices = Choices(ids, time, label, group, values)
+    return table_dataset(path, Options(choices=choices, encoding=encoding))
 
 
 def read_npy(path: FilePath, *, time_axis: str | None = None) -> Dataset:

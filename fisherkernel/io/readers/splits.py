@@ -2,6 +2,7 @@
 
 import re
 
+from ..._utils.errors import InputError, Setting
 from ...tables.spelling import listed
 
 SPLITS = ("train", "validation", "test")
@@ -14,19 +15,20 @@ _ENDINGS = "(?:[ ._-]?(?:set|data|split))?"
 # A word stands between other signs, or starts with the capital of camelCase.
 _PATTERNS = {
     split: re.compile(
-        rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=^[XYxy]))(?i:(?:{own}){_ENDINGS})"
+        rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=^[XYxy]))(?i:(?:{words}){_ENDINGS})"
         r"(?:(?![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
     )
-    for split, own in _WORDS.items()
+    for split, words in _WORDS.items()
 }
 
 
 def without_split(name: str) -> tuple[str | None, str]:
     """The split that a name gives, and the rest of the name: "test" and "pos" for pos.test."""
-    found = [(split, m) for split, pattern in _PATTERNS.items() if (m := pattern.search(name))]
-    if not found:
+    searches = ((split, pattern.search(name)) for split, pattern in _PATTERNS.items())
+    matches = [(split, match) for split, match in searches if match]
+    if not matches:
         return None, name
-    split, match = max(found, key=lambda pair: (len(pair[1][0]) > 2, pair[1].start()))
+    split, match = max(matches, key=lambda pair: (len(pair[1][0]) > 2, pair[1].start()))
     before, after = name[: match.start()].rstrip(" ._-"), name[match.end() :]
     return split, before + after if before else after.lstrip(" ._-")
 
@@ -35,7 +37,9 @@ def chosen_split(splits: list[str], choice: str | None) -> str:
     names = [split for split in SPLITS if split in splits]
     if choice is None and len(names) > 1:
         both = "both a training and a test set" if "validation" not in names else "several sets"
-        raise ValueError(f"it holds {both}; name one of {listed(names)} with --split.")
+        raise InputError(
+            f"it holds {both}; name one of {listed(names)} with ", Setting("split"), "."
+        )
     split = without_split(choice)[0] if choice else names[0]
     if split is None or split not in names:
         raise ValueError(f"it has no split {choice!r}, only {listed(names)}.")

@@ -8,13 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from ..._utils.errors import InputError, Setting
+from ...tables.spelling import input_error
 from ..files import FilePath, is_gzipped
 
 LONGEST_LINE = 20_000_000
 # Data shrinks some 3 to 30 times. A file may unpack to FREE_SIZE whatever its own size.
 MOST_COMPRESSION, FREE_SIZE = 200, 50_000_000
 _BLOCK = 1 << 20
-_NOT_TEXT = "this is not {} text. Give its encoding with --encoding, such as cp1252 or utf-16."
 
 
 def refuse_bomb(size: int, packed_size: int) -> None:
@@ -28,7 +29,7 @@ def refuse_bomb(size: int, packed_size: int) -> None:
 class _Limited(io.RawIOBase):
     """Passes bytes on until the file has grown too much or, in text, a line has."""
 
-    def __init__(self, stream: Any, file: IO[bytes], limits_lines: bool) -> None:
+    def __init__(self, stream: io.BufferedIOBase, file: IO[bytes], limits_lines: bool) -> None:
         self._stream, self._file, self._limits_lines = stream, file, limits_lines
         self._size = self._line = 0
 
@@ -54,7 +55,7 @@ class _Limited(io.RawIOBase):
 
 
 @contextmanager
-def open_bytes(path: FilePath, limits_lines: bool = False) -> Iterator[Any]:
+def open_bytes(path: FilePath, limits_lines: bool = False) -> Iterator[io.BufferedReader]:
     with Path(path).open("rb") as file:
         stream = gzip.GzipFile(fileobj=file) if is_gzipped(path) else file
         yield io.BufferedReader(_Limited(stream, file, limits_lines), _BLOCK)
@@ -68,11 +69,13 @@ def open_text(
         name = codecs.lookup(encoding or "utf-8").name
         "".encode(name)
     except LookupError:
-        raise ValueError(f"--encoding {encoding} is not an encoding of text.") from None
+        raise InputError(Setting("encoding", encoding), " is not an encoding of text.") from None
+    advice = "Give its encoding with {encoding}, such as cp1252 or utf-16."
+    not_text = input_error(f"this is not {encoding or 'UTF-8'} text.", advice)
     with open_bytes(path, limits_lines) as stream:
         if not name.startswith(("utf-16", "utf-32")) and stream.peek(2)[1:2] == b"\0":
-            raise ValueError(_NOT_TEXT.format(encoding or "UTF-8"))
+            raise not_text
         try:
             yield io.TextIOWrapper(stream, "utf-8-sig" if name == "utf-8" else name)
         except UnicodeError:
-            raise ValueError(_NOT_TEXT.format(encoding or "UTF-8")) from None
+            raise not_text from None

@@ -3,57 +3,57 @@
 import io
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from ..._utils.errors import InputError, Setting
 from ..._utils.extras import require
 from ..._utils.outputs import require_memory
 from ...tables.by_item import holds_sequences
 from ...tables.following import layout_for
 from ...tables.frames import joined, table_of
 from ...tables.items import cut
-from ...tables.layout import SOURCE, Choices, Layout
+from ...tables.layout import SOURCE, Choices
 from ...tables.names import find_numbered, hints_at, role_of
-from ...tables.spelling import listed, natural_order
+from ...tables.spelling import input_error, listed, natural_order
 from ...tables.table import Table
 from ..files import FilePath, naming, suffix_of
 from .arrays import oriented
-from .dataset import Dataset, Options, matched_labels
+from .dataset import TABLE_SETTINGS, Dataset, Options, matched_labels
 from .delimited import read_delimited
 from .numeric import checked_archive
+from .residues import without_gaps
 from .streams import open_text, refuse_bomb
 
-_EXCEL, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
+EXCEL = (".xlsx", ".xlsm")
+PARQUET = (".parquet", ".pq")
 _NOTES = re.compile(r"read ?me|notes?|info|about|legend|licen[cs]e", re.IGNORECASE)
 
 
 def table_dataset(path: FilePath, options: Options) -> Dataset:
     with naming(path):
-        table, choices = load_table(path, options)
-        return _dataset(table, choices, options)
+        return _dataset(*load_table(path, options), options)
 
 
 def frame_dataset(frame: pd.DataFrame, options: Options) -> Dataset:
-    options.allow("a DataFrame", "columns", "label-pattern")
+    options.allow("a DataFrame", *TABLE_SETTINGS)
     return _dataset(*table_of(frame, options.choices), options)
 
 
 def recordings_dataset(paths: Sequence[Path], ids: Sequence[str], options: Options) -> Dataset:
     """A table for each item, with a row for each step."""
-    tables, own = [], replace(options, time_axis=None)
+    tables = []
     for path in paths:
         with naming(path):
-            tables.append(load_table(path, own)[0])
-    data = _dataset(joined(tables, ids), own.choices, own)
+            tables.append(load_table(path, replace(options, time_axis=None))[0])
+    data = _dataset(joined(tables, ids), options.choices, options)
     if all(name.isdigit() for name in data.layout.values):
         # Columns with no names could be the steps.
         return oriented(data, options)
-    options.allow("tables with named columns", "columns", "label-pattern", "encoding", "sheet")
+    options.allow("tables with named columns", *TABLE_SETTINGS, "encoding", "sheet")
     return data
 
 
@@ -63,7 +63,7 @@ def holds_one_recording(path: Path, options: Options, by_default: bool) -> bool:
     `by_default` is the answer for a bare matrix, which could be either.
     """
     trained, chosen = options.trained, options.choices.ids
-    if trained is not None and trained.form not in (None, "unrecorded"):
+    if trained.form is not None:
         return SOURCE in trained.ids and not chosen
     if chosen is not None:
         return False
@@ -91,21 +91,23 @@ def _tells_items_apart(table: Table, name: str) -> bool:
 
 def load_table(path: FilePath, options: Options, as_text: bool = False) -> tuple[Table, Choices]:
     """A file's cells, and the choices with those that the file's own index makes."""
-    choices, trained = options.choices, options.trained or Layout()
-    typed: Any = [*(choices.ids or ()), *(choices.label or ()), *(choices.group or ())]
-    typed += [*trained.ids, *filter(None, (trained.label, trained.group))] * trained.header
-    names = [*choices.names, *typed, *trained.values, *trained.time]
-    typed = None if as_text else typed
-    if suffix_of(path) in _PARQUET:
-        options.allow("a Parquet file", "columns", "label-pattern")
+    choices, trained = options.choices, options.trained
+    codes = [*(choices.ids or ()), *(choices.label or ()), *(choices.group or ())]
+    if trained.header:
+        codes += filter(None, (trained.label, trained.group))
+        codes += trained.ids
+    names = [*choices.names, *codes, *trained.values, *trained.time]
+    typed = None if as_text else codes
+    if suffix_of(path) in PARQUET:
+        options.allow("a Parquet file", *TABLE_SETTINGS)
         table, choices = table_of(_parquet(path), choices)
         table.from_file, table.row_name = True, "row"
-    elif suffix_of(path) in _EXCEL:
-        options.allow("a workbook", "columns", "label-pattern", "sheet")
+    elif suffix_of(path) in EXCEL:
+        options.allow("a workbook", *TABLE_SETTINGS, "sheet")
         text = _sheet_as_text(path, options.sheet)
         table = read_delimited(lambda: io.StringIO(text), 0, names, typed)
     else:
-        options.allow("a table of text", "columns", "label-pattern", "encoding")
+        options.allow("a table of text", *TABLE_SETTINGS, "encoding")
         size = os.path.getsize(path)
         table = read_delimited(lambda: open_text(path, options.encoding), size, names, typed)
     table.file_name = Path(path).name
@@ -128,7 +130,7 @@ def _sheet_as_text(path: FilePath, sheet: str | None) -> str:
     """A sheet has titles and blank rows as text has, so it is read on as text."""
     require("openpyxl", "tables")
     with checked_archive(path) as archive:
-        refuse_bomb(sum(own.file_size for own in archive.infolist()), os.path.getsize(path))
+        refuse_bomb(sum(part.file_size for part in archive.infolist()), os.path.getsize(path))
     try:
         with pd.ExcelFile(path, engine="openpyxl") as book:
             name = _chosen_sheet(book, sheet)
@@ -138,18 +140,18 @@ def _sheet_as_text(path: FilePath, sheet: str | None) -> str:
     return str(cells.to_csv(sep="\t", header=False, index=False, lineterminator="\n"))
 
 
-def _chosen_sheet(book: Any, sheet: str | None) -> str:
+def _chosen_sheet(book: pd.ExcelFile, sheet: str | None) -> str:
     names = book.sheet_names
     if sheet is not None:
-        found = [name for name in names if name.casefold() == sheet.casefold()]
+        chosen = [name for name in names if name.casefold() == sheet.casefold()]
     else:
-        found = [name for name in names if len(names) == 1 or _holds_a_table(book, name)]
-    if len(found) != 1:
-        raise ValueError(f"its sheets are {listed(names)}; name one of them with --sheet.")
-    return found[0]
+        chosen = [name for name in names if len(names) == 1 or _holds_a_table(book, name)]
+    if len(chosen) != 1:
+        raise input_error(f"its sheets are {listed(names)};", "name one of them with {sheet}.")
+    return chosen[0]
 
 
-def _holds_a_table(book: Any, name: str) -> bool:
+def _holds_a_table(book: pd.ExcelFile, name: str) -> bool:
     """A sheet of notes says so by its name, or has hardly a row of several cells."""
     if _NOTES.fullmatch(name.strip()):
         return False
@@ -161,14 +163,11 @@ def _dataset(table: Table, choices: Choices, options: Options) -> Dataset:
     layout = layout_for(table, choices, options.trained)
     if options.timeline and layout.window:
         layout = replace(layout, label=None)
-    found = cut(table, layout)
-    data = Dataset(found.items, found.ids, found.labels, found.groups, layout=layout)
-    data.courses = found.courses
-    if layout.form == "long" and SOURCE not in layout.ids:
-        # In the order of the ids, so that the order of the rows changes nothing.
-        data = _reordered(
-            data, sorted(range(len(data.ids)), key=lambda n: natural_order(data.ids[n]))
-        )
+    data = Dataset(**vars(cut(table, layout)), layout=layout)
+    # Sorted, a file's order of rows changes nothing. A DataFrame's items keep the order in which
+    # an estimator takes them, so that these labels fit that DataFrame.
+    if table.from_file and layout.form == "long" and SOURCE not in layout.ids:
+        data = _sorted_by_id(data)
     if layout.header and layout.values and layout.form != "sequence":
         data.columns = layout.values
     for title, name in (("labels", layout.label), ("groups", layout.group)):
@@ -176,19 +175,20 @@ def _dataset(table: Table, choices: Choices, options: Options) -> Dataset:
             data.notes[title] = f"the column {name}"
     if options.label_pattern is not None:
         if choices.label:
-            raise ValueError("give --label-pattern or --label-column, not both.")
+            both = Setting("label_pattern"), " or ", Setting("label_column")
+            raise InputError("give ", *both, ", not both.")
         data.labels = matched_labels(data.ids, options.label_pattern, "id")
         data.notes["labels"] = "the pattern"
-    return data
+    return without_gaps(data, options.trained)
 
 
-def _reordered(data: Dataset, order: Iterable[int]) -> Dataset:
-    places = np.fromiter(order, int)
+def _sorted_by_id(data: Dataset) -> Dataset:
+    places = sorted(range(len(data.ids)), key=lambda place: natural_order(data.ids[place]))
     return replace(
         data,
         items=[data.items[place] for place in places],
         ids=[data.ids[place] for place in places],
         labels=None if data.labels is None else data.labels[places],
         groups=None if data.groups is None else data.groups[places],
-        courses=data.courses and [data.courses[place] for place in places],
+        segments=data.segments and [data.segments[place] for place in places],
     )

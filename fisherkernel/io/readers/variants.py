@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...data.alphabet import NUCLEOTIDE_CODES
 from ..files import FilePath, naming, suffix_of
-from .fasta import each_record
+from .fasta import each_record, id_of
 from .formats import format_of
 from .streams import open_text
 
@@ -43,17 +43,18 @@ class Variants:
 
 def read_pairs(reference: FilePath, alternative: FilePath, encoding: str | None) -> Variants:
     """Two FASTA files, paired by id if they have the same ones, and else by order."""
-    (ids, firsts), (others, seconds) = (_named(p, encoding) for p in (reference, alternative))
+    ids, firsts = _named(reference, encoding)
+    others, seconds = _named(alternative, encoding)
     if len(ids) != len(others):
         raise ValueError(f"{reference} has {len(ids)} sequences, but {alternative} {len(others)}.")
     if len(set(ids)) == len(ids) and set(ids) == set(others):
         by_id = dict(zip(others, seconds, strict=True))
         others, seconds = ids, [by_id[name] for name in ids]
     known = set(ids)
-    for own, other in zip(ids, others, strict=True):
-        if own != other and other in known:
+    for name, other in zip(ids, others, strict=True):
+        if name != other and other in known:
             raise ValueError(
-                f"{own!r} of {reference} stands beside {other!r} of {alternative}. Give the files "
+                f"{name!r} of {reference} stands beside {other!r} of {alternative}. Give the files "
                 "the same ids, each once, or the same order."
             )
     fields = list(map(list, zip(ids, others, strict=True)))
@@ -63,13 +64,8 @@ def read_pairs(reference: FilePath, alternative: FilePath, encoding: str | None)
 def _named(path: FilePath, encoding: str | None) -> tuple[list[str], list[str]]:
     with naming(path), open_text(path, encoding) as lines:
         records = list(each_record(lines))
-        return [_id_of(header) for header, _ in records], [
-            own.replace("-", "") for _, own in records
-        ]
-
-
-def _id_of(header: str) -> str:
-    return (header.split() or [""])[0]
+    ids = [id_of(header) for header, _ in records]
+    return ids, [sequence.replace("-", "") for _, sequence in records]
 
 
 def is_vcf(path: FilePath, encoding: str | None) -> bool:
@@ -144,7 +140,7 @@ def _chromosomes(path: FilePath, encoding: str | None) -> Iterator[tuple[str, st
     # A chromosome may be one line.
     with naming(path), open_text(path, encoding, limits_lines=False) as lines:
         for header, sequence in each_record(lines, allow_empty=True):
-            yield _id_of(header), sequence
+            yield id_of(header), sequence
 
 
 def _alleles(path: FilePath, encoding: str | None) -> Variants:
@@ -176,7 +172,8 @@ def _alleles(path: FilePath, encoding: str | None) -> Variants:
 def _calls(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
     """The line numbers, with CHROM, POS, ID, REF and ALT."""
     for number, line in enumerate(lines, 1):
-        if not (text := line.strip().lstrip("\ufeff")) or text.startswith(("#", '"#')):
+        text = line.strip().lstrip("\ufeff")
+        if not text or text.startswith(("#", '"#')):
             continue
         cells = [cell.strip(' "') for cell in text.split("\t" if "\t" in text else None, 5)[:5]]
         if len(cells) < 5 or not cells[1].isdecimal():

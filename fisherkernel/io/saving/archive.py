@@ -2,6 +2,8 @@
 
 import json
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -20,7 +22,7 @@ _MANIFEST = "model.json"
 _LARGEST_MANIFEST = 1 << 28
 
 
-def save(estimator: Any, path: FilePath) -> None:
+def save(estimator: object, path: FilePath) -> None:
     """Save one of this package's estimators, or a Pipeline of them with scikit-learn's.
 
     The file is replaced only once the new one is complete.
@@ -52,8 +54,7 @@ def load(path: FilePath) -> Any:
     -------
     estimator
     """
-    with naming(path), _open(path) as archive:
-        manifest = _manifest(archive)
+    with _opened(path) as (archive, manifest):
         array = cache(lambda number: member_array(archive, f"{number}.npy"))
         try:
             root = manifest["estimator"]
@@ -66,16 +67,18 @@ def load(path: FilePath) -> Any:
 
 def read_versions(path: FilePath) -> tuple[int, str]:
     """A saved file's format version, and the version of the package that wrote it."""
-    with naming(path), _open(path) as archive:
-        manifest = _manifest(archive)
-    return manifest["version"], str(manifest.get("written_by"))
+    with _opened(path) as (_, manifest):
+        return manifest["version"], str(manifest.get("written_by"))
 
 
-def _open(path: FilePath) -> zipfile.ZipFile:
-    with open(path, "rb") as stream:
-        if stream.read(2) != b"PK":
-            raise ValueError("this is not a fisherkernel model.")
-    return checked_archive(path)
+@contextmanager
+def _opened(path: FilePath) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
+    with naming(path):
+        with open(path, "rb") as stream:
+            if stream.read(2) != b"PK":
+                raise ValueError("this is not a fisherkernel model.")
+        with checked_archive(path) as archive:
+            yield archive, _manifest(archive)
 
 
 def _manifest(archive: zipfile.ZipFile) -> dict[str, Any]:

@@ -5,11 +5,11 @@ one key that says what it is.
 """
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import Any, NamedTuple
+from typing import Any
 from uuid import UUID
 
 import numpy as np
@@ -23,32 +23,26 @@ _CONTAINERS: dict[str, type] = {"tuple": tuple, "set": set, "deque": deque}
 _BIT_GENERATORS = {"PCG64": np.random.PCG64, "MT19937": np.random.MT19937}
 
 
-class _TextForm(NamedTuple):
-    kind: type
-    write: Callable[[Any], str]
-    read: Callable[[str], Any]
-
-
-# Values that a string describes in full, such as the ids of a search index. A subclass stands
-# before its base.
-_TEXT_FORMS = {
-    "path": _TextForm(Path, Path.as_posix, Path),
-    "posix_path": _TextForm(PurePosixPath, str, PurePosixPath),
-    "windows_path": _TextForm(PureWindowsPath, str, PureWindowsPath),
-    "uuid": _TextForm(UUID, str, UUID),
-    "decimal": _TextForm(Decimal, str, Decimal),
-    "timestamp": _TextForm(Timestamp, Timestamp.isoformat, Timestamp),
-    "datetime": _TextForm(datetime, datetime.isoformat, datetime.fromisoformat),
-    "date": _TextForm(date, date.isoformat, date.fromisoformat),
-    "time": _TextForm(time, time.isoformat, time.fromisoformat),
+# Values that a string describes in full, such as the ids of a search index: the class, how to write
+# one and how to read it. A subclass stands before its base.
+_TEXT_FORMS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], object]]] = {
+    "path": (Path, Path.as_posix, Path),
+    "posix_path": (PurePosixPath, str, PurePosixPath),
+    "windows_path": (PureWindowsPath, str, PureWindowsPath),
+    "uuid": (UUID, str, UUID),
+    "decimal": (Decimal, str, Decimal),
+    "timestamp": (Timestamp, Timestamp.isoformat, Timestamp),
+    "datetime": (datetime, datetime.isoformat, datetime.fromisoformat),
+    "date": (date, date.isoformat, date.fromisoformat),
+    "time": (time, time.isoformat, time.fromisoformat),
 }
 
 
 def encode(value: Any, arrays: list[Array]) -> Any:
     """The JSON form of `value`, whose arrays are appended to `arrays`."""
 
-    def each(values: Any) -> list[Any]:
-        return [encode(one, arrays) for one in values]
+    def each(elements: Iterable[object]) -> list[Any]:
+        return [encode(element, arrays) for element in elements]
 
     kind = type(value)
     if value is None or kind in (bool, int, float, str):
@@ -72,17 +66,17 @@ def encode(value: Any, arrays: list[Array]) -> Any:
         return {"random_state": encode(value.get_state(), arrays)}
     if isinstance(value, np.random.Generator):
         return {"generator": encode(value.bit_generator.state, arrays)}
-    for tag, form in _TEXT_FORMS.items():
-        if isinstance(value, form.kind):
-            return {tag: form.write(value)}
+    for tag, (base, write, _) in _TEXT_FORMS.items():
+        if isinstance(value, base):
+            return {tag: write(value)}
     tag = name_of(kind)
-    return {"object": [tag, {"dict": [each(pair) for pair in state_of(value, tag).items()]}]}
+    return {"object": [tag, encode(state_of(value, tag), arrays)]}
 
 
 def decode(node: Any, array: Callable[[int], Array]) -> Any:
     """The inverse of `encode`, where `array` gives an array by its number."""
     if isinstance(node, list):
-        return [decode(one, array) for one in node]
+        return [decode(element, array) for element in node]
     if not isinstance(node, dict):
         return node
     ((tag, content),) = node.items()
@@ -90,7 +84,8 @@ def decode(node: Any, array: Callable[[int], Array]) -> Any:
     if tag in _CONTAINERS:
         return _CONTAINERS[tag](content)
     if tag in _TEXT_FORMS:
-        return _TEXT_FORMS[tag].read(content)
+        *_, read = _TEXT_FORMS[tag]
+        return read(content)
     match tag:
         case "range":
             return range(*content)

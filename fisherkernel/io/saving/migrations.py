@@ -10,17 +10,21 @@ from typing import Any
 State = dict[str, Any]
 
 
+def _as_node(state: State) -> State:
+    return {"dict": list(map(list, state.items()))}
+
+
 def _rewritten(node: Any, change: Callable[[str, State], State]) -> Any:
     """The JSON, with `change(tag, state)` in place of the state of each object of ours."""
     if isinstance(node, list):
-        return [_rewritten(one, change) for one in node]
+        return [_rewritten(element, change) for element in node]
     if not isinstance(node, dict):
         return node
     ((key, content),) = node.items()
     content = _rewritten(content, change)
     if key == "object" and content[0].startswith("fisherkernel:"):
         state = change(content[0].partition(":")[2], dict(content[1]["dict"]))
-        content = [content[0], {"dict": list(map(list, state.items()))}]
+        content = [content[0], _as_node(state)]
     return {key: content}
 
 
@@ -59,7 +63,7 @@ def _layout_from_1(table: State) -> State:
     names = {"ids": table.get("id_column"), "time": table.get("time_column")}
     layout = {"form": "unrecorded", "values": table.get("columns", [])}
     layout |= {role: [name] for role, name in names.items() if name}
-    return {"dict": list(map(list, layout.items()))}
+    return _as_node(layout)
 
 
 _WITH_ALLOW_NAN_IN_3 = (
@@ -79,7 +83,20 @@ _ADDED_IN_3: dict[str, State] = {
 def _from_2(tag: str, state: State) -> State:
     if tag in ("GMM", "HMM", "MotifHMM") and "theta_" in state:
         state = state | {"length_counts_missing_": True}
+    if "layout_" in state:
+        state = state | {"layout_": _layout_from_2(dict(state["layout_"]["dict"]))}
     return state | _ADDED_IN_3.get(tag, {})
+
+
+def _layout_from_2(layout: State) -> State:
+    """A layout from version 1 has no form. There, time came first and counters were steps."""
+    if layout.get("form") == "unrecorded":
+        layout |= {"form": None, "time_axis": "first"}
+        if layout.get("values"):
+            layout["completer"] = {"object": ["fisherkernel:UsualNames", _as_node({})]}
+        else:
+            layout["keeps_counters"] = True
+    return _as_node(layout)
 
 
 # The first takes version 1 to version 2.

@@ -7,6 +7,7 @@ from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
 from ..._utils.declared import check_state, require_match
+from ..._utils.errors import InputError, message_parts
 
 _OUTPUT, _REQUESTS = "_sklearn_output_config", "_metadata_request"
 # What scikit-learn's and hmmlearn's predictions rest on. Their other arrays may hold NaN.
@@ -43,20 +44,20 @@ def restore(kind: type, tag: str, state: dict[str, Any]) -> Any:
     try:
         _check(value, tag, state)
     except ValueError as error:
-        raise ValueError(f"the model is damaged: in its {kind.__name__}, {error}") from None
+        place = f"the model is damaged: in its {kind.__name__}, "
+        raise InputError(place, *message_parts(error)) from None
     return value
 
 
 def _check(value: Any, tag: str, state: dict[str, Any]) -> None:
     if tag.startswith("fisherkernel:"):
         fields = value.declared_fields
-        missing = [name for name, own in fields.items() if not own.learned and name not in state]
+        missing = [name for name in fields if not fields[name].learned and name not in state]
         require_match(not missing, f"the settings {missing} are missing")
         hidden = [name for name in state if name not in fields and hasattr(type(value), name)]
         require_match(not hidden, f"{hidden} cannot be set")
     if tag.startswith(("fisherkernel:", "plugin:")):
         return check_state(value)
     for name in _FOREIGN_FINITE & set(state):
-        require_match(
-            state[name] is None or np.isfinite(state[name]).all(), f"{name} is not finite"
-        )
+        if state[name] is not None:
+            require_match(np.isfinite(state[name]).all(), f"{name} is not finite")

@@ -61,9 +61,10 @@ def plugin_names() -> list[str]:
 
 def plugin(name: str, group: str = PLUGIN_GROUP) -> type:
     """The class that an installed package registers under this name."""
-    for entry in entry_points(group=group, name=name):
-        return entry.load()
-    raise ValueError(f"no installed package registers a plugin named {name!r} in {group}.")
+    entries = entry_points(group=group, name=name)
+    if not entries:
+        raise ValueError(f"no installed package registers a plugin named {name!r} in {group}.")
+    return entries[name].load()
 
 
 def name_of(kind: type) -> str:
@@ -86,7 +87,7 @@ def class_named(name: str) -> type:
     for group, prefix in reversed(_PREFIXES.items()):
         if name.startswith(prefix):
             return plugin(name.removeprefix(prefix), group)
-    package, _, own = name.partition(":")
-    if package not in ("fisherkernel", *_FOREIGN) or own not in _classes(package):
+    package, _, tag = name.partition(":")
+    if package not in ("fisherkernel", *_FOREIGN) or tag not in _classes(package):
         raise ValueError(f"it names the class {name!r}, which is not on the trusted list.")
-    return _classes(package)[own]
+    return _classes(package)[tag]

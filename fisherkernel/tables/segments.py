@@ -1,0 +1,65 @@
+"""What windows need of a recording in a table: its gaps in time, and where its label changes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .._utils.types import Array
+from .layout import Layout
+from .rows import Rows
+from .spelling import as_labels
+from .table import Table, as_text
+from .times import time_keys
+
+# A gap is this many times as long as all but a tenth of a recording's steps, which allows jitter.
+_GAP, _USUAL = 1.5, 0.9
+
+
+@dataclass
+class Segments:
+    """The segments of one recording, which begin at the steps `firsts` and have one label each.
+
+    `times` are the table's time columns, and `rows` the recording's rows among them.
+    """
+
+    firsts: Array
+    labels: Array | None = None
+    times: pd.DataFrame | None = None
+    rows: Array | None = None
+    interval: float | None = None
+
+    def stamps(self, steps: Array) -> list[str]:
+        """The times of these steps as the table has them, or else their numbers from 1."""
+        if self.times is None or self.rows is None:
+            return (steps + 1).astype(str).tolist()
+        chosen = self.times.iloc[self.rows[steps]]
+        columns = [as_text(chosen[name]) for name in chosen]
+        return [" ".join(parts) for parts in zip(*columns, strict=True)]
+
+
+def segments_of(table: Table, layout: Layout, rows: Rows) -> list[Segments]:
+    """The segments of each item of `rows`, which are in the order of time."""
+    # A change in the label, or in a coarser time column such as the date, ends a segment.
+    parting = [table.coded(name)[0] for name in layout.time[:-1]]
+    if layout.label is not None:
+        classes, merged = np.unique(as_labels(table.distinct(layout.label)), return_inverse=True)
+        parting.append(merged.astype(np.int32)[table.coded(layout.label)[0]])
+    date_format = layout.date_format if len(layout.time) == 1 else None
+    times = time_keys(table, layout.time[-1], date_format)[0] if layout.time else None
+    numeric = len(layout.time) == 1 and table.kind(layout.time[0]) == "number"
+    stamps = table.frame[layout.time].copy() if layout.time else None
+    recordings = []
+    for steps in np.split(rows.order, rows.starts[1:]):
+        ends = np.zeros(len(steps) - 1, bool)
+        for key in parting:
+            ends |= np.diff(key[steps]) != 0
+        interval = None
+        changes = np.empty(0) if times is None else np.diff(times[steps])
+        if (changes > 0).any():
+            ends |= changes > _GAP * np.quantile(changes[changes > 0], _USUAL, method="lower")
+            interval = float(changes[~ends].mean()) if numeric and not ends.all() else None
+        firsts = np.flatnonzero(np.r_[True, ends])
+        labels = None if layout.label is None else classes[parting[-1][steps[firsts]]]
+        recordings.append(Segments(firsts, labels, stamps, steps, interval))
+    return recordings
