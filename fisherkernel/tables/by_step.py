@@ -130,8 +130,8 @@ def _value_columns(draft: Draft, items: Rows, rows: Rows) -> list[str]:
     if time:
         orders.append(in_time_order(table, rows, time, draft.choices.date_format)[0])
     idle = [name for name in numeric if rows is items and _is_idle(draft, name, items)]
-    for name in list(draft.free):
-        if name not in idle and (reason := _why_no_value(draft, name, items, orders)):
+    for name in [name for name in draft.free if name not in idle]:
+        if reason := _why_no_value(draft, name, items, orders):
             draft.skip(name, reason)
     channels = [name for name in draft.free if table.kind(name) == "number"]
     numeric = [name for name in channels if name not in idle]

@@ -38,9 +38,11 @@ def _divides(draft: Draft, ids: list[str], name: str) -> bool:
 
 def stacking_column(draft: Draft, ids: list[str], times: Array | None) -> str | None:
     """A column such as tsfresh's `kind`, which says of which channel a row's value is."""
+    if not ids:
+        return None
     table = draft.table
     values = draft.choices.values or draft.unnamed("number")
-    for name in draft.hinted("channel") if ids else ():
+    for name in draft.hinted("channel"):
         others = [value for value in values if value != name and table.kind(value) == "number"]
         if not others or not repeats(table, name):
             continue

@@ -70,7 +70,8 @@ def _parts(word: str) -> list[str]:
     if word in _KNOWN:
         return [word]
     for ending in ("s", "es", "id", "no", "name"):
-        if (stem := word.removesuffix(ending)) in _KNOWN and len(stem) > 1:
+        stem = word.removesuffix(ending)
+        if stem in _KNOWN and len(stem) > 1:
             return [stem] if ending in ("s", "es") else [stem, ending]
     return [word]
 

@@ -56,7 +56,7 @@ class Table:
         self.frame = frame.set_axis(self.names, axis=1)
         self.header = header
         self.from_file = from_file
-        self.row_name = "line" if from_file else "row"
+        self._row_name = "line" if from_file else "row"
         self.file_name = ""
         # Parsed times, by column and format.
         self.times: dict[tuple[str, str | None], list[Array]] = {}
@@ -70,7 +70,7 @@ class Table:
 
     def place(self, row: int) -> str:
         """Where a row is, for a message."""
-        place = f"{self.row_name} {self.frame.index[row]}"
+        place = f"{self._row_name} {self.frame.index[row]}"
         return f"{place} of {self.frame[SOURCE].iloc[row]}" if SOURCE in self.names else place
 
     def place_of_code(self, name: str, code: int) -> str:

@@ -35,7 +35,8 @@ def _keys(table: Table, name: str, date_format: str | None) -> list[Array]:
         return [column.array.asi8]
     if column.dtype.kind in "biuf" and not date_format:
         return [table.numbers(name)]
-    if not date_format and (keys := _from_iso(column)) is not None:
+    keys = None if date_format else _from_iso(column)
+    if keys is not None:
         return [keys]
     codes, values = table.coded(name)
     place = partial(table.place_of_code, name)

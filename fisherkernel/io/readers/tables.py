@@ -101,7 +101,7 @@ def load_table(path: FilePath, options: Options, as_text: bool = False) -> tuple
     if suffix_of(path) in PARQUET:
         options.allow("a Parquet file", *TABLE_SETTINGS)
         table, choices = table_of(_parquet(path), choices)
-        table.from_file, table.row_name = True, "row"
+        table.from_file = True
     elif suffix_of(path) in EXCEL:
         options.allow("a workbook", *TABLE_SETTINGS, "sheet")
         text = _sheet_as_text(path, options.sheet)
