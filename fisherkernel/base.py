@@ -52,12 +52,7 @@ class BaseFisherEstimator(Declared, BaseEstimator):
         return replace(self.input_spec, layout=layout, settled=True)
 
     @contextmanager
-    def _fitting(self, X: ItemsLike, y: Any = None) -> Iterator[Items]:
-        with self._training(X, y) as checked:
-            yield checked.items
-
-    @contextmanager
-    def _training(
+    def _fitting(
         self, X: ItemsLike, y: Any = None, sample_weight: ArrayLike | None = None
     ) -> Iterator[CheckedInput]:
         """Start from the settings alone. If the block raises, the earlier fit is put back."""

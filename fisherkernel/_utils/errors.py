@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from string import Formatter
 
 
 @dataclass(frozen=True)
@@ -45,3 +46,17 @@ def message_parts(error: BaseException) -> tuple[Part, ...]:
 def spelled(error: BaseException, spell: Callable[[Setting], str]) -> str:
     """The message, with each setting as `spell` writes it."""
     return "".join(part if isinstance(part, str) else spell(part) for part in message_parts(error))
+
+
+def input_error(cause: str, advice: str, **values: object) -> InputError:
+    """`cause`, and then `advice` with a `Setting` for each `{name}` or `{name=value}` in it.
+
+    What comes from the data may hold braces, so it goes in `cause` or is a setting's value.
+    """
+    parts: list[Part] = [cause, " "]
+    for text, field, _, _ in Formatter().parse(advice):
+        parts.append(text)
+        if field:
+            name, _, value = field.partition("=")
+            parts.append(Setting(name, value or values.get(name)))
+    return InputError(*parts)

@@ -70,7 +70,6 @@ class MFCC(View):
     Attributes
     ----------
     band_edges_ : ndarray of shape (ranges, n_bands + 2)
-        None in a model from before version 0.3.0, which has mel bands up to `max_frequency_`.
     max_frequency_ : float
         The top of the highest band.
     """
@@ -87,25 +86,20 @@ class MFCC(View):
     keep_gain: bool = False
     clip_clicks: bool = True
 
-    band_edges_: NonNegatives | None = learned(default=None)
+    band_edges_: NonNegatives = learned()
     max_frequency_: Positive = learned()
 
     def _names(self, names: list[str]) -> list[str]:
         return [f"mfcc{index}" for index in range(self.n_coefficients)]
 
     def _check_state(self) -> None:
-        edges = self._edges()
+        edges = self.band_edges_
         require_match(
             edges.shape[1:] == (self.n_bands + 2,) and len(edges) and (np.diff(edges) > 0).all(),
             f"band_edges must have rows of n_bands + 2 = {self.n_bands + 2} rising frequencies",
         )
         if self.n_coefficients > self.n_bands * len(edges):
             raise ValueError("n_coefficients exceeds n_bands.")
-
-    def _edges(self) -> Array:
-        if self.band_edges_ is None:
-            return mel_edges(self.max_frequency_, self.n_bands)[None]
-        return self.band_edges_
 
     def _learn(self, items: Items) -> None:
         if self.band_edges is not None and self.max_frequency is not None:
@@ -159,7 +153,7 @@ class MFCC(View):
         if len(samples) < size:
             samples = np.pad(samples, [(0, size - len(samples)), (0, 0)])
         starts = np.rint(np.arange(0, len(samples) - size + 0.5, self.hop * rate)).astype(int)
-        first, *further = self._edges()
+        first, *further = self.band_edges_
         powers = [_resolved_power(samples, rate, starts, size, edges) for edges in further]
         return np.stack([_band_power(samples, rate, starts, size, first), *powers])
 

@@ -19,7 +19,7 @@ def layout_of(estimator: BaseEstimator) -> Layout:
     steps = steps_of(estimator)
     first, last = steps[0], steps[-1]
     saved = Layout(**getattr(first, "layout_", {}))
-    if saved.form not in (None, "unrecorded"):
+    if saved.form is not None:
         return saved
     kind = kind_named(getattr(last, "kind_", None))
     axis = getattr(first, "time_axis", "auto")

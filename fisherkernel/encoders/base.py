@@ -23,7 +23,7 @@ class Encoder(TransformerMixin, BaseFisherEstimator):
     """A transformer from items to features, which can be a member of an ensemble.
 
     A subclass writes `_vectors(items, out)`, `_names()`, and `_learn(items, y)` or, to save a
-    pass, `_learn_features(items, y, out)`.
+    pass, `_learn_in_memory(items, y)`, which also gives the features.
     """
 
     _: KW_ONLY
@@ -44,8 +44,8 @@ class Encoder(TransformerMixin, BaseFisherEstimator):
         -------
         self
         """
-        with self._fitting(X, y) as items:
-            self._learn(items, y)
+        with self._fitting(X, y) as checked:
+            self._learn(checked.items, y)
         return self
 
     def fit_transform(self, X: ItemsLike, y: Labels = None, *, out: Out = None) -> Array:
@@ -62,8 +62,8 @@ class Encoder(TransformerMixin, BaseFisherEstimator):
         -------
         ndarray of shape (n, features)
         """
-        with self._fitting(X, y) as items:
-            return self._learn_features(items, y, out)
+        with self._fitting(X, y) as checked:
+            return self._learn_features(checked.items, y, out)
 
     def transform(self, X: ItemsLike, *, out: Out = None) -> Array:
         """Give each item's features.
@@ -166,9 +166,15 @@ class Encoder(TransformerMixin, BaseFisherEstimator):
         return None
 
     def _learn(self, items: Items, y: Labels) -> None:
-        self._learn_features(items, y, None)
+        self._learn_in_memory(items, y)
+
+    def _learn_in_memory(self, items: Items, y: Labels) -> Array:
+        self._learn(items, y)
+        return self._features(items, None)
 
     def _learn_features(self, items: Items, y: Labels, out: Out) -> Array:
+        if out is None and not items.distributed:
+            return self._learn_in_memory(items, y)
         self._learn(items, y)
         return self._features(items, out)
 

@@ -55,7 +55,7 @@ class _BaseLimits(Encoder):
     def _check_state(self) -> None:
         require_match(len(self.units_) == len(self._names()), "units_ do not fit its statistics")
 
-    def _learn_features(self, items: Items, y: Labels, out: Out) -> Array:
+    def _learn_in_memory(self, items: Items, y: Labels) -> Array:
         statistics, least_units = self._learn_statistics(items)
         self.lower_, self.upper_, self.units_ = _limits(statistics, least_units)
         # Many channels that seldom move would put some normal items past any limit.

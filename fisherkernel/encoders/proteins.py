@@ -30,7 +30,7 @@ class AlignmentScores(Encoder):
     def _check_state(self) -> None:
         require_match(len(self.mean_) == len(self.anchors), "it lacks an anchor or a mean")
 
-    def _learn_features(self, items: Items, y: Labels, out: Out) -> Array:
+    def _learn_in_memory(self, items: Items, y: Labels) -> Array:
         scores = self._map(lambda scores: scores, items, None)
         self.mean_ = scores.mean(axis=0)
         return unit_rows(scores - self.mean_)

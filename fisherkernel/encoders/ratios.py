@@ -36,12 +36,12 @@ class LikelihoodRatios(BaseModelEncoder):
     model_: Annotated[Any, rule_of(ByClass)] = learned()
     scale_: Positive = learned()
 
-    def _learn_features(self, items: Items, y: Labels, out: Out) -> Array:
+    def _learn_in_memory(self, items: Items, y: Labels) -> Array:
         self.model_ = fit_model(self.model, items, y, self.random_state)
         if not isinstance(self.model_, ByClass):
             raise TypeError(f"LikelihoodRatios needs a PerClass model, not {self.model!r}.")
         self.scale_ = 1.0
-        ratios = self._vectors(items, out)
+        ratios = self._vectors(items, None)
         self.scale_ = float(np.sqrt((ratios**2).sum(axis=1).mean())) or 1.0
         ratios /= self.scale_
         return ratios

@@ -40,7 +40,7 @@ class _BaseSummary(Encoder):
     def _check_state(self) -> None:
         require_match(len(self.mean_) == len(self._names()), "mean_ does not fit its channels")
 
-    def _learn_features(self, items: Items, y: Labels, out: Out) -> Array:
+    def _learn_in_memory(self, items: Items, y: Labels) -> Array:
         output = items.output(len(self._names()), dtype=np.float64)
         values = items.rows(self._statistics, _CHUNK, "statistics", output)
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
@@ -74,7 +74,7 @@ class Levels(_BaseSummary):
     def column_channels(self) -> Array:
         return np.r_[-1, -1, np.tile(np.arange(self.n_channels_), 3)]
 
-    def _learn_features(self, items: Items, y: Labels, out: Out) -> Array:
+    def _learn_in_memory(self, items: Items, y: Labels) -> Array:
         self.n_channels_ = 0 if items.peek(is_symbolic) else count_channels(items)
         self.deviations_ = np.ones(self.n_channels_)
         if self.n_channels_:
@@ -83,7 +83,7 @@ class Levels(_BaseSummary):
             means, deviations = np.nan_to_num(levels).swapaxes(0, 1)
             for typical in (means.std(axis=0), np.median(deviations, axis=0)):
                 self.deviations_ = np.where(typical > 0, typical, self.deviations_)
-        return super()._learn_features(items, y, out)
+        return super()._learn_in_memory(items, y)
 
     def _levels(self, chunk: Items) -> Array:
         batch = self._batch(chunk)
@@ -118,9 +118,9 @@ class Shapes(_BaseSummary):
     def column_channels(self) -> Array:
         return np.arange(len(self.mean_)) % self.n_channels_
 
-    def _learn_features(self, items: Items, y: Labels, out: Out) -> Array:
+    def _learn_in_memory(self, items: Items, y: Labels) -> Array:
         self.n_channels_ = count_channels(items)
-        return super()._learn_features(items, y, out)
+        return super()._learn_in_memory(items, y)
 
     def _statistics(self, chunk: Items) -> Array:
         batch, lags = self._batch(chunk), np.array(self.lags, np.int64)

@@ -143,11 +143,6 @@ class BaseFisherEncoder(Encoder):
         total = items.reduce(self._encoding().total_square, sum) if self.norm == "mean" else 0
         self.scale_ = float(np.sqrt(total / len(items))) or 1.0
 
-    def _learn_features(self, items: Items, y: Labels, out: Out) -> Array:
-        if items.distributed or out is not None:
-            return super()._learn_features(items, y, out)
-        return self._learn_in_memory(items, y)
-
     def _learn_in_memory(self, items: Items, y: Labels) -> Array:
         """Fit and give the vectors, scoring each item once."""
         self._learn_model(items, y)

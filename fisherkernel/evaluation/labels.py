@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from .._utils.errors import InputError, InputWarning, Part, Setting
+from .._utils.errors import InputError, InputWarning, Part, Setting, input_error
 from .._utils.types import Array
 from ..tables.names import role_of
 from ..tables.spelling import is_number, listed
@@ -24,16 +24,10 @@ def require_labels(data: "Dataset", source: str, allow_blank: bool = False) -> A
     if data.labels is None:
         skipped = [name for name in data.layout.skipped if role_of(name) is None]
         hint = f" (is it one of {listed(skipped, 5)}?)" if skipped else ""
-        raise InputError(
-            f"{source} has no labels{hint}. Give ",
-            Setting("labels"),
-            ", ",
-            Setting("label_column"),
-            " or ",
-            Setting("label_pattern"),
-            ", or a file or folder for each class; or choose ",
-            Setting("task", "novelty"),
-            ", search or encoding.",
+        raise input_error(
+            f"{source} has no labels{hint}.",
+            "Give {labels}, {label_column} or {label_pattern}, or a file or folder for each class; "
+            "or choose {task=novelty}, search or encoding.",
         )
     labels = data.labels.tolist()
     if "" in labels and not allow_blank:

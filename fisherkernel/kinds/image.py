@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.decomposition import PCA
 
-from .._utils.errors import InputError, Setting
+from .._utils.errors import input_error
 from .._utils.types import Seed
 from ..data.collection import Items, LazyItems
 from ..duplicates.fingerprints import Fingerprints, of_pictures
@@ -42,11 +42,9 @@ class Images(Kind):
             is_file = isinstance(item, os.PathLike) or is_picture_path(item)
             return is_file or hasattr(item, "getbands")
         if item.shape[2] > _MOST_COLOURS:
-            raise InputError(
-                f"Items of shape {item.shape} are no pictures, which have up to four colours "
-                "last. For (H, W, C) feature maps, give ",
-                Setting("kind", "descriptors"),
-                ".",
+            raise input_error(
+                f"Items of shape {item.shape} are no pictures, which have up to four colours last.",
+                "For (H, W, C) feature maps, give {kind=descriptors}.",
             )
         return True
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._utils.errors import InputError, Setting
+from .._utils.errors import input_error
 from .._utils.types import Item
 from ..data.alphabet import Alphabet
 from ..data.batch import parts_of
@@ -129,12 +129,9 @@ def _are_tokens(integers: Items) -> bool:
     changes = values - batch.shifted(1).ravel()
     if changes.any() and np.mean(changes[changes != 0] ** 2) < values.var():
         return False
-    raise InputError(
-        "The items are integers that could be token ids or measurements. Say which with ",
-        Setting("kind", "symbols"),
-        " or ",
-        Setting("kind", "series"),
-        ".",
+    raise input_error(
+        "The items are integers that could be token ids or measurements.",
+        "Say which with {kind=symbols} or {kind=series}.",
     )
 
 

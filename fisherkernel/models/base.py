@@ -105,9 +105,9 @@ class GenerativeModel(BaseFisherEstimator):
         self
         """
         if not self.frozen_:
-            with self._fitting(X, y) as items:
-                self._learn_input(items)
-                self._learn_theta(items, y)
+            with self._fitting(X, y) as checked:
+                self._learn_input(checked.items)
+                self._learn_theta(checked.items, y)
         return self
 
     def log_likelihood(self, X: ItemsLike) -> Array:

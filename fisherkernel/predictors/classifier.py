@@ -107,7 +107,7 @@ class FisherClassifier(ClassifierMixin, BaseLinearPredictor):
         self
         """
         y = as_targets(y)
-        with self._training(X, y, sample_weight) as checked:
+        with self._fitting(X, y, sample_weight) as checked:
             shape = np.asarray(y).shape
             if len(shape) == 2 and shape[1] > 1:
                 self._fit_labels(checked, y, groups, unlabeled)

@@ -130,12 +130,16 @@ class FisherEnsemble(Encoder):
         -------
         ndarray of shape (n, P) or (n, n)
         """
-        with self._fitting(X, y) as items:
+        with self._fitting(X, y) as checked:
             if self.output == "gram":
-                gram = items.output(len(items), out=out, advice=GRAM)
-                return gram.fill(gram_blocks(self._train(items, y, unlabeled, items.result_dtype)))
-            features = self._train(items, y, unlabeled, items.result_dtype)
-            return features if out is None else self._vectors(items, out)
+                gram = checked.items.output(len(checked.items), out=out, advice=GRAM)
+                return gram.fill(
+                    gram_blocks(
+                        self._train(checked.items, y, unlabeled, checked.items.result_dtype)
+                    )
+                )
+            features = self._train(checked.items, y, unlabeled, checked.items.result_dtype)
+            return features if out is None else self._vectors(checked.items, out)
 
     def fit_features(
         self,
@@ -157,8 +161,8 @@ class FisherEnsemble(Encoder):
         -------
         ndarray of shape (n, P)
         """
-        with self._fitting(X, y) as items:
-            return self._train(items, y, unlabeled, dtype or items.result_dtype)
+        with self._fitting(X, y) as checked:
+            return self._train(checked.items, y, unlabeled, dtype or checked.items.result_dtype)
 
     def reweigh(self, gains: Array) -> Array:
         """Multiply each feature's part of the kernel by a factor.

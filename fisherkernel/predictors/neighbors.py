@@ -96,7 +96,7 @@ class FisherNeighbors(BaseEnsembleEstimator):
         -------
         self
         """
-        with self._training(X) as checked:
+        with self._fitting(X) as checked:
             if len(checked.items) < 2:
                 raise ValueError("A search needs at least two items, but there is 1 sample.")
             self.ids_ = None if ids is None else checked.one_for_each("ids", list(ids))

@@ -102,7 +102,7 @@ class FisherNoveltyDetector(BaseEnsembleEstimator):
         -------
         self
         """
-        with self._training(X) as checked:
+        with self._fitting(X) as checked:
             self._fit(checked, groups, _MOST_SCORED)
         return self
 
@@ -124,7 +124,7 @@ class FisherNoveltyDetector(BaseEnsembleEstimator):
         ndarray of shape (n,)
             1 for a normal item, and −1 for about `false_alarm_rate` of them.
         """
-        with self._training(X) as checked:
+        with self._fitting(X) as checked:
             scores = self._fit(checked, groups, len(checked.items))
         return np.where(scores > -self.offset_, -1, 1)
 

@@ -59,7 +59,7 @@ class FisherRegressor(MultiOutputMixin, RegressorMixin, BaseLinearPredictor):
         self
         """
         y = as_targets(y)
-        with self._training(X, y, sample_weight) as checked:
+        with self._fitting(X, y, sample_weight) as checked:
             self.target_names_ = column_names(y)
             y = np.asarray(y, dtype=np.float64)
             if y.ndim not in (1, 2):

@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
-from .._utils.errors import InputError, Setting
+from .._utils.errors import InputError, Setting, input_error
 from .draft import Draft
 from .layout import REST, Choices, Layout
 from .names import hints_at, role_of, with_role
-from .spelling import input_error, listed
+from .spelling import listed
 from .structure import comes_in_runs, is_whole, repeats
 from .table import Table
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._utils.errors import InputError
+from .._utils.errors import InputError, input_error
 from .._utils.types import Array
 from . import structure
 from .draft import Draft
@@ -12,7 +12,7 @@ from .item_ids import item_columns, refuse_hidden_id, stacking_column
 from .layout import Layout
 from .names import could_be_measured, hints_at, role_of, with_role, words
 from .rows import Rows, in_time_order, joint_times
-from .spelling import input_error, listed, natural_order
+from .spelling import listed, natural_order
 from .structure import comes_in_runs, is_constant_within, n_ties, repeats, rises_and_falls
 from .times import is_clock
 

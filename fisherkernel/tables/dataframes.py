@@ -20,7 +20,7 @@ from .items import cut
 from .layout import SOURCE, Choices, Layout
 from .spelling import as_labels, listed, natural_order
 from .structure import n_runs
-from .table import Table, as_text
+from .table import MissingColumnError, Table, as_text
 
 
 @dataclass
@@ -163,9 +163,10 @@ def _item_of_frame(layout: Layout, item: Item) -> Item:
         return np.empty((0, len(layout.channels)))
     try:
         return _cut(Table(flattened(item)[0]), layout)[0]
+    except MissingColumnError as error:
+        raise ItemError(0, "does not fit the training data: ", error.cause) from None
     except ValueError as error:
-        problem = str(error).partition(" The model was trained")[0]
-        raise ItemError(0, f"does not fit the training data: {problem}") from None
+        raise ItemError(0, "does not fit the training data: ", *message_parts(error)) from None
 
 
 def _cut(table: Table, trained: Layout) -> list[Item]:

@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from .._utils.errors import InputError, Setting
+from .._utils.errors import InputError, Setting, input_error
 from .._utils.types import Array
 from .layout import NONE, REST, SOURCE, Choices, Layout
 from .names import Numbered, find_numbered, hints_at, role_of, with_role
 from .rows import Rows
-from .spelling import input_error, listed
+from .spelling import listed
 from .structure import divide_alike, is_constant_within, n_runs, n_ties, repeats
 from .table import Table
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._utils.errors import Part, Setting
+from .._utils.errors import Part, Setting, input_error
 from . import structure
 from .by_item import refuse_time_column
 from .draft import resolve
@@ -12,7 +12,7 @@ from .inference import infer_layout
 from .items import step_columns
 from .layout import NONE, REST, SOURCE, Choices, Layout
 from .names import numbered_families, with_role
-from .spelling import as_labels, input_error, listed
+from .spelling import as_labels, listed
 from .table import MissingColumnError, Table
 
 _TRAINED = " The model was trained with it"

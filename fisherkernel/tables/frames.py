@@ -46,10 +46,10 @@ def flattened(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     return pd.concat([pd.DataFrame(new), frame.reset_index(drop=True)], axis=1), names
 
 
-def joined_frames(frames: Sequence[pd.DataFrame], first: int = 0) -> Table:
-    """One long table from a DataFrame for each item. `first` is the first item's number."""
+def joined_frames(frames: Sequence[pd.DataFrame]) -> Table:
+    """One long table from a DataFrame for each item."""
     tables = [Table(flattened(frame)[0]) for frame in frames]
-    return joined(tables, [f"item {first + number}" for number in range(len(frames))])
+    return joined(tables, [f"item {number}" for number in range(len(frames))])
 
 
 def joined(tables: Sequence[Table], names: Sequence[str]) -> Table:

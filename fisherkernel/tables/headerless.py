@@ -5,11 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
-from .._utils.errors import InputError, Setting
+from .._utils.errors import InputError, Setting, input_error
 from . import structure
 from .by_item import bookkeeping_among, holds_sequences
 from .draft import Draft
-from .spelling import as_labels, input_error, listed
+from .spelling import as_labels, listed
 from .table import Table
 
 _NO_HEADER = "there is no header"

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from .._utils.errors import InputError
+from .._utils.errors import InputError, input_error
 from . import by_item, headerless
 from .by_step import long_layout, named_times
 from .draft import Draft
 from .layout import REST, SOURCE, Choices, Layout, known_classes
 from .names import hints_at, role_of, with_role, words
 from .rows import Rows
-from .spelling import as_labels, input_error
+from .spelling import as_labels
 from .structure import comes_in_runs, counts_rows, is_constant_within, repeats
 from .table import Table
 

@@ -1,11 +1,11 @@
 """The columns that tell apart the items of a table that has a row for each step."""
 
-from .._utils.errors import InputError, Setting
+from .._utils.errors import InputError, Setting, input_error
 from .._utils.types import Array
 from .draft import Draft
 from .names import hints_at, role_of, words
 from .rows import Rows
-from .spelling import input_error, listed
+from .spelling import listed
 from .structure import comes_in_runs, divide_alike, is_scattered, repeats
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._utils.errors import InputError, Setting
+from .._utils.errors import InputError, Setting, input_error
 from .._utils.outputs import require_memory
 from .._utils.types import Array, Item
 from ..data.padding import without_padding
@@ -13,7 +13,7 @@ from .layout import REST, SOURCE, Layout
 from .names import numbered_families
 from .rows import Rows, in_time_order
 from .segments import Segments, segments_of
-from .spelling import as_labels, counted, input_error, is_missing, is_number, listed, refuse_repeats
+from .spelling import as_labels, counted, is_missing, is_number, listed, refuse_repeats
 from .table import Table, parse_numbers
 
 

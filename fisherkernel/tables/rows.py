@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from .._utils.errors import input_error
 from .._utils.types import Array
-from .spelling import input_error, listed
+from .spelling import listed
 from .table import Table
 from .times import is_clock, time_keys
 

@@ -5,11 +5,10 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
-from string import Formatter
 
 import numpy as np
 
-from .._utils.errors import InputError, Part, Setting
+from .._utils.errors import InputError, Part
 from .._utils.types import Array
 
 MISSING = ("", "?", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")
@@ -79,17 +78,3 @@ def listed(names: Iterable[object], most: int = 8, longest: int | None = 40) -> 
     """Names for a message, with the middle left out if there are many."""
     texts = [str(name)[:longest] for name in names]
     return ", ".join(texts if len(texts) <= most else [*texts[: most - 2], "...", texts[-1]])
-
-
-def input_error(cause: str, advice: str, **values: object) -> InputError:
-    """`cause`, and then `advice` with a `Setting` for each `{name}` or `{name=value}` in it.
-
-    What comes from the data may hold braces, so it goes in `cause` or is a setting's value.
-    """
-    parts: list[Part] = [cause, " "]
-    for text, field, _, _ in Formatter().parse(advice):
-        parts.append(text)
-        if field:
-            name, _, value = field.partition("=")
-            parts.append(Setting(name, value or values.get(name)))
-    return InputError(*parts)

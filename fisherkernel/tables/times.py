@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from .._utils.errors import input_error
 from .._utils.types import Array
-from .spelling import MISSING, input_error, is_number
+from .spelling import MISSING, is_number
 from .table import Place, Table, as_text, parse_numbers
 
 _CLOCK = re.compile(r"\d+:\d\d(:\d\d)?([.,]\d+)?( ?[ap]m)?", re.IGNORECASE)

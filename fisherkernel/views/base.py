@@ -36,8 +36,8 @@ class View(BaseFisherEstimator):
         -------
         self
         """
-        with self._fitting(X, y) as items:
-            self._learn(items)
+        with self._fitting(X, y) as checked:
+            self._learn(checked.items)
             self._check_state()
         return self
 
@@ -67,10 +67,10 @@ class View(BaseFisherEstimator):
         -------
         sequence of items
         """
-        with self._fitting(X, y) as items:
-            self._learn(items)
+        with self._fitting(X, y) as checked:
+            self._learn(checked.items)
             self._check_state()
-            return self._view(items)
+            return self._view(checked.items)
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
         """Name the channels of the items that come out.

@@ -109,7 +109,7 @@ def test_matlab(tmp_path):
 def test_the_time_axis_of_an_array(tmp_path):
     series = np.random.default_rng(0).normal(size=(8, 30, 2))
     np.savez(tmp_path / "a.npz", X=series.swapaxes(1, 2), age=np.arange(8))
-    with pytest.raises(ValueError, match="--time-axis last"):
+    with pytest.raises(ValueError, match="time_axis='last'"):
         read(tmp_path / "a.npz")
     data = read(tmp_path / "a.npz", time_axis="last", label_column="age")
     np.testing.assert_array_equal(data.items, series)
@@ -198,7 +198,7 @@ def test_bare_matrices_as_recordings(tree):
     tree({"rows/a/1.csv": text(series[0].T[:1]), "rows/b/1.csv": text(series[1].T[:1])})
     assert np.array(read(folder / "rows").items).tolist() == series[..., 0].tolist()
     tree({"turned/a/1.csv": text(series[0].T), "turned/b/1.csv": text(series[1].T)})
-    with pytest.raises(ValueError, match="--time-axis last"):
+    with pytest.raises(ValueError, match="time_axis='last'"):
         read(folder / "turned")
     data = read(folder / "turned", time_axis="last")
     assert np.array(data.items).tolist() == series.tolist()

@@ -124,7 +124,7 @@ class ChainVector(Encoder):
         sized = len(self.factors_) == len(self._engine.parameters.blocks)
         require_match(sized and self.factors_.dtype == np.float32, "factors_ do not fit it")
 
-    def _learn_features(self, items: Items, y: Labels, out: Out) -> Array:
+    def _learn_in_memory(self, items: Items, y: Labels) -> Array:
         if self.keep_long and not self._is_improved:
             raise ValueError(
                 f"keep_long needs power=0.5 and norm='l2', not {self.power} and {self.norm!r}."

@@ -42,8 +42,7 @@ def read_delimited(
         width = max(width, widths.max()) if dialect.header is None else width
         if width > MOST_COLUMNS or width * len(widths) > max(4 * widths.sum(), 100_000):
             return _finished(_folded(opener, dialect, widths), dialect)
-    with opener() as file:
-        frame = _parsed(file, dialect, _column_types(dialect, int(width), typed), size)
+    frame = _parsed(opener, dialect, _column_types(dialect, int(width), typed), size)
     return _finished(frame, dialect)
 
 
@@ -82,9 +81,7 @@ def _column_types(dialect: Dialect, width: int, typed: Iterable[str] | None) -> 
     return types
 
 
-def _parsed(file: IO[str], dialect: Dialect, types: list[ColumnType], size: int) -> pd.DataFrame:
-    for _ in range(dialect.skipped):
-        file.readline()
+def _parsed(opener: Opener, dialect: Dialect, types: list[ColumnType], size: int) -> pd.DataFrame:
     # The quick way also drops the digits that follow many zeros.
     tiny = any(cell.lstrip("-")[2:6] == "0000" for row in dialect.rows for cell in row[:200])
     exact = not _ALWAYS_EXACT and (size < _EXACT_UP_TO or tiny)
@@ -95,7 +92,12 @@ def _parsed(file: IO[str], dialect: Dialect, types: list[ColumnType], size: int)
     repeated = {index for index, dtype in enumerate(types) if dtype == "category"}
     texts = {n: object if n in repeated else str for n, dtype in enumerate(types) if dtype}
     try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        with (
+            opener() as file,
+            warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning),
+        ):
+            for _ in range(dialect.skipped):
+                file.readline()
             frame = pd.read_csv(
                 file,
                 sep=r"\s+" if dialect.separator == " " else dialect.separator,
@@ -109,12 +111,8 @@ def _parsed(file: IO[str], dialect: Dialect, types: list[ColumnType], size: int)
                 decimal=dialect.decimal,
                 **rounding,
             )
-    except pd.errors.ParserError as error:
-        if match := re.search(r"fields in line (\d+), saw (\d+)", str(error)):
-            raise _too_long(int(match[1]) + dialect.skipped, int(match[2]), dialect) from None
-        if match := re.search(r"inside string starting at row (\d+)", str(error)):
-            line = int(match[1]) + 1 + dialect.skipped
-            raise ValueError(f"a quote that opens in line {line} is never closed.") from None
+    except pd.errors.ParserError:
+        _refuse_faulty_line(opener, dialect, len(types))
         raise
     if not isinstance(frame.index, pd.RangeIndex):
         raise _too_long(dialect.skipped + 1, len(types) + frame.index.nlevels, dialect)
@@ -124,6 +122,22 @@ def _parsed(file: IO[str], dialect: Dialect, types: list[ColumnType], size: int)
         frame[index] = frame[index].astype("category")
     frame.index += dialect.skipped + 1
     return frame
+
+
+def _refuse_faulty_line(opener: Opener, dialect: Dialect, width: int) -> None:
+    """Name the line that has too many cells, or that opens a quote which is never closed."""
+    opening = re.compile(rf'(^|{re.escape(dialect.separator)})\s*"[^"]*$')
+    opened = None
+    for number, line in _data_lines(opener, dialect):
+        is_odd = line.count('"') % 2
+        if opened:
+            opened = None if is_odd else opened
+        elif is_odd and opening.search(line):
+            opened = number
+        elif (n_cells := len(cells_of(line, dialect.separator))) > width:
+            raise _too_long(number, n_cells, dialect)
+    if opened:
+        raise ValueError(f"a quote that opens in line {opened} is never closed.")
 
 
 def _too_long(line: int, n_cells: int, dialect: Dialect) -> ValueError:

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from ..._utils.errors import input_error
 from ..._utils.types import Array
 from ...data.collection import LazyItems
 from ...tables.layout import SOURCE, Layout
-from ...tables.spelling import as_labels, counted, input_error, listed
+from ...tables.spelling import as_labels, counted, listed
 from .arrays import oriented
 from .dataset import Dataset, Options, compiled_pattern, matched_labels
 from .fasta import FROM_HEADERS
@@ -71,7 +72,7 @@ def collection_files(entries: list[Entry], options: Options, read_file: ReadFile
     parts = [read_file(entries[0].path, options)]
     # The first file settles the layout, so that the channels of all are in one order.
     layout = parts[0].layout if parts[0].layout.form else replace(parts[0].layout, residues=None)
-    if options.trained == Layout():
+    if replace(options.trained, time_axis=None) == Layout():
         options = replace(options, trained=layout)
     parts += [read_file(entry.path, options) for entry in entries[1:]]
     data = _concatenated(parts, entries)

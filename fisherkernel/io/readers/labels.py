@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..._utils.errors import input_error
 from ...tables.draft import Draft
 from ...tables.layout import SOURCE, Choices, Layout
 from ...tables.names import role_of
-from ...tables.spelling import as_labels, counted, input_error, is_number, listed, refuse_repeats
+from ...tables.spelling import as_labels, counted, is_number, listed, refuse_repeats
 from ...tables.table import Table
 from ..files import FilePath, naming, stem_of, suffix_of
 from .dataset import Dataset, Options, SpareLabels

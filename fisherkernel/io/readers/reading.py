@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..._utils.errors import InputError, Setting
+from ..._utils.errors import InputError, Setting, input_error
+from ...data.containers import arrow_to_pandas, is_frame
 from ...tables.layout import SOURCE, Choices, Layout
-from ...tables.spelling import input_error, listed
+from ...tables.spelling import listed
 from ..files import FilePath, naming
 from .arrays import bundle_dataset, bundle_splits, npy_dataset
 from .dataset import Dataset, Options, as_names
@@ -117,8 +118,8 @@ def read(
     options = Options(
         labels, label_pattern, choices, encoding, sheet, axis, split, layout, timeline
     )
-    if hasattr(path, "iloc"):
-        data = read_labelled(partial(frame_dataset, path), "table", options)
+    if is_frame(path):
+        data = read_labelled(partial(frame_dataset, arrow_to_pandas(path)), "table", options)
         return data if window is None else windowed(data, window, stride, layout)
     paths = _as_paths(path)
     with naming(listed(paths, 3, None)):

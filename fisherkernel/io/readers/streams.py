@@ -8,8 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from ..._utils.errors import InputError, Setting
-from ...tables.spelling import input_error
+from ..._utils.errors import InputError, Setting, input_error
 from ..files import FilePath, is_gzipped
 
 LONGEST_LINE = 20_000_000

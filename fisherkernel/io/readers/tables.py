@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..._utils.errors import InputError, Setting
+from ..._utils.errors import InputError, Setting, input_error
 from ..._utils.extras import require
 from ..._utils.outputs import require_memory
 from ...tables.by_item import holds_sequences
@@ -18,7 +18,7 @@ from ...tables.frames import joined, table_of
 from ...tables.items import cut
 from ...tables.layout import SOURCE, Choices
 from ...tables.names import find_numbered, hints_at, role_of
-from ...tables.spelling import input_error, listed, natural_order
+from ...tables.spelling import listed, natural_order
 from ...tables.table import Table
 from ..files import FilePath, naming, suffix_of
 from .arrays import oriented

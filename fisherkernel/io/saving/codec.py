@@ -95,6 +95,10 @@ def decode(node: Any, array: Callable[[int], Array]) -> Any:
             return np.fromiter(content[1], object, len(content[1])).reshape(content[0])
         case "floats":
             return np.array(content, np.float64)
+        case "mel_edges":
+            # Only a migration writes this, since n_bands may be a number outside the JSON.
+            top, n_bands = content
+            return np.geomspace(700, 700 + top, n_bands + 2)[None] - 700
         case "array":
             return array(content)
         case "scalar":

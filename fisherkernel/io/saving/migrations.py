@@ -91,6 +91,8 @@ def _from_2(tag: str, state: State) -> State:
         state = state | {"length_counts_missing_": True}
     if "layout_" in state:
         state = state | {"layout_": _layout_from_2(dict(state["layout_"]["dict"]))}
+    if tag == "MFCC" and "max_frequency_" in state:
+        state = state | {"band_edges_": {"mel_edges": [state["max_frequency_"], state["n_bands"]]}}
     return state | _ADDED_IN_3.get(tag, {})
 
 
