@@ -101,5 +101,7 @@ def _first_kind(setting: object) -> InputKind:
     if isinstance(setting, FrozenEstimator):
         return _first_kind(setting.estimator)
     if isinstance(setting, list | tuple):
-        return next((kind for kind in map(_first_kind, setting) if kind != SEQUENCES), SEQUENCES)
+        return next(
+            (kind for kind in map(_first_kind, setting) if kind is not SEQUENCES), SEQUENCES
+        )
     return setting.input_kind if isinstance(setting, BaseFisherEstimator) else SEQUENCES

@@ -10,7 +10,7 @@ from scipy.linalg import block_diag
 from scipy.special import softmax
 
 from ._utils.declared import Declared, declared, require_match, shaped
-from ._utils.rules import Finite, NonNegatives, Positives, Share
+from ._utils.rules import Finite, Fraction, NonNegatives, Positives
 from ._utils.types import Array
 
 __all__ = [
@@ -26,7 +26,7 @@ __all__ = [
 ]
 
 Kind = Literal["identity", "diagonal", "block", "full", "analytic"]
-Shrinkage = Share | Literal["auto"]
+Shrinkage = Fraction | Literal["auto"]
 
 # Fractions of the mean diagonal entry, in unit-free coordinates.
 _FLOOR = 1e-6
@@ -141,7 +141,7 @@ class Shrunk(Information):
 
     scale: Diagonal
     correlation: Spectral
-    shrinkage: Share
+    shrinkage: Fraction
 
     def __len__(self) -> int:
         return len(self.scale)

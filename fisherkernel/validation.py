@@ -27,15 +27,14 @@ if TYPE_CHECKING:
 _SAMPLED_FRAMES = 100
 
 
-@dataclass(frozen=True)
 class InputKind:
     """What validation needs to know of a kind of item. `kinds.Kind` adds the rest."""
 
     name: str | None = None
     # Whether arrays are something other than rows, and so are neither transposed nor trimmed.
-    as_given: bool = False
+    as_given = False
     # Whether the order of the rows means something.
-    has_time_axis: bool = True
+    has_time_axis = True
 
     def settled(self, items: Items) -> "InputKind":
         """The kind of these items, if this one leaves it open."""
@@ -46,9 +45,15 @@ class InputKind:
         return None
 
 
-SEQUENCES = InputKind()
-PICTURES = InputKind("images", as_given=True)
-RAW_ITEMS = InputKind(as_given=True)
+class _RawItems(InputKind):
+    as_given = True
+
+
+class _Pictures(_RawItems):
+    name = "images"
+
+
+SEQUENCES, RAW_ITEMS, PICTURES = InputKind(), _RawItems(), _Pictures()
 
 
 @dataclass(frozen=True)

@@ -260,6 +260,7 @@ def test_polars_and_arrow_are_read_as_pandas_is(convert):
         np.testing.assert_allclose(fitted.transform(X), EXPECTED)
         np.testing.assert_allclose(fitted.transform(frames), EXPECTED)
         np.testing.assert_allclose(fitted.transform(Lazy(frames)), EXPECTED)
+    np.testing.assert_allclose(fk.io.read(long).items, SERIES)
     wide = convert(pd.DataFrame(SERIES[..., 0]).add_prefix("t"))
     np.testing.assert_allclose(*(encoder().fit_transform(X) for X in (wide, SERIES[..., 0])))
     targets = convert(pd.DataFrame({"u": SERIES[:, 0, 0], "v": SERIES[:, 0, 1]}))

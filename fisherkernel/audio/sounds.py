@@ -23,10 +23,6 @@ _BLOCK = 1 << 18
 _UNKNOWN_FRAMES = 2**63 - 1
 
 
-def is_sound_path(item: object) -> bool:
-    return isinstance(item, str | os.PathLike) and os.fspath(item).lower().endswith(SUFFIXES)
-
-
 @cache
 def _decoder_class() -> Any:
     soundfile: Any = require("soundfile", "audio")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from pathlib import Path
-from typing import TextIO
+from typing import IO
 
 import numpy as np
 from rich import box
@@ -72,7 +72,7 @@ def _inert(cell: object) -> object:
     return cell
 
 
-def writing(path: Path | None) -> AbstractContextManager[TextIO]:
+def writing(path: Path | None) -> AbstractContextManager[IO[str]]:
     return nullcontext(sys.stdout) if path is None else replacing(path, "w")
 
 

@@ -121,7 +121,9 @@ def _likely_pairs(batch: Batch) -> list[tuple[Array, Array]]:
     return [(queries[[first]], ranked[n][:_CANDIDATES]) for n, first in enumerate(firsts)]
 
 
-def joined(groups: Array, pairs: Array, classes: Array, n_folds: int) -> tuple[Array, bool]:
+def join_homologues(
+    groups: Array, pairs: Array, classes: Array, n_folds: int
+) -> tuple[Array, bool]:
     """The groups with the pairs joined in order; and whether any would have swallowed a class."""
     clusters, parted = _joined_up_to(_MOST_OF_A_CLASS, groups, pairs, classes)
     if parted and clusters.max() + 1 < n_folds:

@@ -21,9 +21,9 @@ from ..information import Simplex
 from ..recursions.counts import (
     logit_gradient,
     outcome_counts,
-    share_ambiguous,
     smoothed_logits,
     softmax,
+    spread_ambiguous,
 )
 from ..recursions.draws import draw_symbols
 from ..recursions.tables import widened
@@ -189,7 +189,7 @@ class Categorical(BatchEmission):
         counts = counts.reshape(n_items, n_states, -1, n_codes)
         symbols, ambiguous = counts[..., :size], counts[..., size:]
         if ambiguous.size:
-            share_ambiguous(
+            spread_ambiguous(
                 symbols, self.alphabet_.membership(), ambiguous, self._probabilities(theta)
             )
         return {"symbols": symbols.reshape(len(counts), *theta["emissions"].shape)}

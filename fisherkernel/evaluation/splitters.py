@@ -20,7 +20,7 @@ from ..duplicates.fingerprints import Fingerprints
 from ..duplicates.folds import folds_of
 from ..duplicates.graphs import renumbered
 from ..duplicates.grouping import cut_groups, joined_groups
-from ..duplicates.homology import joined, related_pairs
+from ..duplicates.homology import join_homologues, related_pairs
 from ..duplicates.links import Links, find_links
 from ..kinds.base import Kind, kind_named
 from ..kinds.detection import Undecided
@@ -118,7 +118,7 @@ class CopyKFold(BaseCrossValidator):
         self.parted_: bool = False
         if self.homology and kind.has_homologues:
             pairs = items.in_one_place(related_pairs)
-            clusters, self.parted_ = joined(self.groups_, pairs, classes, self.n_splits)
+            clusters, self.parted_ = join_homologues(self.groups_, pairs, classes, self.n_splits)
             if clusters.max() < self.groups_.max():
                 self.groups_, self.n_clusters_ = clusters, int(clusters.max()) + 1
         self._require_enough_groups(groups)

@@ -23,10 +23,6 @@ _HOT_REACH = 5
 _STRIP_PIXELS = 1 << 20
 
 
-def is_picture_path(item: object) -> bool:
-    return isinstance(item, str | os.PathLike) and os.fspath(item).lower().endswith(SUFFIXES)
-
-
 def load_grey(
     picture: Item, max_side: int | None = None, *, clip_hot_pixels: bool = False
 ) -> Array:

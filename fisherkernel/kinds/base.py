@@ -45,19 +45,18 @@ class Request:
         return Member([], Levels(linear=np.asarray(self.y).dtype.kind == "f"), weight, sparse=True)
 
 
-@dataclass(frozen=True)
 class Kind(InputKind):
     """All that differs between kinds of item. As it stands, it serves items of no known kind."""
 
     # The default size of an ensemble.
-    n_members: int = 1
+    n_members = 1
     # Whether members are built from single training items, which they then fit too well.
-    seeded: bool = False
-    symbolic: bool = False
+    seeded = False
+    symbolic = False
     # Whether an item is itself a sequence, and not a file, a picture or a set.
-    is_sequence: bool = True
-    takes_nan: bool = False
-    has_homologues: bool = False
+    is_sequence = True
+    takes_nan = False
+    has_homologues = False
 
     def matches(self, items: Items) -> bool:
         """Whether items are of this kind, if nobody says. It raises where that is uncertain."""

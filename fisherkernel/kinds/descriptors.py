@@ -1,6 +1,5 @@
 """Sets of descriptors, and feature maps: improved Fisher vectors of mixtures of several sizes."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from ..data.collection import Items
@@ -20,14 +19,13 @@ _LEVELS_WEIGHT = 0.1
 _ROWS_PER_COMPONENT = 500
 
 
-@dataclass(frozen=True)
 class Descriptors(Kind):
     """They look like series, so they are never detected."""
 
-    name: str = "descriptors"
-    has_time_axis: bool = False
-    n_members: int = 5
-    is_sequence: bool = False
+    name = "descriptors"
+    has_time_axis = False
+    n_members = 5
+    is_sequence = False
 
     def rows(self, items: Items) -> Items:
         return GridCells().transform(items) if self.views(items) else items

@@ -1,5 +1,6 @@
 """Tell what kind of item a collection holds."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -16,6 +17,10 @@ def first_item(items: Items) -> Item:
     return next(filter(item_length, items), items[0])
 
 
+def has_suffix(item: Item, suffixes: tuple[str, ...]) -> bool:
+    return isinstance(item, str | os.PathLike) and os.fspath(item).lower().endswith(suffixes)
+
+
 def inspected(items: Items, function: Callable[[Items], Result]) -> Result:
     """`function` of the items or, if they are not in memory, of a sample where it lies."""
     if items.lazy or items.distributed:
@@ -23,11 +28,12 @@ def inspected(items: Items, function: Callable[[Items], Result]) -> Result:
     return function(items)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Undecided(Kind):
     """The setting "auto": the kind that matches the items, or else `otherwise`."""
 
-    name: str | None = "auto"
+    name = "auto"
+
     otherwise: Kind = UNKNOWN
     # A given model decides how items are read, so uncertainty about their kind is no error.
     for_given_model: bool = False

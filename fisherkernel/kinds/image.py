@@ -1,7 +1,6 @@
 """Pictures: Fisher vectors of dense SIFT, and of local colours."""
 
 import os
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -15,10 +14,11 @@ from ..duplicates.fingerprints import Fingerprints, of_pictures
 from ..encoders.limits import ChannelLimits
 from ..image import DenseSIFT
 from ..image.colours import LocalColours, load_colours
-from ..image.pictures import is_picture_path
+from ..image.pictures import SUFFIXES
 from ..views import RowTransformer
 from .base import Kind, Request
 from .descriptors import estimate_rows, mixture_vectors
+from .detection import has_suffix
 from .members import Member, with_summaries
 
 _SIFT_COMPONENTS, _COLOUR_COMPONENTS = 64, 16
@@ -28,18 +28,17 @@ _MOST_COLOURS = 4
 _INSPECTED_PICTURES = 64
 
 
-@dataclass(frozen=True)
 class Images(Kind):
-    name: str = "images"
-    as_given: bool = True
-    has_time_axis: bool = False
-    n_members: int = 2
-    is_sequence: bool = False
+    name = "images"
+    as_given = True
+    has_time_axis = False
+    n_members = 2
+    is_sequence = False
 
     def matches(self, items: Items) -> bool:
         item = items[0]
         if getattr(item, "ndim", 0) != 3:
-            is_file = isinstance(item, os.PathLike) or is_picture_path(item)
+            is_file = isinstance(item, os.PathLike) or has_suffix(item, SUFFIXES)
             return is_file or hasattr(item, "getbands")
         if item.shape[2] > _MOST_COLOURS:
             raise input_error(

@@ -1,6 +1,5 @@
 """Proteins: profiles of the training sequences, and alignments to them."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -36,12 +35,11 @@ _RELATED = 5.0
 _LONG_ITEM, _MANY_LETTERS = 30, 50
 
 
-@dataclass(frozen=True)
 class Proteins(SymbolSequences):
-    name: str = "protein"
-    n_members: int = 32
-    seeded: bool = True
-    has_homologues: bool = True
+    name = "protein"
+    n_members = 32
+    seeded = True
+    has_homologues = True
 
     def matches(self, items: Items) -> bool:
         if not holds_letters(first_item(items)):

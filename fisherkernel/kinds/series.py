@@ -26,11 +26,10 @@ from .members import Member, in_turns, weighed, with_summaries
 from .spikes import despiked
 
 
-@dataclass(frozen=True)
 class Series(Kind):
-    name: str = "series"
-    n_members: int = 100
-    takes_nan: bool = True
+    name = "series"
+    n_members = 100
+    takes_nan = True
 
     def matches(self, items: Items) -> bool:
         return is_numeric(parts_of(first_item(items))[0])

@@ -1,18 +1,19 @@
 """Sound files: the members of series, on their MFCCs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._utils.types import Array
 from ..audio import MFCC
-from ..audio.sounds import first_channel, is_sound_path
+from ..audio.sounds import SUFFIXES, first_channel
 from ..data.collection import Items, LazyItems
 from ..duplicates.fingerprints import Fingerprints, of_series
 from ..encoders.limits import ChannelLimits
 from ..views import ChannelSubset
 from .base import Kind, Request
+from .detection import has_suffix
 from .members import Member, behind, in_turns, with_summaries
 from .series import series_members
 
@@ -29,14 +30,13 @@ _FURTHER_WEIGHTS = 0.1, 2.0
 _SAMPLED_ITEMS = 256
 
 
-@dataclass(frozen=True)
 class Sounds(Kind):
-    name: str = "sound"
-    n_members: int = 100
-    is_sequence: bool = False
+    name = "sound"
+    n_members = 100
+    is_sequence = False
 
     def matches(self, items: Items) -> bool:
-        return is_sound_path(items[0])
+        return has_suffix(items[0], SUFFIXES)
 
     def fingerprints(self, items: Items) -> Fingerprints:
         """From the samples, so that clips which overlap are found wherever they were cut."""
@@ -45,7 +45,6 @@ class Sounds(Kind):
     def members(self, request: Request) -> list[Member]:
         """The second view packs the series, so that the members share one reading of a file."""
         edges = MFCC().fit(request.items).band_edges_
-        assert edges is not None
         # Tuples, since members share a view by the hash of its settings.
         band_edges = tuple(map(tuple, edges.tolist()))
         mfcc = MFCC(_COEFFICIENTS_PER_RANGE * len(edges), band_edges=band_edges)

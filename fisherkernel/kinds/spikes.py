@@ -28,10 +28,10 @@ def despiked(
     extents = Extents.of(rows)
     margins = extents.margins(_MARGIN if ordered else _WIDE_MARGIN)
     despiker = Despiked(tuple(margins.tolist()), ordered)
-    holds_wild = extents.holds_wild(margins).any(axis=1)
+    has_wild_values = extents.has_wild_values(margins).any(axis=1)
     summaries = [member for member in members if member.sparse]
     room = request.n_members - 2 * len(summaries)
-    if holds_wild.sum() < 2 or room < 1:
+    if has_wild_values.sum() < 2 or room < 1:
         return [behind([despiker], member) for member in members]
 
     # Among the spikes too, one that is far beyond all those of training is a fault.
@@ -39,7 +39,7 @@ def despiked(
     levels = tuple(np.median(extents.levels, axis=0).tolist())
     spikes = [Despiked(tuple(widest.tolist()), ordered), Spikes(despiker.margins, ordered, levels)]
     models = [member for member in members if not member.sparse][:room]
-    n_on_spikes = int(min(holds_wild.mean(), 0.5) * len(models))
+    n_on_spikes = int(min(has_wild_values.mean(), 0.5) * len(models))
     on_spikes = request.rng.permutation(len(models)) < n_on_spikes
     views = [spikes if chosen else [despiker] for chosen in on_spikes]
     members = list(map(behind, views, models))
@@ -57,12 +57,12 @@ def among_normal_items(
     """
     extents = Extents.of(rows)
     margins = extents.margins(_WIDE_MARGIN)
-    by_channel = extents.holds_wild(margins)
-    holds_wild = np.max(by_channel, axis=1)
-    if holds_wild.sum() <= max(false_alarm_rate * len(rows) / 2, 1):
-        return holds_wild, None
+    by_channel = extents.has_wild_values(margins)
+    has_wild_values = np.max(by_channel, axis=1)
+    if has_wild_values.sum() <= max(false_alarm_rate * len(rows) / 2, 1):
+        return has_wild_values, None
     none = np.zeros(len(rows), bool)
-    if holds_wild.mean() > 0.5:
+    if has_wild_values.mean() > 0.5:
         return none, None
     margins[~by_channel.any(axis=0)] = _BOUNDLESS
     return none, Despiked(tuple(margins.tolist()), ordered)

@@ -49,11 +49,10 @@ _HASHED_SIZE, _MOST_TOKENS = 8192, 100
 _FEW_SYMBOLS, _SAMPLED_ITEMS = 20, 2000
 
 
-@dataclass(frozen=True)
 class SymbolSequences(Kind):
-    name: str = "symbols"
-    n_members: int = 38
-    symbolic: bool = True
+    name = "symbols"
+    n_members = 38
+    symbolic = True
 
     def matches(self, items: Items) -> bool:
         item = first_item(items)

@@ -94,7 +94,7 @@ class BaseEnsembleEstimator(BaseFisherEstimator):
         spec = super().input_spec
         if self.kind != "auto" or self.model is None:
             kind = kind_named(self.kind)
-        elif spec.kind == SEQUENCES:
+        elif spec.kind is SEQUENCES:
             kind = Undecided(for_given_model=True)
         else:
             kind = kind_named(spec.kind.name)

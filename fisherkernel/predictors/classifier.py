@@ -288,7 +288,8 @@ class FisherClassifier(ClassifierMixin, BaseLinearPredictor):
         if self.motifs_ is None:
             raise ValueError(
                 "This classifier has no motifs. They are found when it is fitted to DNA, RNA or "
-                "proteins with one label each; one saved in format 1 must be fitted again."
+                "proteins with one label each, in their usual alphabet; one saved in format 1 must "
+                "be fitted again."
             )
         return list(self.motifs_)
 

@@ -13,9 +13,9 @@ from sklearn import config_context, get_config
 from .._utils.declared import declared, learned, require_match
 from .._utils.errors import InputError, Setting
 from .._utils.outputs import GRAM
-from .._utils.rules import Count, Finite, NonNegatives, Share
+from .._utils.rules import Count, Finite, Fraction, NonNegatives
 from .._utils.threads import ordered_map
-from .._utils.types import Array, ItemsLike, Out, Seed, as_generator
+from .._utils.types import Array, ItemsLike, Labels, Out, Seed, as_generator
 from ..data.alphabet import Alphabet
 from ..data.chunks import runs
 from ..data.collection import Items, concatenate, numbered
@@ -84,14 +84,14 @@ class FisherEnsemble(Encoder):
     n_channels_: Count | None = learned(default=None)
     alphabet_: Alphabet | None = learned(default=None)
     # How much of a typical training item is known, where steps can be masked or missing.
-    known_: Share | None = learned(default=None)
+    known_: Fraction | None = learned(default=None)
     members_: list[Member] = learned()
     bounds_: Array = learned()
     mean_: Finite = learned("P")
     scale_: NonNegatives = learned("P")
     vectors_: Finite = learned("items", "P", optional=True)
 
-    def fit(self, X: ItemsLike, y: Any = None, *, unlabeled: ItemsLike | None = None) -> Self:
+    def fit(self, X: ItemsLike, y: Labels = None, *, unlabeled: ItemsLike | None = None) -> Self:
         """Train the members.
 
         Parameters
@@ -112,7 +112,7 @@ class FisherEnsemble(Encoder):
     def fit_transform(
         self,
         X: ItemsLike,
-        y: Any = None,
+        y: Labels = None,
         *,
         unlabeled: ItemsLike | None = None,
         out: Out = None,
@@ -144,7 +144,7 @@ class FisherEnsemble(Encoder):
     def fit_features(
         self,
         X: ItemsLike,
-        y: Any,
+        y: Labels,
         *,
         unlabeled: ItemsLike | None = None,
         dtype: DTypeLike | None = None,
@@ -316,7 +316,9 @@ class FisherEnsemble(Encoder):
     def _pack(self, items: Items) -> Items:
         return kind_named(self.kind_).pack(items, self.n_channels_, self.allow_nan)
 
-    def _train(self, items: Items, y: Any, unlabeled: ItemsLike | None, dtype: DTypeLike) -> Array:
+    def _train(
+        self, items: Items, y: Labels, unlabeled: ItemsLike | None, dtype: DTypeLike
+    ) -> Array:
         n_items = len(items.local("FisherEnsemble"))
         if unlabeled is not None:
             items = concatenate(items, check_input(unlabeled, self._fitted_spec()).items)
@@ -358,7 +360,7 @@ class FisherEnsemble(Encoder):
             self.vectors_ = features
         return features
 
-    def _new_members(self, items: Items, y: Any) -> tuple[Items, list[Member]]:
+    def _new_members(self, items: Items, y: Labels) -> tuple[Items, list[Member]]:
         """The packed items, and the unfitted members for them."""
         kind, rng = kind_named(self.kind_), as_generator(self.random_state)
         seed = int(rng.integers(2**31))
@@ -377,7 +379,7 @@ class FisherEnsemble(Encoder):
             self.known_ = float(np.median(known_fractions(items, self.alphabet_)))
         count = self.n_members or kind.n_members
         request = Request(items, y, self.purpose, count, self.allow_nan, self.strands, seed, rng)
-        return items, kind.members(request)[: self.n_members]
+        return items, kind.members(request)
 
     def _given_members(self, items: Items, rng: np.random.Generator) -> list[Member]:
         if self.kind != "auto" or self.n_members is not None:

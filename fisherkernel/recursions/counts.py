@@ -26,7 +26,7 @@ def _scatter(outcomes: Array, bounds: Array, posteriors: Array, counts: Array) -
                 add_to(counts, at + k, fetch(posteriors, t * size + k))
 
 
-def share_ambiguous(
+def spread_ambiguous(
     symbols: Array, membership: Array, ambiguous: Array, probabilities: Array
 ) -> Array:
     """Add each ambiguous code's count to its symbols, in proportion to their probabilities."""

@@ -62,7 +62,7 @@ class Extents(NamedTuple):
         tails = usual / np.maximum(np.median(self.ranges, axis=0), usual / _LONGEST_TAIL + 1e-300)
         return np.maximum(tails, least) * usual
 
-    def holds_wild(self, margins: Array) -> Array:
+    def has_wild_values(self, margins: Array) -> Array:
         """(items, D): whether each channel of each item has a wild value."""
         return np.max(self.excesses - _allowances(self.widths, margins), axis=1) > 0
 

@@ -21,10 +21,9 @@ def radii(outline):
     return np.linalg.norm(outline.corners - outline.corners.mean(axis=0), axis=1)
 
 
-@dataclass(frozen=True)
 class Outlines(Kind):
-    name: str = "outlines"
-    n_members: int = 2
+    name = "outlines"
+    n_members = 2
 
     def matches(self, items):
         return isinstance(items[0], Outline)

@@ -151,7 +151,7 @@ def test_a_hot_pixel_changes_little(convert, value):
 def test_a_long_tail_is_not_wild(seed, family):
     rng = np.random.default_rng(seed)
     extents = Extents.of(as_items(getattr(rng, family)(size=(100, 50)) * 1.0))
-    assert extents.holds_wild(extents.margins(1.5)).sum() <= 2
+    assert extents.has_wild_values(extents.margins(1.5)).sum() <= 2
 
 
 def test_only_the_wild_values_are_replaced():

@@ -92,7 +92,7 @@ def _rows_by_id(data: Dataset, draft: Draft, path: FilePath, all_used: bool) -> 
     if not unnamed:
         names += [name for name in draft.free if name not in names]
     elif not draft.named("id"):
-        names = [name for name in names[:1] if table.n_distinct(name) == len(table)]
+        names = names[:1] if names and table.n_distinct(names[0]) == len(table) else []
     if chosen == () or len(table.names) < 2 or not (chosen or names):
         return None
     keys: list[tuple[str, ...]] = [chosen] if chosen else [(name,) for name in names]

@@ -49,7 +49,8 @@ class UsualNames(Declared):
         ids = list(chosen.ids or ()) or partial.ids or usual["id"]
         if time and not ids:
             ids = usual["group"]
-        ids = ids or [name for name in table.names[:1] if not name]
+        if not ids and table.names[0] == "":
+            ids = [""]
         if time and not ids and SOURCE not in table.names:
             cause = "no column tells the items apart; name it with "
             raise InputError(cause, Setting("id_column"), ".")

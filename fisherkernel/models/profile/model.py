@@ -14,7 +14,7 @@ from ...data.alphabet import Alphabet
 from ...data.batch import Batch
 from ...data.chunks import ChunkSize
 from ...data.collection import ItemError, Items, Listed
-from ...recursions.counts import logit_gradient, logits_of, share_ambiguous, softmax
+from ...recursions.counts import logit_gradient, logits_of, softmax, spread_ambiguous
 from ...recursions.profile.entries import add_entry_gradient, entry_probabilities
 from ...recursions.profile.log_space import log_space_counts
 from ...recursions.profile.scaled import (
@@ -280,7 +280,7 @@ class ProfileHMM(GenerativeModel):
         counts = self._counts(odds, items, matches=True, transitions=moving)
         size = meanings.shape[1]
         ambiguous = meanings[size:], counts.matches[:, size:].mT, self.emissionprob_
-        symbols = share_ambiguous(counts.matches[:, :size].mT, *ambiguous)
+        symbols = spread_ambiguous(counts.matches[:, :size].mT, *ambiguous)
         scores = {"emissions": logit_gradient(symbols, self.theta_["emissions"])}
         if moving:
             scores["transitions"] = self._transition_scores(counts.moves)
