@@ -212,7 +212,7 @@ def _holds_frames(items: Items) -> bool:
 
 
 def _settle_reading(spec: InputSpec, owner: str, items: Items) -> InputSpec:
-    """Find the layout of items that are DataFrames, and stop if the time axis is in doubt."""
+    """Find the layout of items that are DataFrames, and stop if the time axis is unclear."""
     if spec.time_axis == "last":
         return spec
     if _holds_frames(items):

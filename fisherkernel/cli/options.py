@@ -126,7 +126,7 @@ class Training(Running):
         Names, _training(help="Novelty: a normal label; repeatable.", metavar="LABEL")
     ] = None
     false_alarm_rate: Annotated[
-        float | None, _training(help="Novelty: 0.05 by default.", metavar="SHARE")
+        float | None, _training(help="Novelty: 0.05 by default.", metavar="FRACTION")
     ] = None
     n_bytes: Annotated[
         int | None, _training("--bytes", help="Search: compress each vector to this.", metavar="N")

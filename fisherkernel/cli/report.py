@@ -124,7 +124,7 @@ def _anomaly_scores(outcome: Outcome, shown: Array) -> Iterator[str]:
     for label in np.unique(outcome.truth):
         axes.hist(logs[outcome.truth == label], edges, alpha=0.6, label=label)
     axes.axvline(0, color="black", label="threshold")
-    axes.set(xlabel="log₁₀ of the oddness over the threshold", ylabel="items")
+    axes.set(xlabel="log₁₀ of the anomaly score over the threshold", ylabel="items")
     axes.legend()
     yield _image("How odd the held-out items are", figure)
 

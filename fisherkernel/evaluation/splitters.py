@@ -12,6 +12,7 @@ from sklearn.model_selection import (
 )
 from sklearn.utils.multiclass import type_of_target
 
+from .._utils.errors import Setting
 from .._utils.rules import check, rule_of
 from .._utils.types import Array, ItemsLike
 from ..data.collection import ItemError, Items
@@ -196,8 +197,8 @@ def _fingerprints(kind: Kind, items: Items) -> Fingerprints:
     try:
         return kind.fingerprints(items)
     except ItemError as error:
-        advice = " If a model of your own takes such items, give CopyKFold their kind, or None."
-        raise ItemError(error.index, *error.problem, advice) from None
+        advice = " If a model of your own takes such items, set the folds' ", Setting("kind")
+        raise ItemError(error.index, *error.problem, *advice, " to theirs, or to None.") from None
 
 
 def _unlinked_from(test: Array, train: Array, links: Links, classes: Array) -> Array:

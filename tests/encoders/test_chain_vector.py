@@ -33,8 +33,8 @@ def log_likelihood(chain, rows, change):
     size = rows.shape[1]
     peer = GaussianHMM(len(chain.means), "full", implementation="log")
     start, moves = (
-        chain.shares[0] * np.exp(change["start"]),
-        chain.shares[1:] * np.exp(change["transitions"]),
+        chain.probabilities[0] * np.exp(change["start"]),
+        chain.probabilities[1:] * np.exp(change["transitions"]),
     )
     peer.startprob_, peer.transmat_ = start / start.sum(), moves / moves.sum(axis=1, keepdims=True)
     peer.means_ = chain.means + (chain.factors @ change["means"][..., None])[..., 0]
@@ -106,7 +106,7 @@ def test_training_finds_the_states(rng):
     (centre, factor), (shift, gain) = encoder.scales_.inputs, encoder.scales_.outputs
     means = (encoder.chain_.means / gain + shift) / factor + centre
     np.testing.assert_allclose(np.sort(means.ravel()) * 1e6, [0, 10], atol=0.1)
-    np.testing.assert_allclose(encoder.chain_.shares[1:].diagonal(), 0.9, atol=0.02)
+    np.testing.assert_allclose(encoder.chain_.probabilities[1:].diagonal(), 0.9, atol=0.02)
 
 
 def test_one_full_state_has_the_covariance_of_the_rows():
@@ -140,7 +140,11 @@ def test_wild_values_give_finite_vectors(wild):
 def general_engine(encoder):
     """`FisherVector` on the same model and settings, the rows, and the order of its columns."""
     chain, peer = encoder.chain_, GaussianHMM(encoder.n_states, "diag")
-    peer.startprob_, peer.transmat_, peer.means_ = chain.shares[0], chain.shares[1:], chain.means
+    peer.startprob_, peer.transmat_, peer.means_ = (
+        chain.probabilities[0],
+        chain.probabilities[1:],
+        chain.means,
+    )
     peer.n_features, peer.covars_ = chain.means.shape[1], chain.factors.diagonal(0, 1, 2) ** 2
     settings = {name: getattr(encoder, name) for name in ("blocks", "length_norm", "power", "norm")}
     rows = [rows_of(encoder, item) for item in ITEMS]

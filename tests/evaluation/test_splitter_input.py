@@ -46,7 +46,7 @@ def test_a_given_model_finds_overlaps_in_uncertain_integers(rng):
 
 def test_items_that_the_kind_cannot_read_stop_it_with_a_way_forward(rng):
     graphs = [rng.normal(size=(n, n)) for n in range(5, 15)] * 2
-    with pytest.raises(ValueError, match=r"item 1 has 6 channel.*or None"):
+    with pytest.raises(ValueError, match=r"item 1 has 6 channel.*or to None"):
         next(CopyKFold().split(graphs))
     objects = [SimpleNamespace(nodes=n) for n in range(10)] * 2
     for splitter, X in [(CopyKFold(kind=None), graphs), (CopyKFold(), objects)]:

@@ -42,24 +42,24 @@ class Derived(Declared):
 class Scales(Declared):
     """What is learned of the rows before and after the differences, as `Derivation` holds it.
 
-    `inputs` and `outputs` are centres and factors, and the ramps are quantile transforms.
+    `inputs` and `outputs` are centres and factors, and the knots are those of quantile transforms.
     """
 
     inputs: Finite = shaped(2, "channels")
-    input_ramps: Finite = shaped("channels", "input knots", 2)
-    output_ramps: Finite = shaped("rows", "output knots", 2)
+    input_knots: Finite = shaped("channels", "input knots", 2)
+    output_knots: Finite = shaped("rows", "output knots", 2)
     outputs: Finite = shaped(2, "rows")
 
     def compiled(self, derived: Derived) -> Derivation:
         count, size = len(derived.channels), len(derived.sources())
-        sized = (len(self.input_ramps), len(self.output_ramps)) == (count, size)
+        sized = (len(self.input_knots), len(self.output_knots)) == (count, size)
         require_match(sized, f"its scales are not those of {count} channels and {size} rows")
         single = partial(np.ascontiguousarray, dtype=np.float32)
         differences, rows = plan_differences(count, derived.differences or [], derived.keep_values)
         return Derivation(
             np.array(derived.channels, np.int64), np.ascontiguousarray(self.inputs, np.float64),
-            bool(derived.standardised), single(self.input_ramps), differences, rows,
-            single(self.output_ramps), single(self.outputs), bool(derived.timed),
+            bool(derived.standardised), single(self.input_knots), differences, rows,
+            single(self.output_knots), single(self.outputs), bool(derived.timed),
         )  # fmt: skip
 
 

@@ -21,18 +21,20 @@ _START_POINTS = 768
 class SmallChain(Declared):
     """State k emits means_k + factors_k z, for standard normal z and lower triangular factors.
 
-    `shares` holds the probabilities of the start, and then of each state's transitions.
+    `probabilities` are those of the start, and then of each state's transitions.
     """
 
     full: bool
-    shares: Positives = shaped("K + 1", "K")
+    probabilities: Positives = shaped("K + 1", "K")
     means: Finite = shaped("K", "D")
     factors: Finite = shaped("K", "D", "D")
 
     def _check_state(self) -> None:
-        sized = len(self.shares) - 1 == len(self.means) <= MOST_STATES
+        sized = len(self.probabilities) - 1 == len(self.means) <= MOST_STATES
         require_match(sized, f"it needs transitions for each of at most {MOST_STATES} states")
-        require_match(self.shares.min() > LEAST_TRANSITION / 2, "a transition is too improbable")
+        require_match(
+            self.probabilities.min() > LEAST_TRANSITION / 2, "a transition is too improbable"
+        )
         require_match((self.factors.diagonal(axis1=1, axis2=2) > 0).all(), "a factor is singular")
 
     def residuals(self, rows: Array, state: int) -> Array:

@@ -113,7 +113,7 @@ class ChainVector(Encoder):
             columns = Columns({name: parameters.blocks == name for name in BLOCKS})
             masks = chosen_columns(columns, self.blocks).masks
             parameters = parameters.select(np.any(list(masks.values()), axis=0))
-        compiled = compile_chain(chain.shares, chain.means, chain.factors, bool(chain.full))
+        compiled = compile_chain(chain.probabilities, chain.means, chain.factors, bool(chain.full))
         return Engine(self.scales_.compiled(self.derived), compiled, parameters)
 
     def _check_state(self) -> None:

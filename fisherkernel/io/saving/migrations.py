@@ -84,9 +84,14 @@ _ADDED_IN_3: dict[str, State] = {
     "NoveltyEnsemble": {"despiker": None, "given_kind": None},
     **{tag: {"allow_nan": False} for tag in _WITH_ALLOW_NAN_IN_3},
 }
+_RENAMED_IN_3 = {
+    "Scales": {"input_ramps": "input_knots", "output_ramps": "output_knots"},
+    "SmallChain": {"shares": "probabilities"},
+}
 
 
 def _from_2(tag: str, state: State) -> State:
+    state = {_RENAMED_IN_3.get(tag, {}).get(name, name): value for name, value in state.items()}
     if tag in ("GMM", "HMM", "MotifHMM") and "theta_" in state:
         state = state | {"length_counts_missing_": True}
     if "layout_" in state:
