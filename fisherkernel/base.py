@@ -81,7 +81,11 @@ class BaseFisherEstimator(Declared, BaseEstimator):
             check_is_fitted(self)
         with workers(self.n_jobs, self.verbose):
             # Members are called with checked items, often, and need not build a spec for them.
-            yield X if isinstance(X, Items) else check_input(X, self._fitted_spec()).items
+            if isinstance(X, Items):
+                yield X
+            else:
+                checked = check_input(X, self._fitted_spec())
+                yield checked.handed_on(checked.items)
 
     def __sklearn_is_fitted__(self) -> bool:
         return is_fitted(self)

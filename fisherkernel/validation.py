@@ -15,7 +15,7 @@ from ._utils.types import Array, Item, ItemsLike
 from .data.alphabet import Alphabet
 from .data.bags import Bag, is_bag, on_first_partition
 from .data.batch import Recordings, parts_of
-from .data.collection import Items, LazyItems
+from .data.collection import Items, LazyItems, numbered
 from .data.containers import arrow_to_pandas, as_items, is_frame, is_pandas
 from .data.time_axis import TimeAxis, require_time_first, with_time_first
 from .tables.layout import Layout
@@ -66,28 +66,50 @@ class InputSpec:
     layout: Layout | None = None
     # Whether the items must reach the model untouched.
     as_given: bool = False
+    # Finding it costs a pass, which only some estimators need.
+    wants_alphabet: bool = False
     settled: bool = False
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What DataFrames say of the items that were read from them. Views hand it on."""
+
+    index: "FrameIndex | None" = None
+    # It may cost a pass over the items, which only some callers need.
+    groups: Callable[[], Array] | None = None
 
 
 @dataclass
 class CheckedInput:
-    """The items, their spec, and what their DataFrames say of them."""
-
     items: Items
     spec: InputSpec
+    origin: Origin = Origin()
     sample_weight: Array | None = None
-    frame_index: "FrameIndex | None" = None
-    # It may cost a pass over the items, which only some callers need.
-    group_column: Callable[[], Array] | None = None
 
     @property
     def weights(self) -> Array:
         return np.ones(len(self.items)) if self.sample_weight is None else self.sample_weight
 
+    def handed_on(self, items: Items) -> Items:
+        """Other forms of these items, which the next step of a Pipeline can trace back to X."""
+        return items if self.origin == Origin() else items.with_origin(self.origin)
+
+    def require_same_order(self, name: str, values: ArrayLike) -> bool:
+        """Values go by position, as predictions do. Give whether an index vouches for them."""
+        index = self.origin.index
+        order = None if index is None else index.order_in(name, values)
+        if index is not None and order is not None and (np.diff(order) != 1).any():
+            raise index.misordered(f"The index of {name} lists the items in another order.", name)
+        return order is not None
+
+    def require_labels_in_order(self, y: ArrayLike) -> None:
+        if not self.require_same_order("y", y) and self.origin.index is not None:
+            self.origin.index.refuse_likely_sorted(y)
+
     def one_for_each(self, name: str, values: ArrayLike) -> Array:
         """An argument that holds a value for each item."""
-        if self.frame_index is not None:
-            self.frame_index.require_same_order(name, values)
+        self.require_same_order(name, values)
         values, n_items = np.asarray(values), len(self.items)
         if values.shape not in ((n_items,), (n_items, 1)):
             raise ValueError(f"{name} has shape {values.shape}, but there are {n_items} items.")
@@ -95,21 +117,20 @@ class CheckedInput:
 
     def aligned(self, name: str, values: Any) -> Any:
         """The values in the items' order, if they are indexed by the ids of the items."""
-        if self.frame_index is None or values is None:
-            return values
-        return self.frame_index.aligned(name, values)
+        order = None if self.origin.index is None else self.origin.index.order_in(name, values)
+        return values if order is None else values.iloc[order]
 
     def groups(self, given: ArrayLike | None, classes: Array | None = None) -> Array | None:
         """The given groups, or else those in the DataFrames' column of groups."""
         if given is not None:
             return self.one_for_each("groups", given)
-        if self.group_column is None:
+        if self.origin.groups is None:
             return None
-        groups = self.group_column()
+        groups = self.origin.groups()
         n_groups = len(set(groups))
         if n_groups in (1, len(groups)):
             return None
-        # In identifying subjects, the column spells the label and says nothing more.
+        # In identifying subjects, the column spells the class and says nothing more.
         if classes is not None:
             n_pairs = len(set(zip(groups, classes, strict=True)))
             if n_groups == n_pairs == len(set(classes)):
@@ -132,17 +153,22 @@ def check_input(
     checked = _read(arrow_to_pandas(X), spec, owner)
     if y is not None:
         _check_labels(checked, y)
-    items = checked.items
     if sample_weight is not None:
-        weights = _checked_weights(checked.one_for_each("sample_weight", sample_weight))
-        checked.sample_weight = weights
-        if not weights.all():
-            # An item of weight 0 has no say.
-            items = items.select(np.flatnonzero(weights))
+        weights = checked.one_for_each("sample_weight", sample_weight)
+        checked.sample_weight = _checked_weights(weights)
     if not spec.settled:
-        kind = spec.kind.settled(items)
-        checked.spec = replace(checked.spec, kind=kind, alphabet=kind.residues(items), settled=True)
+        checked.spec = settled_on(checked.items, checked.spec, checked.sample_weight)
     return checked
+
+
+def settled_on(items: Items, spec: InputSpec, weights: Array | None = None) -> InputSpec:
+    """With the kind and the alphabet of the items. One of weight 0 has no say."""
+    if weights is not None and not weights.all():
+        with numbered(np.flatnonzero(weights)):
+            return settled_on(items.select(np.flatnonzero(weights)), spec)
+    kind = spec.kind.settled(items)
+    alphabet = kind.residues(items) if spec.wants_alphabet else None
+    return replace(spec, kind=kind, alphabet=alphabet, settled=True)
 
 
 def _read(X: ItemsLike, spec: InputSpec, owner: str) -> CheckedInput:
@@ -153,7 +179,11 @@ def _read(X: ItemsLike, spec: InputSpec, owner: str) -> CheckedInput:
                 "or items whose time is first already. Set it on the estimator that is given "
                 "the arrays."
             )
-        return CheckedInput(as_items(X), spec)
+        items = as_items(X)
+        if items.origin is None:
+            return CheckedInput(items, spec)
+        # The estimator's parts get the items without it, since their labels are checked here.
+        return CheckedInput(items.with_origin(None), spec, items.origin)
     if _is_table(X):
         return _read_table(X, spec)
     if is_bag(X):
@@ -161,8 +191,7 @@ def _read(X: ItemsLike, spec: InputSpec, owner: str) -> CheckedInput:
     items = _with_first_kept(as_items(X))
     if not spec.settled:
         spec = _settle_reading(spec, owner, items)
-    group_column = _group_column(spec, lambda: items)
-    return CheckedInput(_follow(spec, items), spec, group_column=group_column)
+    return CheckedInput(_follow(spec, items), spec, _origin_in_frames(spec, items))
 
 
 def _is_table(X: ItemsLike) -> bool:
@@ -176,11 +205,9 @@ def _read_table(X: ItemsLike, spec: InputSpec) -> CheckedInput:
 
     if spec.time_axis == "last" and not spec.settled:
         raise ValueError("time_axis applies to arrays; a DataFrame's layout says what is time.")
-    values, index = split_frame(X, spec.layout)
-    checked = CheckedInput(as_items(values), replace(spec, layout=index.layout), frame_index=index)
-    if (groups := index.groups) is not None:
-        checked.group_column = groups.copy
-    return checked
+    values, index, groups = split_frame(X, spec.layout)
+    origin = Origin(index, None if groups is None else partial(np.array, groups))
+    return CheckedInput(as_items(values), replace(spec, layout=index.layout), origin)
 
 
 def _read_bag(bag: ItemsLike, spec: InputSpec, owner: str) -> CheckedInput:
@@ -191,8 +218,7 @@ def _read_bag(bag: ItemsLike, spec: InputSpec, owner: str) -> CheckedInput:
         if spec.layout is not None:
             # A partition may hold too few DataFrames to show what their columns are.
             spec = Bag.of(bag)[:_SAMPLED_FRAMES].in_one_place(settle)
-    group_column = _group_column(spec, lambda: Bag.of(bag))
-    return CheckedInput(Bag.of(bag, partial(_follow, spec)), spec, group_column=group_column)
+    return CheckedInput(Bag.of(bag, partial(_follow, spec)), spec, _origin_in_frames(spec, bag))
 
 
 def _with_first_kept(items: Items) -> Items:
@@ -249,20 +275,24 @@ def _in_pandas(items: Items) -> Items:
     return items if items.array_shape else items.apply(convert)
 
 
-def _group_column(spec: InputSpec, frames: Callable[[], Items]) -> Callable[[], Array] | None:
+def _origin_in_frames(spec: InputSpec, frames: ItemsLike) -> Origin:
     if spec.layout is None or spec.layout.group is None:
-        return None
+        return Origin()
+    return Origin(groups=partial(_groups_in_frames, spec.layout.group, frames))
+
+
+def _groups_in_frames(column: str, frames: ItemsLike) -> Array:
     from .tables.dataframes import groups_of_frames
 
-    of_part = partial(groups_of_frames, spec.layout.group)
-    return lambda: frames().reduce(lambda part: of_part(_in_pandas(part)), np.concatenate)
+    return as_items(frames).reduce(
+        lambda part: groups_of_frames(column, _in_pandas(part)), np.concatenate
+    )
 
 
 def _check_labels(checked: CheckedInput, y: Any) -> None:
     if not hasattr(y, "__len__") and not hasattr(y, "__array__"):
         raise ValueError(f"y must hold one label for each item, not {y!r}.")
-    if checked.frame_index is not None:
-        checked.frame_index.require_same_order("y", y)
+    checked.require_labels_in_order(y)
     n_items, n_labels = len(checked.items), len(y if hasattr(y, "__len__") else np.asarray(y))
     if n_labels != n_items:
         raise ValueError(

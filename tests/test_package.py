@@ -268,7 +268,8 @@ def disguised_ifs(source):
 # Each rule, and where it does not apply.
 RULES = {
     private_imports: (),
-    class_tests: ADAPTERS,
+    # A Product refuses a setting of the wrong type, and does not branch on the right ones.
+    class_tests: (*ADAPTERS, "emissions/product.py"),
     attribute_probes: ADAPTERS,
     borrowed_predicates: ("models/",),
     identifiers_named_own: (),

@@ -9,6 +9,7 @@ import pyarrow
 import pytest
 from helpers import Lazy
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import fisherkernel as fk
 from fisherkernel import GMM, HMM, FisherClassifier, FisherVector, Recordings, views
@@ -283,3 +284,93 @@ def test_an_item_of_weight_0_has_no_say_in_the_kind():
     reads[0] = "MKVLEWHFDPQRSIY" * 50
     classifier = FisherClassifier(n_members=2).fit(reads, LABELS, np.arange(12) > 0)
     assert (classifier.kind_, classifier.alphabet_.name) == ("symbols", "dna")
+
+
+def test_a_class_of_weight_0_has_no_say_in_the_kind():
+    reads = ["MKVLEWHFDPQRSIY" * 9, "ACGTAC" * 3, "GGCATT" * 3] * 4
+    classifier = FisherClassifier(n_members=2, class_weight={0: 0, 1: 1, 2: 1})
+    assert classifier.fit(reads, np.arange(12) % 3).kind_ == "symbols"
+
+
+def test_items_keep_their_numbers_beside_weights_of_0(rng):
+    items = [rng.integers(0, 5, 30) for _ in range(12)]
+    items[5] = rng.normal(size=(5, 2))
+    with pytest.raises(ValueError, match="item 5 "):
+        FisherClassifier().fit(items, LABELS, np.arange(12) > 1)
+
+
+def test_unlabeled_items_have_a_say_in_the_kind(rng):
+    walks = [rng.integers(-1, 2, 400).cumsum() + 100 for _ in range(12)]
+    few_values = [walk[:8] - walk[0] + 100 for walk in walks[:3]]
+    assert fk.FisherEnsemble(n_members=2).fit(few_values).kind_ == "symbols"
+    assert fk.FisherEnsemble(n_members=2).fit(few_values, unlabeled=walks).kind_ == "series"
+
+
+@pytest.mark.parametrize("levels", [["trial", "subject"], ["label", "subject", "trial"]])
+def test_the_levels_of_an_index_are_matched_by_name(levels, rng):
+    frames, subjects = trials(np.arange(4), 5, rng)
+    y = rng.permutation(20) % 2
+    table = long_table(frames).assign(label=np.repeat(y, 40), x=lambda t: t.x + 9 * t.label)
+    X, regrouped = table.drop(columns="label"), table.groupby(levels).label.first()
+    fitted = FisherClassifier(n_members=5, random_state=0).fit(X, y, groups=subjects)
+    assert fitted.score(X, regrouped) == 1
+    with pytest.raises(ValueError, match="another order"):
+        fitted.fit(X, regrouped)
+
+
+def test_the_rows_of_a_wide_table_are_matched_by_their_index(rng):
+    names = [f"s{n}" for n in range(12)]
+    X = pd.DataFrame(SERIES[..., 0] + 9 * LABELS[:, None], names).add_prefix("t")
+    y = pd.Series(LABELS, names)
+    fitted = FisherClassifier(n_members=5, random_state=0).fit(X, y)
+    assert fitted.score(X, y[::-1]) == 1
+    with pytest.raises(ValueError, match="another order"):
+        fitted.fit(X, y[::-1])
+
+
+def test_interleaved_rows_need_a_witness_of_the_order(rng):
+    table = shuffled_table(rng).sort_values("time", kind="stable")
+    X, y = table.drop(columns="label"), table.groupby("id", sort=False).label.first()
+    classifier = FisherClassifier(n_members=5, random_state=0)
+    assert classifier.fit(table, fk.io.read(table).labels).score(X, y.astype(str)) == 1
+    assert classifier.fit(X, y, sample_weight=np.ones(20)).score(X, y) == 1
+    for method in (classifier.fit, classifier.score):
+        with pytest.raises(ValueError, match="interleaved"):
+            method(X, y.to_numpy())
+    with pytest.raises(ValueError, match="sorted by id"):
+        classifier.fit(table, y).score(table, y.sort_index().to_numpy())
+
+
+def test_a_view_hands_on_the_ids_and_the_subjects(rng):
+    def pipeline():
+        return make_pipeline(views.Differences(), FisherClassifier(n_members=5, random_state=0))
+
+    table = shuffled_table(rng)
+    y = table.groupby("id", sort=False).label.first()
+    fitted = pipeline().fit(table, y)
+    assert fitted.score(table, y.sort_index()) == fitted.score(table, y.to_numpy()) == 1
+    frames, subjects = trials(np.arange(12), 4, rng)
+    items = [frame.x for frame in frames]
+    grouped = pipeline().fit(items, subjects % 2, fisherclassifier__groups=subjects)
+    learned = pipeline().fit(frames, subjects % 2)
+    np.testing.assert_allclose(learned[-1].coef_, grouped[-1].coef_, rtol=1e-4, atol=1e-6)
+
+
+def test_a_whole_number_for_each_subject_leaves_the_subjects_together(rng):
+    frames, subjects = trials(np.arange(12), 5, rng)
+    ages = 20 + 3 * subjects
+    for train, test in fk.CopyKFold(3).split(frames, ages):
+        assert not set(subjects[train]) & set(subjects[test])
+    for y, stratified in [(subjects, None), (ages.astype(str), None), (ages, True)]:
+        for _, test in fk.CopyKFold(3, stratified=stratified).split(frames, y):
+            assert len(set(subjects[test])) == 12
+
+
+def test_records_that_only_a_given_model_can_read(rng):
+    records = [("abc", rng.normal(size=3)) for _ in range(12)]
+    values = FunctionTransformer(lambda X: np.array([vector for _, vector in X]))
+    with pytest.warns(UserWarning, match="Only equal items"):
+        fitted = FisherClassifier(make_pipeline(values)).fit(records, LABELS)
+    assert fitted.predict(records).shape == (12,)
+    with pytest.raises(ValueError, match="item 0 holds lists or arrays"):
+        FisherClassifier().fit(records, LABELS)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 
 import numpy as np
 
+from .errors import InputError, Setting
 from .types import Array
 
 
@@ -93,4 +94,4 @@ def rule_of(hint: Any) -> Rule:
 
 def check(name: str, value: object, rule: Rule) -> None:
     if not rule.holds(value):
-        raise ValueError(f"{name} must be {rule.wanted}, not {value!r:.80}.")
+        raise InputError(Setting(name), f" must be {rule.wanted}, not {value!r:.80}.")

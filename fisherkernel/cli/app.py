@@ -32,7 +32,7 @@ app = Typer(
 
 
 def as_option(setting: Setting) -> str:
-    """As it is typed, if a command has an option whose parameter bears the setting's name."""
+    """As it is typed: the option whose parameter bears the setting's name, or else `--set`."""
     options = {
         parameter.name: parameter.opts[0]
         for command in get_group(app).commands.values()
@@ -40,6 +40,8 @@ def as_option(setting: Setting) -> str:
         if parameter.param_type_name == "option"
     }
     option = options.get(setting.name)
+    if option is None and isinstance(setting.value, str):
+        return f"--set {setting.name}={setting.value}"
     if option is None or setting.value is False:
         return str(setting)
     if setting.value is None or setting.value is True:

@@ -131,7 +131,7 @@ class Training(Running):
     n_bytes: Annotated[
         int | None, _training("--bytes", help="Search: compress each vector to this.", metavar="N")
     ] = None
-    seed: Annotated[int, _training(help="Seeds the model and the folds.")] = 0
+    seed: Annotated[int, _training(min=0, help="Seeds the model and the folds.")] = 0
 
     @property
     def model_file(self) -> Path | None:

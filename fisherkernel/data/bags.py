@@ -3,7 +3,7 @@
 import copy
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -147,6 +147,10 @@ class Bag(Items):
         steps, kept = self.steps * sizes / self.sizes, np.flatnonzero(sizes)
         parts = _OnWorkers([tasks[index] for index in kept])
         return Bag(parts, sizes[kept], steps[kept], self.result_dtype)
+
+    def lazily(self, function: Callable[[Item], Item]) -> "Bag":
+        tasks = self._tasks_for(partial(Items.apply, function=function))
+        return replace(self, parts=_OnWorkers(tasks))
 
     def in_one_place(self, function: Callable[[Items], Any]) -> Any:
         task = _dask().delayed(_gathered)(

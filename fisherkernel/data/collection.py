@@ -1,5 +1,6 @@
 """The one type of collection that checked input becomes, and faults in its items."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -78,6 +79,8 @@ class Items(Sequence[Item]):
     array_shape: tuple[int, ...] = ()
     # Kept by `Symbols.of`, so that telling the kind and packing cost one pass together.
     as_symbols: Any = None
+    # For `check_input`, if the items are on their way from DataFrames to a later step.
+    origin: Any = None
 
     @abstractmethod
     def _item(self, position: int) -> Item: ...
@@ -111,6 +114,15 @@ class Items(Sequence[Item]):
         except ItemError as error:
             raise ItemError(len(results), *error.problem) from error.__cause__
         return Listed(results)
+
+    def lazily(self, function: Callable[[Item], Item]) -> "Items":
+        """`function` of each item, when and where the item is read."""
+        return LazyItems(function, self)
+
+    def with_origin(self, origin: object) -> "Items":
+        twin = copy.copy(self)
+        twin.origin = origin
+        return twin
 
     def local(self, user: str) -> "Items":
         """The collection, for a `user` that cannot work on Dask's workers."""

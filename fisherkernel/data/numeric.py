@@ -1,5 +1,8 @@
 """Check and pack items of numbers."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -9,16 +12,23 @@ from .batch import Batch, Packed, parts_of, running_total, sequences_of, span_of
 from .collection import ItemError, Items, item_length, numbered
 
 
+def is_sequence(item: Item) -> bool:
+    """A graph, a dict or a set can be iterated too, but numpy would keep only a part of it."""
+    return isinstance(item, Sequence) or hasattr(item, "__array__")
+
+
+def first_value(sequence: Item) -> Any:
+    return next(iter(np.asarray(sequence) if hasattr(sequence, "__array__") else sequence))
+
+
 def is_symbolic(item: Item) -> bool:
     """Whether an item is a string or a list of tokens, as opposed to numbers."""
     item = parts_of(item)[0]
     if isinstance(item, str | bytes):
         return True
-    if not item_length(item):
+    if not item_length(item) or isinstance(item, Mapping):
         return False
-    if hasattr(item, "__array__"):
-        item = np.asarray(item)
-    return isinstance(next(iter(item)), str | bytes)
+    return isinstance(first_value(item), str | bytes)
 
 
 def as_numbers(item: Item, index: int = 0) -> Array:
@@ -41,6 +51,9 @@ def as_numbers(item: Item, index: int = 0) -> Array:
 
 def is_numeric(sequence: Item) -> bool:
     """Whether `as_numbers` takes it."""
+    if is_symbolic(sequence):
+        # numpy would pad every token to the length of the longest.
+        return False
     try:
         as_numbers(sequence)
     except ItemError:
@@ -51,7 +64,7 @@ def is_numeric(sequence: Item) -> bool:
 def holds_integers(item: Item) -> bool:
     """Whether an item is one channel of integers, which could be tokens or measurements."""
     sequence = parts_of(item)[0]
-    if not is_numeric(sequence):
+    if not (is_sequence(sequence) and is_numeric(sequence)):
         return False
     numbers = as_numbers(sequence)
     return numbers.dtype.kind != "f" and 0 < numbers.size == len(numbers)

@@ -105,7 +105,9 @@ def _as_tokens(item: Item, index: int) -> Array:
         raise ItemError(index, f"is {item!r}, not a string or a list of symbols.")
     tokens = item.decode("latin-1") if isinstance(item, bytes) else item
     if not all(isinstance(token, Hashable) for token in tokens):
-        return _as_tokens(np.array(tokens, dtype=object), index)
+        tokens = _as_tokens(np.array(tokens, dtype=object), index)
+        if not all(isinstance(token, Hashable) for token in tokens):
+            raise ItemError(index, "holds lists or arrays among its symbols.")
     return np.fromiter(tokens, dtype=object, count=len(tokens))
 
 

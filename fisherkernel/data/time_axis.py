@@ -100,10 +100,10 @@ def _smoothness(block: Array) -> float:
 def with_time_first(items: Items, time_axis: str) -> Items:
     """Each series as (steps, channels), and without its padding."""
     array = items.plain()
-    if isinstance(array, np.ndarray) and array.dtype.kind in "biuf" and array.ndim in (2, 3):
+    if isinstance(array, np.ndarray) and (array.ndim == 3 or array.dtype.kind in "biuf"):
         # One array stays one, which is much quicker to pack.
-        if time_axis == "last":
-            items = Listed(np.ascontiguousarray(np.moveaxis(array, -1, 1)))
+        if time_axis == "last" and array.ndim == 3:
+            items = Listed(np.ascontiguousarray(array.swapaxes(1, 2)))
         return items.apply(without_padding) if has_padding(items.plain()) else items
     if time_axis == "last":
         return items.apply(_transposed).apply(without_padding)

@@ -180,7 +180,8 @@ def of_descriptors(items: Items) -> Fingerprints:
 
 def _of_descriptors(n_channels: int, chunk: Items) -> Fingerprints:
     """The order of the rows counts for nothing."""
-    batch = pack_frames(chunk, n_channels)
+    batch = pack_frames(chunk, n_channels, allow_nan=True)
+    batch = batch.with_values(np.where(np.isnan(batch.values), 0, batch.values))
     hashes, lengths = scrambled(codings.row_hashes(batch.values)), np.diff(batch.bounds)
     owners, counts = np.repeat(np.arange(len(chunk)), lengths), np.maximum(lengths, 1)[:, None]
     # Random waves about the item's own mean, in its own scale, sample its characteristic function.

@@ -34,7 +34,7 @@ class Multinomial(BaseCountEmission):
     logit_blocks = ("emissions",)
 
     trials_: Array = learned("totals")
-    trial_shares_: Positives = learned("totals")
+    trial_fractions_: Positives = learned("totals")
 
     def learn_priors(self, values: Array) -> None:
         totals = values.sum(axis=1)
@@ -52,7 +52,7 @@ class Multinomial(BaseCountEmission):
         totals : ndarray of int
         """
         self.trials_, counts = np.unique(totals.astype(np.int64), return_counts=True)
-        self.trial_shares_ = counts / counts.sum()
+        self.trial_fractions_ = counts / counts.sum()
 
     def cluster_space(self, values: Array) -> Array:
         return np.sqrt(values / np.maximum(np.nansum(values, axis=1, keepdims=True), 1))
@@ -89,11 +89,11 @@ class Multinomial(BaseCountEmission):
         return {"emissions": logits}
 
     def draw(self, theta: Theta, states: Array, rng: np.random.Generator) -> Array:
-        trials = rng.choice(self.trials_, len(states), p=self.trial_shares_)
+        trials = rng.choice(self.trials_, len(states), p=self.trial_fractions_)
         return rng.multinomial(trials, softmax(theta["emissions"])[states])
 
     def information(self, theta: Theta) -> dict[str, Simplex]:
-        return {"emissions": Simplex.of(theta["emissions"], self.trials_ @ self.trial_shares_)}
+        return {"emissions": Simplex.of(theta["emissions"], self.trials_ @ self.trial_fractions_)}
 
     def views(self, theta: Theta) -> Theta:
         return {"emissionprob_": softmax(theta["emissions"])}

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from .._utils.declared import declared, learned, require_match
 from .._utils.errors import InputError, Setting
-from .._utils.rules import Rule, integer, rule_of, several
+from .._utils.rules import Rule, integer, several
 from .._utils.types import Array, Item, Theta
 from ..data.batch import Batch, Packed
 from ..data.collection import ItemError, Items, Listed, Result
@@ -25,7 +25,7 @@ def _is_part(part: object) -> bool:
     if not isinstance(part, tuple | list) or len(part) != 3:
         return False
     name, family, channels = part
-    named = isinstance(name, str) and rule_of(str | Emission).holds(family)
+    named = isinstance(name, str) and isinstance(family, str | Emission)
     return named and "/" not in name and several(integer(0)).holds(channels)
 
 

@@ -7,9 +7,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import (
-    BaseCrossValidator,
-)
+from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils.multiclass import type_of_target
 
 from .._utils.errors import Setting
@@ -109,7 +107,8 @@ class CopyKFold(BaseCrossValidator):
         checked = check_input(X, self._input_spec(), owner=type(self).__name__)
         items, kind = checked.items, kind_named(checked.spec.kind.name)
         classes = self._classes(checked, y)
-        groups = checked.groups(groups, classes)
+        source = " (from X's column of subjects)" if groups is None else ""
+        groups = self._subjects(checked, y, classes) if groups is None else checked.groups(groups)
         if groups is not None:
             groups = renumbered(groups)
         links = find_links(_fingerprints(kind, items), classes)
@@ -122,7 +121,7 @@ class CopyKFold(BaseCrossValidator):
             clusters, self.parted_ = join_homologues(self.groups_, pairs, classes, self.n_splits)
             if clusters.max() < self.groups_.max():
                 self.groups_, self.n_clusters_ = clusters, int(clusters.max()) + 1
-        self._require_enough_groups(groups)
+        self._require_enough_groups(groups, source)
         if links.unlinked and groups is None:
             warnings.warn(
                 "Some nearly equal items make up so much of their class that they lie on both "
@@ -171,20 +170,31 @@ class CopyKFold(BaseCrossValidator):
             return one_class
         return classes
 
+    def _subjects(self, checked: CheckedInput, y: Any, classes: Array) -> Array | None:
+        """The groups in X's column of subjects, unless the task is to tell the subjects apart."""
+        labels = np.asarray(y)
+        if self.stratified or labels.dtype.kind not in "iuf":
+            return checked.groups(None, classes)
+        # Whole numbers that are one for each subject may be a regression's targets, such as ages.
+        subjects = checked.groups(None)
+        if subjects is not None and np.array_equal(subjects, labels.astype(str)):
+            return None
+        return subjects
+
     def _groups(self, links: Links, classes: Array, given: Array | None) -> Array:
         if given is None:
             return cut_groups(links, classes, self.n_splits)[0]
         groups = joined_groups(links, classes, given)
         return groups if groups.max() + 1 >= self.n_splits else given
 
-    def _require_enough_groups(self, given: Array | None) -> None:
+    def _require_enough_groups(self, given: Array | None, source: str) -> None:
         n_groups = int(self.groups_.max()) + 1
         if n_groups >= self.n_splits:
             return
         if n_groups == len(self.groups_):
             cause = f"the number of items is {n_groups}"
         elif given is not None and n_groups == given.max() + 1:
-            cause = f"the number of groups is {n_groups}"
+            cause = f"the number of groups is {n_groups}{source}"
         else:
             cause = (
                 "with near-duplicates, overlapping items and homologues kept together, the number "

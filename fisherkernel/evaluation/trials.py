@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, clone
 
 from .._utils.threads import progress
 from .._utils.types import Array
-from ..data.collection import numbered
+from ..data.collection import ItemError, numbered
 from ..kinds.base import Kind, kind_named
 from ..validation import check_input
 from .splitters import CopyKFold, TooFewGroupsError
@@ -123,6 +123,11 @@ class Trial:
             try:
                 splits = list(splitter.split(self.data.items, self.targets, self.data.groups))
                 break
+            except ItemError:
+                if self.estimator.model is None or splitter.kind is None:
+                    raise
+                # The given model may take these items. If it does, its fit says what is lost.
+                splitter.kind = None
             except TooFewGroupsError as error:
                 if n_folds or error.n_groups < 2:
                     raise

@@ -61,7 +61,7 @@ class GridCells(View):
         return channels
 
     def _view(self, items: Items) -> Items:
-        return super()._view(items.local("A model of feature maps"))
+        return items.lazily(self._view_item)
 
     def _view_item(self, item: Item) -> Item:
         shape = np.shape(item)

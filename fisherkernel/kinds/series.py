@@ -9,7 +9,7 @@ import numpy as np
 from .._utils.types import Array
 from ..data.batch import Packed, parts_of
 from ..data.collection import Items
-from ..data.numeric import count_channels, is_numeric, pack_series
+from ..data.numeric import count_channels, is_numeric, is_sequence, pack_series
 from ..duplicates.fingerprints import Fingerprints, of_series
 from ..emissions import Gaussian
 from ..encoders.chain_vector.derived import Derived
@@ -32,7 +32,8 @@ class Series(Kind):
     takes_nan = True
 
     def matches(self, items: Items) -> bool:
-        return is_numeric(parts_of(first_item(items))[0])
+        sequence = parts_of(first_item(items))[0]
+        return is_sequence(sequence) and is_numeric(sequence)
 
     def n_channels(self, items: Items) -> int:
         return count_channels(items)

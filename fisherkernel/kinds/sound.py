@@ -8,7 +8,7 @@ import numpy as np
 from .._utils.types import Array
 from ..audio import MFCC
 from ..audio.sounds import SUFFIXES, first_channel
-from ..data.collection import Items, LazyItems
+from ..data.collection import Items
 from ..duplicates.fingerprints import Fingerprints, of_series
 from ..encoders.limits import ChannelLimits
 from ..views import ChannelSubset
@@ -40,7 +40,7 @@ class Sounds(Kind):
 
     def fingerprints(self, items: Items) -> Fingerprints:
         """From the samples, so that clips which overlap are found wherever they were cut."""
-        return of_series(LazyItems(first_channel, items.local("A model of sounds")))
+        return of_series(items.lazily(first_channel))
 
     def members(self, request: Request) -> list[Member]:
         """The second view packs the series, so that the members share one reading of a file."""

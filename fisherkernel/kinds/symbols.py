@@ -9,7 +9,7 @@ from .._utils.types import Item
 from ..data.alphabet import Alphabet
 from ..data.batch import parts_of
 from ..data.collection import Items
-from ..data.numeric import holds_integers, is_symbolic, pack_frames
+from ..data.numeric import first_value, holds_integers, is_symbolic, pack_frames
 from ..data.symbols import Symbols
 from ..duplicates.fingerprints import Fingerprints, of_symbols
 from ..emissions import Categorical
@@ -61,10 +61,7 @@ class SymbolSequences(Kind):
         return holds_integers(item) and items.on_sample(_are_tokens, _SAMPLED_ITEMS)
 
     def residues(self, items: Items) -> Alphabet | None:
-        if not items.peek(holds_letters):
-            return None
-        alphabet = inspected(items, lambda sample: Alphabet.resolve("auto", sample))
-        return alphabet if alphabet.name else None
+        return inspected(items, _residues)
 
     def pack(self, items: Items, n_channels: int | None, allow_nan: bool) -> Symbols:
         packed = Symbols.of(items)
@@ -114,7 +111,14 @@ def holds_letters(item: Item) -> bool:
     sequence = parts_of(item)[0]
     if isinstance(sequence, str | bytes):
         return True
-    return is_symbolic(sequence) and len(str(np.ravel(sequence)[0])) == 1
+    return is_symbolic(sequence) and len(first_value(sequence)) == 1
+
+
+def _residues(items: Items) -> Alphabet | None:
+    if not holds_letters(first_item(items)):
+        return None
+    alphabet = Alphabet.resolve("auto", items)
+    return alphabet if alphabet.name else None
 
 
 def _are_tokens(integers: Items) -> bool:

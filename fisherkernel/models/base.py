@@ -1,7 +1,7 @@
 """The plugin contract: a generative model that gives each item a log-likelihood and a score."""
 
 import copy
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Self, cast
@@ -21,6 +21,7 @@ from ..data.collection import ItemError, Items, Listed, item_length, numbered
 from ..data.numeric import (
     as_numbers,
     count_channels,
+    is_sequence,
     is_symbolic,
     pack_frames,
     refuse_values,
@@ -323,9 +324,9 @@ class GenerativeModel(BaseFisherEstimator):
             return list(items)
         with _hinting(_RAW_HINT):
             for index, item in enumerate(items):
-                if not item_length(item) and _is_array(item):
+                if not item_length(item) and is_sequence(item):
                     raise ItemError(index, EMPTY)
-                if not _is_array(item) and (self.n_channels_ or not item_length(item)):
+                if not is_sequence(item) and (self.n_channels_ or not item_length(item)):
                     raise ItemError(index, f"is a {type(item).__name__}, not a sequence.")
             if self.n_channels_ is None:
                 return list(items)
@@ -401,15 +402,10 @@ def _defines(model: GenerativeModel, hook: str) -> bool:
     return any(hook in vars(kind) for kind in type(model).__mro__ if kind is not GenerativeModel)
 
 
-def _is_array(item: Item) -> bool:
-    """A graph, a dict or a set can be iterated too, but numpy would keep only a part of it."""
-    return isinstance(item, Sequence) or hasattr(item, "__array__")
-
-
 def _count_channels(item: Item) -> int | None:
     if is_symbolic(item):
         return None
-    if not _is_array(parts_of(item)[0]):
+    if not is_sequence(parts_of(item)[0]):
         raise ItemError(0, f"is a {type(item).__name__}, not a sequence.")
     return count_channels(Listed([item]))
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._utils.declared import declared
+from .._utils.errors import input_error
 from .._utils.rules import Count, Natural, NonNegative, Positive, check, one_of
 from .._utils.types import Array, Seed, Theta
 from ..data.batch import parts_of
@@ -91,9 +92,9 @@ class HMM(ChainModel):
         if items.peek(is_symbolic) or not np.array_equal(self.alphabet, "auto"):
             return "categorical"
         if count_channels(items) == 1 and items.reduce(_all_integers, all):
-            raise ValueError(
-                "The items are one channel of integers, which could be symbols, counts or "
-                "samples. Say which with emission='categorical', 'poisson' or 'gaussian'."
+            raise input_error(
+                "The items are one channel of integers, which could be symbols, counts or samples.",
+                "Say which with {emission=categorical}, 'poisson' or 'gaussian'.",
             )
         return "gaussian"
 

@@ -1,7 +1,7 @@
 """The base of the classifier and the regressor: an ensemble's features, and ridge on top."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from functools import partial
 from typing import Any
 
@@ -14,7 +14,7 @@ from .._utils.types import Array, ItemsLike
 from ..data.alphabet import Alphabet
 from ..data.collection import Items, numbered
 from ..kinds.base import Strands, kind_named
-from ..validation import CheckedInput, InputSpec, check_input
+from ..validation import CheckedInput, InputSpec, check_input, settled_on
 from .base_ensemble import BaseEnsembleEstimator
 from .ensemble import FisherEnsemble
 from .explanation import Explanation, LinearDecision
@@ -42,6 +42,10 @@ class BaseLinearPredictor(BaseEnsembleEstimator):
     # The decisions for an item of which nothing is known, if they are not the intercepts.
     prior_: Finite = learned("outputs", optional=True)
 
+    @property
+    def input_spec(self) -> InputSpec:
+        return replace(super().input_spec, wants_alphabet=True)
+
     def _keep_spec(self, spec: InputSpec) -> None:
         super()._keep_spec(spec)
         self.alphabet_ = spec.alphabet
@@ -64,6 +68,9 @@ class BaseLinearPredictor(BaseEnsembleEstimator):
         """Pack the items once, and find the near-duplicates among them."""
         if unlabeled is not None:
             unlabeled = check_input(unlabeled, self._fitted_spec()).items.local("unlabeled")
+        if np.count_nonzero(weights) < np.count_nonzero(checked.weights):
+            # A class of weight 0 has no say either.
+            self._keep_spec(settled_on(checked.items, self.input_spec, weights))
         data = TrainingSet.of(checked.items, y, classes, weights, unlabeled)
         with numbered(data.positions):
             data.items = self._packed(data.items)
@@ -97,6 +104,7 @@ class BaseLinearPredictor(BaseEnsembleEstimator):
         """The arguments of `score`. An index of ids says which item each value belongs to."""
         checked = check_input(X, self._fitted_spec())
         y, weights = checked.aligned("y", y), checked.aligned("sample_weight", sample_weight)
+        checked.require_labels_in_order(y)
         return checked.items, y, weights
 
     def _mutagenesis(self, X: ItemsLike, pick: Callable[[Array, Array], Array]) -> list[Array]:

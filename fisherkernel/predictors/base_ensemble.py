@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils import Tags
 
 from .._utils.declared import declared, learned
-from .._utils.errors import InputError, InputWarning, Setting
+from .._utils.errors import InputError, InputWarning
 from .._utils.rules import Count
 from .._utils.types import Array, ItemsLike, Out, Seed, as_generator
 from ..base import BaseFisherEstimator
@@ -22,7 +22,7 @@ from ..kinds import KindName
 from ..kinds.base import Kind, kind_named
 from ..kinds.detection import Undecided
 from ..models.fitting import refuse_fitted
-from ..validation import SEQUENCES, InputSpec, check_input
+from ..validation import RAW_ITEMS, SEQUENCES, InputSpec, check_input
 from .ensemble import FisherEnsemble
 from .explanation import Explanation, LinearDecision, explain
 from .given_models import bare_model, ensemble_around
@@ -112,6 +112,8 @@ class BaseEnsembleEstimator(BaseFisherEstimator):
 
     def _fingerprints(self, items: Items) -> Fingerprints:
         kind = kind_named(self.kind_)
+        if self.kind_ is None and self.input_kind is RAW_ITEMS:
+            return of_anything(items)
         try:
             return kind.fingerprints(items)
         except InputError as error:
@@ -120,9 +122,7 @@ class BaseEnsembleEstimator(BaseFisherEstimator):
             # A given model may take what the kind does not, such as an empty set of descriptors.
             warning = InputWarning(
                 "Only equal items are kept together in setting the penalty and the probabilities, "
-                "since ",
-                Setting("kind", kind.name),
-                " cannot read them all: ",
+                f"since they cannot all be read as {kind.name or 'symbols'}: ",
                 *error.parts,
             )
             warnings.warn(warning, stacklevel=2)

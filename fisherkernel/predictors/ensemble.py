@@ -26,7 +26,7 @@ from ..kinds import KindName
 from ..kinds.base import Purpose, Request, Strands, kind_named
 from ..kinds.members import Member
 from ..models.fitting import allowing_nan, seeded
-from ..validation import InputKind, InputSpec, check_input
+from ..validation import InputKind, InputSpec, check_input, settled_on
 from .gaps import discount, known_fractions
 
 # The most features, over all members, that are held at once for new items.
@@ -322,6 +322,7 @@ class FisherEnsemble(Encoder):
         n_items = len(items.local("FisherEnsemble"))
         if unlabeled is not None:
             items = concatenate(items, check_input(unlabeled, self._fitted_spec()).items)
+            self._keep_spec(settled_on(items, self.input_spec))
         items, members = self._new_members(items, y)
         fractions = self._known(items)[:n_items]
 

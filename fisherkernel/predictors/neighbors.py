@@ -82,7 +82,7 @@ class FisherNeighbors(BaseEnsembleEstimator):
     stored_: Array = learned("items", "width")
     ids_: Array | None = learned("items")
 
-    def fit(self, X: ItemsLike, y: object = None, *, ids: Iterable[Any] | None = None) -> Self:
+    def fit(self, X: ItemsLike, y: object = None, *, ids: Any = None) -> Self:
         """Train on a sample of the items, and store them all.
 
         Parameters
@@ -99,7 +99,10 @@ class FisherNeighbors(BaseEnsembleEstimator):
         with self._fitting(X) as checked:
             if len(checked.items) < 2:
                 raise ValueError("A search needs at least two items, but there is 1 sample.")
-            self.ids_ = None if ids is None else checked.one_for_each("ids", list(ids))
+            self.ids_ = None
+            if ids is not None:
+                checked.require_same_order("ids", ids)
+                self.ids_ = checked.one_for_each("ids", list(ids))
             items = self._packed(checked.items)
             make = partial(self._new_ensemble, kind_named(self.kind_))
             train = partial(_train, make, self.n_bytes)

@@ -138,8 +138,6 @@ class FisherNoveltyDetector(BaseEnsembleEstimator):
         make = partial(self._new_ensemble, kind)
         if despiker is not None:
             make = partial(make, despiker=despiker)
-        elif self._makes_encoder():
-            make = partial(make, given_kind=kind.name)
         data = TrainingSet.of(items, np.zeros(len(items)), None, 1.0 - corrupt, None)
         with numbered(data.positions):
             fingerprints = self._fingerprints(data.items)
@@ -224,6 +222,11 @@ class FisherNoveltyDetector(BaseEnsembleEstimator):
             basis = self.basis_[:, columns]
             left[columns] -= basis @ features[columns].astype(np.float32) @ basis
         return LinearDecision(left, 0.0, "novel")
+
+    def _new_ensemble(self, kind: Kind, items: Items, **settled: object) -> FisherEnsemble:
+        if self._makes_encoder():
+            settled["given_kind"] = kind.name
+        return super()._new_ensemble(kind, items, **settled)
 
     def _ensemble_class(self) -> type[FisherEnsemble]:
         """A user's encoder or ensemble is used as it is."""

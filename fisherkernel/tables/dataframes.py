@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from .._utils.errors import InputError, Setting, message_parts
 from .._utils.types import Array, Item, ItemsLike
@@ -31,61 +32,80 @@ class FrameIndex:
     layout: Layout
     ids: list[str]
     labels: Array | None
-    groups: Array | None
 
-    def aligned(self, name: str, values: Any) -> Any:
-        """A value for each item, in this order if an index says which item each belongs to."""
-        index = self._ids_of(values)
-        if index is not None and self._names_items(values.index):
-            values = values.iloc[pd.Index(index).get_indexer(self.ids)]
-        self.require_same_order(name, values)
-        return values
-
-    def require_same_order(self, name: str, values: Any) -> None:
-        """Values go by position, as predictions do, so a sign of another order is an error."""
-        is_long, index = self.layout.form == "long", self._ids_of(values)
+    def order_in(self, name: str, values: Any) -> Array | None:
+        """Where each item is among the values, if they have an index that lists the items."""
+        is_long = self.layout.form == "long"
         if is_long and np.shape(values)[:1] == (len(self.table),) != (len(self.ids),):
             raise ValueError(
                 f"{name} has a label for each row, but X holds {len(self.ids)} items, told apart "
                 f"by {listed(self.layout.ids)}. Give one for each item."
             )
-        if index == self.ids:
+        if not isinstance(values, pd.Series | pd.DataFrame):
+            return None
+        index = self._without_other_levels(values.index)
+        levels = [as_text(index.get_level_values(level)) for level in range(index.nlevels)]
+        theirs = ["/".join(parts) for parts in zip(*levels, strict=True)]
+        ours, is_named = self._keys_like(index)
+        if ours == theirs:
+            return np.arange(len(ours))
+        if len(set(ours)) < len(ours) or (not is_named and set(ours).isdisjoint(theirs)):
+            return None
+        are_same = sorted(ours) == sorted(theirs)
+        # Integers with no name may only count the values.
+        if is_named or index.dtype.kind not in "iu":
+            if are_same:
+                return pd.Index(theirs).get_indexer(ours)
+            if index.dtype.kind not in "mM":
+                raise self.misordered(f"The index of {name} lists other items than X holds.", name)
+        elif is_long and are_same:
+            raise self.misordered(f"The index of {name} lists the items in another order.", name)
+        return None
+
+    def refuse_likely_sorted(self, y: ArrayLike) -> None:
+        """For labels that go by position: refuse a sign that they are sorted by id."""
+        if self.layout.form != "long":
             return
-        advice = (
-            f"The items of X go in the order in which they first appear: {listed(self.ids, 4)}. "
-            f"Put {name} in that order, as groupby(..., sort=False) does"
-        )
-        if index is not None and (is_long or self._names_items(values.index)):
-            raise ValueError(f"The index of {name} lists the items in another order. {advice}.")
-        if not is_long:
-            return
-        if _is_indexed(values) and list(values.index.names) == self.layout.ids:
-            raise ValueError(f"The index of {name} lists other items than X holds. {advice}.")
         by_id = sorted(range(len(self.ids)), key=lambda item: natural_order(self.ids[item]))
         if by_id == sorted(by_id):
             return
+        if self.labels is not None and np.ndim(y) == 1:
+            labels = as_labels(as_text(pd.Index(np.asarray(y)))).tolist()
+            if labels == self.labels.tolist():
+                return
+            if labels == self.labels[by_id].tolist():
+                raise self.misordered("y is X's column of labels, sorted by id.", "y")
         if n_runs(self.table.key(self.layout.ids)) > len(self.ids):
-            raise ValueError(f"{advice}, in a Series that is indexed by the ids; or sort X.")
-        if self.labels is not None and np.ndim(values) == 1:
-            labels = as_labels(as_text(pd.Index(values))).tolist()
-            if labels == self.labels[by_id].tolist() != self.labels.tolist():
-                raise ValueError(f"{name} is X's column of labels, sorted by id. {advice}.")
+            cause = "The rows of X are interleaved, so sort it, or index y by the ids."
+            raise self.misordered(cause, "y")
 
-    def _names_items(self, index: pd.Index) -> bool:
-        """Integers may only count the rows, unless they have the name of the ids."""
-        return index.dtype.kind not in "iu" or [index.name] == self.layout.ids
+    def misordered(self, cause: str, name: str) -> ValueError:
+        return ValueError(
+            f"{cause} The items of X go in the order in which they first appear: "
+            f"{listed(self.ids, 4)}. Put {name} in that order, as groupby(..., sort=False) does."
+        )
 
-    def _ids_of(self, values: Any) -> list[str] | None:
-        """The index of a Series or a DataFrame, if it holds each of the ids once."""
-        if not _is_indexed(values) or not self.layout.ids or not values.index.is_unique:
-            return None
-        levels = [as_text(values.index.get_level_values(n)) for n in range(values.index.nlevels)]
-        ids = ["/".join(parts) for parts in zip(*levels, strict=True)]
-        return ids if sorted(ids) == sorted(self.ids) else None
+    def _columns_for(self, index: pd.Index) -> list[str | None]:
+        return [None if name is None else self.table.get(str(name)) for name in index.names]
 
+    def _without_other_levels(self, index: pd.Index) -> pd.Index:
+        """Only the levels that name columns of X, if some do."""
+        others = [level for level, column in enumerate(self._columns_for(index)) if column is None]
+        return index.droplevel(others) if len(others) < index.nlevels else index
 
-def _is_indexed(values: object) -> bool:
-    return isinstance(values, pd.Series | pd.DataFrame)
+    def _keys_like(self, index: pd.Index) -> tuple[list[str], bool]:
+        """How such an index would list the items, and whether its levels name columns of X."""
+        columns = self._columns_for(index)
+        if None in columns:
+            by_row = self.layout.form != "long" and not self.layout.ids
+            return as_text(self.table.frame.index).tolist() if by_row else self.ids, False
+        rows = np.arange(len(self.ids))
+        if self.layout.form == "long":
+            rows = np.unique(self.table.key(self.layout.ids), return_index=True)[1]
+        keys = self.table.ids(filter(None, columns), rows)
+        if index.dtype.kind in "iu":
+            keys = [str(int(key)) if key.isdecimal() else key for key in keys]
+        return keys, True
 
 
 @contextmanager
@@ -99,8 +119,8 @@ def _advising(hint: str = "") -> Iterator[None]:
         raise InputError("In X, ", *parts, hint) from None
 
 
-def split_frame(X: ItemsLike, trained: Layout | None) -> tuple[ItemsLike, FrameIndex]:
-    """The items of one DataFrame."""
+def split_frame(X: ItemsLike, trained: Layout | None) -> tuple[ItemsLike, FrameIndex, Array | None]:
+    """The items of one DataFrame, their index and their groups."""
     frame = X.to_frame("value") if X.ndim == 1 else X
     if not frame.size:
         raise ValueError(f"X holds no items: its shape is {frame.shape}.")
@@ -113,10 +133,10 @@ def split_frame(X: ItemsLike, trained: Layout | None) -> tuple[ItemsLike, FrameI
         table, choices = table_of(frame, Choices())
         layout = layout_for(table, choices, trained)
         pieces = cut(table, layout)
-    index = FrameIndex(table, layout, pieces.ids, pieces.labels, pieces.groups)
+    index = FrameIndex(table, layout, pieces.ids, pieces.labels)
     if layout.form == "wide" and len({item.shape for item in pieces.items}) == 1:
-        return np.array(pieces.items), index
-    return pieces.items, index
+        return np.array(pieces.items), index, pieces.groups
+    return pieces.items, index, pieces.groups
 
 
 def _frames_of(item: Item) -> list[pd.DataFrame]:

@@ -53,7 +53,8 @@ class View(BaseFisherEstimator):
         sequence of items
         """
         with self._applying(X) as items:
-            return self._view(items)
+            viewed = self._view(items)
+        return viewed if items.origin is None else viewed.with_origin(items.origin)
 
     def fit_transform(self, X: ItemsLike, y: object = None) -> Items:
         """Learn what the view needs, and give the view of each item.
@@ -70,7 +71,7 @@ class View(BaseFisherEstimator):
         with self._fitting(X, y) as checked:
             self._learn(checked.items)
             self._check_state()
-            return self._view(checked.items)
+            return checked.handed_on(self._view(checked.items))
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
         """Name the channels of the items that come out.

@@ -86,6 +86,7 @@ def test_the_help_lists_the_tasks_and_another_is_a_fault_of_usage():
         (Setting("allow_nan", True), "--allow-nan"),
         (Setting("allow_nan", False), "allow_nan=False"),
         (Setting("n_states", 4), "n_states=4"),
+        (Setting("emission", "poisson"), "--set emission=poisson"),
         (Setting("data"), "data"),
     ],
 )
@@ -107,3 +108,12 @@ def test_errors_and_warnings_name_options(monkeypatch):
     monkeypatch.setattr(commands, "info", info)
     result = CliRunner().invoke(app, ["info", "m.fk"])
     assert result.stderr == "warning: see --kind series.\nerror: give --time-axis last.\n"
+
+
+def test_a_given_model_is_evaluated_on_what_no_kind_reads(tmp_path, rng):
+    for n in range(12):
+        (tmp_path / str(n % 2)).mkdir(exist_ok=True)
+        rows = rng.normal(9 * (n % 2), size=(0 if n == 3 else 15, 4))
+        np.save(tmp_path / str(n % 2) / f"{n}.npy", rows)
+    summary = run("evaluate", str(tmp_path), "--model", "gmm", "--folds", "2", "--json")
+    assert json.loads(summary)["accuracy"] > 0.8

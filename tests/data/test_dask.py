@@ -7,6 +7,7 @@ import dask.array as da
 import dask.bag as db
 import numpy as np
 import pytest
+import soundfile
 import zarr
 from distributed import Client, LocalCluster
 from helpers import relative_error, series, strings
@@ -136,3 +137,16 @@ def test_the_predictors_agree_with_the_local_result(client, monkeypatch, items, 
         np.testing.assert_allclose(getattr(remote, method)(bag).compute(), expected, atol=2e-3)
         np.testing.assert_allclose(remote.encode(bag).compute(), local.encode(items), atol=1e-5)
         assert remote.score(bag, targets) == pytest.approx(local.score(items, targets), abs=1e-3)
+
+
+def test_sounds_and_feature_maps_are_read_on_the_workers(client, tmp_path, rng):
+    y = np.arange(12) % 2
+    sounds = [str(tmp_path / f"{n}.wav") for n in range(12)]
+    for path, label in zip(sounds, y, strict=True):
+        noise = rng.normal(0, 0.1, 3000)
+        soundfile.write(path, np.convolve(noise, [1, label], "same"), 8000)
+    maps = list(rng.normal(size=(12, 6, 6, 5)) + y[:, None, None, None])
+    for items, kind in [(sounds, "sound"), (maps, "descriptors")]:
+        bag = db.from_sequence(items, npartitions=3)
+        fitted = FisherClassifier(kind=kind, n_members=2, random_state=0).fit(bag, y)
+        np.testing.assert_allclose(*map(fitted.decision_function, (bag, items)), atol=1e-4)

@@ -58,3 +58,19 @@ def test_a_given_model_says_when_it_can_only_find_equal_items(rng):
     sets = [np.empty((0, 3)), *rng.normal(size=(11, 20, 3))]
     with pytest.warns(UserWarning, match=r"Only equal items .* item 0 is empty"):
         FisherClassifier(GMM(2)).fit(sets, np.arange(12) % 2)
+
+
+def test_what_is_no_sequence_is_not_read_as_one(rng):
+    # Iterated, these would all give the same integers.
+    graphs = [{node: rng.random() for node in range(12)} for _ in range(12)]
+    for kind in ("auto", None):
+        splitter = CopyKFold(3, kind=kind)
+        assert len(list(splitter.split(graphs))) == 3
+        assert len(set(splitter.groups_)) == 12
+
+
+def test_descriptors_with_gaps_stay_with_their_shuffled_twins(rng):
+    sets = np.where(rng.random((6, 15, 4)) < 0.1, np.nan, rng.normal(size=(6, 15, 4)))
+    twice = [rng.permutation(sets[n % 6]) for n in range(12)]
+    for _, test in CopyKFold(3, kind="descriptors").split(twice):
+        assert set(test % 6) == set(test[test < 6])

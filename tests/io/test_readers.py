@@ -143,6 +143,8 @@ LONG = CLEAN["long.csv"][0]
         ("a.csv", LONG.replace("20,NA", "20,01"), "both '01' and 'NA'"),
         ("a.csv", LONG.replace("2.5", "2.5 kg"), "line 3, column left, holds '2.5 kg'"),
         ("a.csv", LONG.replace("2.5", "2,5"), "line 3 has 6 cells"),
+        ("a.csv", LONG.replace("2.5", '"2\n",5'), "line 3 has 6 cells"),
+        ("a.csv", LONG.replace("2.5", '"2 ""q"" 5'), "quote that opens in line 3"),
         ("a.csv", LONG.replace("right", "left"), "2 columns have the name 'left'"),
         ("a.csv", LONG.replace("b,1,", "b,01/02/2024,"), "line 5 holds '01/02/2024'"),
         ("a.csv", "time,x,y\n1,0.5,2\n2,0.1,3\n", "no id column"),

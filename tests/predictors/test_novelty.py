@@ -186,3 +186,9 @@ def test_corrupting_an_item_more_never_makes_it_more_normal(kind, tmp_path):
         assert most > min(0.9 * some, 10)
 
     check()
+
+
+def test_make_ensemble_gives_the_members_that_fit_trains():
+    items, detector = waves(20, 0), FisherNoveltyDetector(HMM(2, max_iter=2), 0)
+    made = detector.make_ensemble(items).fit(items).members_
+    assert len(made) == len(detector.fit(items).ensemble_.members_) > 1

@@ -1,5 +1,6 @@
 """Delimited text as a table. pandas parses it, once `dialect` has said how."""
 
+import csv
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -111,9 +112,8 @@ def _parsed(opener: Opener, dialect: Dialect, types: list[ColumnType], size: int
                 decimal=dialect.decimal,
                 **rounding,
             )
-    except pd.errors.ParserError:
-        _refuse_faulty_line(opener, dialect, len(types))
-        raise
+    except pd.errors.ParserError as error:
+        raise _faulty_line(opener, dialect, len(types)) from error
     if not isinstance(frame.index, pd.RangeIndex):
         raise _too_long(dialect.skipped + 1, len(types) + frame.index.nlevels, dialect)
     if dialect.terminated:
@@ -124,20 +124,23 @@ def _parsed(opener: Opener, dialect: Dialect, types: list[ColumnType], size: int
     return frame
 
 
-def _refuse_faulty_line(opener: Opener, dialect: Dialect, width: int) -> None:
-    """Name the line that has too many cells, or that opens a quote which is never closed."""
-    opening = re.compile(rf'(^|{re.escape(dialect.separator)})\s*"[^"]*$')
-    opened = None
-    for number, line in _data_lines(opener, dialect):
-        is_odd = line.count('"') % 2
-        if opened:
-            opened = None if is_odd else opened
-        elif is_odd and opening.search(line):
-            opened = number
-        elif (n_cells := len(cells_of(line, dialect.separator))) > width:
-            raise _too_long(number, n_cells, dialect)
-    if opened:
-        raise ValueError(f"a quote that opens in line {opened} is never closed.")
+def _faulty_line(opener: Opener, dialect: Dialect, width: int) -> ValueError:
+    """pandas has met a row of too many cells or, failing that, a quote that runs to the end."""
+    with opener() as file:
+        # The csv module refuses long cells, and knows no runs of white space.
+        lines = (re.sub(r"\w{50,}", "x", line) for line in islice(file, dialect.skipped, None))
+        if dialect.separator == " ":
+            lines = (" ".join(line.split()) + "\n" for line in lines)
+        rows = csv.reader(lines, delimiter=dialect.separator, skipinitialspace=True)
+        start = following = dialect.skipped + 1
+        try:
+            for row in rows:
+                start, following = following, dialect.skipped + rows.line_num + 1
+                if len(row) > width:
+                    return _too_long(start, len(row), dialect)
+        except csv.Error:
+            start = following
+    return ValueError(f"a quote that opens in line {start} is never closed.")
 
 
 def _too_long(line: int, n_cells: int, dialect: Dialect) -> ValueError:

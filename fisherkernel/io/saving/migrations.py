@@ -85,6 +85,7 @@ _ADDED_IN_3: dict[str, State] = {
     **{tag: {"allow_nan": False} for tag in _WITH_ALLOW_NAN_IN_3},
 }
 _RENAMED_IN_3 = {
+    "Multinomial": {"trial_shares_": "trial_fractions_"},
     "Scales": {"input_ramps": "input_knots", "output_ramps": "output_knots"},
     "SmallChain": {"shares": "probabilities"},
 }
