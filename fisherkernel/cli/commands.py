@@ -275,9 +275,8 @@ def motifs(model: Path, destination: Path | None, plot: Path | None) -> None:
 
 def info(path: Path) -> None:
     version, writer = read_versions(path)
-    facts = {"format": f"version {version}, written by fisherkernel {writer}"} | facts_of(
-        load(path)
-    )
+    facts: dict[str, object] = {"format": f"version {version}, written by fisherkernel {writer}"}
+    facts |= facts_of(load(path))
     for name, value in facts.items():
         if value:
             print(f"{name:10}{printable(str(value))}")

@@ -131,15 +131,12 @@ class FisherEnsemble(Encoder):
         ndarray of shape (n, P) or (n, n)
         """
         with self._fitting(X, y) as checked:
+            items = checked.items
             if self.output == "gram":
-                gram = checked.items.output(len(checked.items), out=out, advice=GRAM)
-                return gram.fill(
-                    gram_blocks(
-                        self._train(checked.items, y, unlabeled, checked.items.result_dtype)
-                    )
-                )
-            features = self._train(checked.items, y, unlabeled, checked.items.result_dtype)
-            return features if out is None else self._vectors(checked.items, out)
+                gram = items.output(len(items), out=out, advice=GRAM)
+                return gram.fill(gram_blocks(self._train(items, y, unlabeled, items.result_dtype)))
+            features = self._train(items, y, unlabeled, items.result_dtype)
+            return features if out is None else self._vectors(items, out)
 
     def fit_features(
         self,
