@@ -125,7 +125,8 @@ class CheckedInput:
         if given is not None:
             return self.one_for_each("groups", given)
         if self.origin.groups is None:
-            return None
+            index = self.origin.index
+            return None if index is None or classes is None else index.sources(classes)
         groups = self.origin.groups()
         n_groups = len(set(groups))
         if n_groups in (1, len(groups)):

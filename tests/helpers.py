@@ -7,6 +7,8 @@ import numpy as np
 from hmmlearn.hmm import GaussianHMM
 from scipy.special import logsumexp
 
+from fisherkernel._utils.errors import message_parts
+
 ROOT = Path(__file__).parent.parent
 COVARIANCES = ["diag", "spherical", "full", "tied"]
 
@@ -93,3 +95,10 @@ class Lazy:
     def __getitem__(self, index):
         self.reads.append(index)
         return self.items[index]
+
+
+def offered(error):
+    """The sets of options that a reader's error lists as tried."""
+    sets = [part for part in message_parts(error) if isinstance(part, tuple)]
+    listed = sets if " These options read it:" in message_parts(error) else []
+    return [{setting.name: setting.value for setting in settings} for settings in listed]

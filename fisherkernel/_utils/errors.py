@@ -1,8 +1,9 @@
 """Errors and warnings that name settings, so that each interface can spell those in its own way."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from string import Formatter
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -16,18 +17,24 @@ class Setting:
         return self.name if self.value is None else f"{self.name}={self.value!r}"
 
 
-Part = str | Setting
+# Settings that are to be given together stand in one tuple.
+Part = str | Setting | tuple[Setting, ...]
+# Arguments of `io.read` that may get past an error.
+Way = dict[str, Any]
 
 
 class _Structured(Exception):
-    """Its message is its parts, end to end."""
+    """Its message is its parts, end to end. `ways` are for `tables.advice` to try."""
 
-    def __init__(self, *parts: Part) -> None:
+    def __init__(self, *parts: Part, ways: Iterable[Way] = ()) -> None:
         super().__init__(*parts)
-        self.parts = parts
+        self.parts, self.ways = parts, list(ways)
 
     def __str__(self) -> str:
-        return "".join(map(str, self.parts))
+        return spelled(self, str, ", ")
+
+    def extend(self, *parts: Part) -> None:
+        self.args = self.parts = (*self.parts, *parts)
 
 
 class InputError(_Structured, ValueError):
@@ -43,9 +50,19 @@ def message_parts(error: BaseException) -> tuple[Part, ...]:
     return error.parts if isinstance(error, _Structured) else (str(error),)
 
 
-def spelled(error: BaseException, spell: Callable[[Setting], str]) -> str:
+def ways_of(error: BaseException) -> list[Way]:
+    return error.ways if isinstance(error, _Structured) else []
+
+
+def spelled(error: BaseException, spell: Callable[[Setting], str], between: str = " ") -> str:
     """The message, with each setting as `spell` writes it."""
-    return "".join(part if isinstance(part, str) else spell(part) for part in message_parts(error))
+
+    def text(part: Part) -> str:
+        if isinstance(part, tuple):
+            return between.join(map(spell, part))
+        return part if isinstance(part, str) else spell(part)
+
+    return "".join(map(text, message_parts(error)))
 
 
 def input_error(cause: str, advice: str, **values: object) -> InputError:

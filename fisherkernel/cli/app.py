@@ -1,6 +1,7 @@
 """The commands' signatures and help, and how faults reach the user."""
 
 import os
+import re
 import shlex
 import signal
 import sys
@@ -54,7 +55,11 @@ def _report(level: str, fault: BaseException) -> None:
     text = spelled(fault, as_option) or type(fault).__name__
     if isinstance(fault, OSError) and fault.filename:
         text = f"{fault.filename}: {fault.strerror}"
-    tell(f"{level}: {' '.join(text.split())}")
+    # Only a line of advice starts with two spaces.
+    first, *advice = re.split(r"\n(?=  )", text)
+    tell(f"{level}: {' '.join(first.split())}")
+    for line in advice:
+        tell(line)
 
 
 def _run(name: str, *arguments: object, module: str = "commands") -> None:

@@ -186,7 +186,14 @@ def gram(
     with _applied(applying, destination, others=[reading.labels, *(against or ())]) as applied:
         estimator, data = applied
         if against:
-            plain = replace(reading, labels=None, label_pattern=None, label_column=None, split=None)
+            plain = replace(
+                reading,
+                labels=None,
+                label_pattern=None,
+                label_column=None,
+                split=None,
+                skip_lines=None,
+            )
             source = Source(against, plain)
             other = inputs.read_for(estimator, source)
             with inputs.by_id(other, source):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Generic
+from typing import Any, Generic
 
 from sklearn.base import BaseEstimator
 
@@ -68,9 +68,11 @@ def read_test(
     if trained.layout.form:
         # The layout has what these options said.
         settled = ["id_column", "time_column", "columns", "skip_columns", "date_format"]
+        settled += ["channel_column", "skip_lines"]
         if reading.labels is None:
             settled += ["label_column", "group_column"]
-        reading = replace(reading, **dict.fromkeys(settled))
+        unset: dict[str, Any] = dict.fromkeys(settled)
+        reading = replace(reading, **unset)
     test_source = Source(testing.test or source.paths, reading)
     if shared and trained.ids == counted(len(trained.ids)) and not trained.layout.ids:
         raise ValueError(

@@ -59,13 +59,25 @@ class Reading:
     id_column: Annotated[Names, _reading(help="Tells the items apart; may be repeated.")] = None
     time_column: Annotated[Names, _reading(help="Orders an item's rows.")] = None
     label_column: Annotated[Name, _reading(help="Holds the labels.")] = None
+    channel_column: Annotated[Name, _reading(help="Names the channel of a stacked row.")] = None
     columns: Annotated[
-        Names, _reading("--column", help="Use this column's values; may be repeated.")
+        Names, _reading("--column", help="Use this column, or the range A:Z; may be repeated.")
     ] = None
     skip_columns: Annotated[
         Names, _reading("--skip-column", help="Leave this column out; may be repeated.")
     ] = None
+    series_in_columns: Annotated[
+        bool, _reading("--series-in-columns", help="Each column is a series.", metavar=None)
+    ] = False
     date_format: Annotated[Name, _reading(help="Such as %d/%m/%Y.", metavar="FORMAT")] = None
+    separator: Annotated[Name, _reading(help="A character, tab or space.", metavar="SIGN")] = None
+    header: Annotated[Name, _reading(help="The line that names the columns.", metavar="N|none")] = (
+        None
+    )
+    skip_lines: Annotated[
+        list[int] | None,
+        _reading("--skip-line", help="Leave this line out; may be repeated.", metavar="N"),
+    ] = None
     encoding: Annotated[Name, _reading(help="Of text that is not UTF-8.")] = None
     sheet: Annotated[Name, _reading(help="The sheet of a workbook.")] = None
     time_axis: Annotated[
@@ -76,6 +88,10 @@ class Reading:
     stride: Annotated[int | None, _steps(help="From one window to the next; default --window.")] = (
         None
     )
+    max_gap: Annotated[
+        float | None,
+        _reading(help="The longest time between two steps of a window.", metavar="TIME"),
+    ] = None
 
 
 @dataclass(frozen=True)

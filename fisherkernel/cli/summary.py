@@ -2,10 +2,9 @@
 
 from collections import Counter
 
-import numpy as np
-
 from .._utils.types import Array
 from ..io import Dataset
+from ..tables.advice import counted_noun, size_of
 from ..tables.spelling import listed, natural_order
 from .messages import tell
 
@@ -27,23 +26,8 @@ def show(name: str, data: Dataset) -> None:
 
 def _items(data: Dataset) -> str:
     if data.kind in ("images", "sound"):
-        return _counted(len(data.ids), "picture" if data.kind == "images" else "sound")
-    items = data.items
-    count = _counted(len(items), "item")
-    # Of files that are read on demand, only the first is looked at.
-    shape = () if isinstance(items[0], str | list) else np.shape(items[0])
-    if len(shape) > 2:
-        return f"{count}, the first of shape {shape}"
-    channels = _counted((*shape, 1)[1], "channel") if shape else ""
-    if items.lazy:
-        return f"{count} of {channels}"
-    least, most = items.lengths.min(), items.lengths.max()
-    span = f"{least:,}" if least == most else f"{least:,} to {most:,}"
-    return f"{count} of {span} steps and {channels}" if shape else f"{count} of {span} symbols"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+        return counted_noun(len(data.ids), "picture" if data.kind == "images" else "sound")
+    return size_of(data.items, data.items.lazy)
 
 
 def _classes(labels: Array) -> str:

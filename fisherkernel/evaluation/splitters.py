@@ -173,7 +173,7 @@ class CopyKFold(BaseCrossValidator):
     def _subjects(self, checked: CheckedInput, y: Any, classes: Array) -> Array | None:
         """The groups in X's column of subjects, unless the task is to tell the subjects apart."""
         labels = np.asarray(y)
-        if self.stratified or labels.dtype.kind not in "iuf":
+        if self.stratified or labels.dtype.kind not in "iuf" or checked.origin.groups is None:
             return checked.groups(None, classes)
         # Whole numbers that are one for each subject may be a regression's targets, such as ages.
         subjects = checked.groups(None)

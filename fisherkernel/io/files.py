@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from .._utils.errors import InputError, message_parts
+from .._utils.errors import InputError, message_parts, ways_of
 from .._utils.files import FilePath, draft_of
 
 _DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error, zipfile.BadZipFile, NotImplementedError)
@@ -49,7 +49,7 @@ def naming(path: FilePath) -> Iterator[None]:
     except _DAMAGE as error:
         raise FileError(f"{path}: the file is truncated or damaged ({error}).") from error
     except (ValueError, csv.Error) as error:
-        raise FileError(f"{path}: ", *message_parts(error)) from error
+        raise FileError(f"{path}: ", *message_parts(error), ways=ways_of(error)) from error
 
 
 @contextmanager

@@ -10,17 +10,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .._utils.errors import InputError, Setting, message_parts
+from .._utils.errors import InputError, Way, message_parts
 from .._utils.types import Array, Item, ItemsLike
 from ..data.batch import Recordings, parts_of
 from ..data.collection import STACKED_HINT, ItemError, Items, Listed
 from ..data.padding import without_padding
+from .advice import advised, size_of
 from .following import layout_for
 from .frames import flattened, joined_frames, table_of
-from .items import cut
+from .items import Cut, cut
 from .layout import SOURCE, Choices, Layout
+from .rows import n_runs
+from .sources import item_facts, source_among
 from .spelling import as_labels, listed, natural_order
-from .structure import n_runs
 from .table import MissingColumnError, Table, as_text
 
 
@@ -79,6 +81,12 @@ class FrameIndex:
             cause = "The rows of X are interleaved, so sort it, or index y by the ids."
             raise self.misordered(cause, "y")
 
+    def sources(self, labels: Array) -> Array | None:
+        """Each item's source, if a column of any name marks it."""
+        facts = item_facts(self.table, self.layout, self.layout.skipped)
+        name = source_among(facts, labels)
+        return None if name is None else facts[name].to_numpy(str)
+
     def misordered(self, cause: str, name: str) -> ValueError:
         return ValueError(
             f"{cause} The items of X go in the order in which they first appear: "
@@ -114,8 +122,8 @@ def _advising(hint: str = "") -> Iterator[None]:
         yield
     except ValueError as error:
         parts = message_parts(error)
-        if any(isinstance(part, Setting) for part in parts):
-            hint = f" Such settings are arguments of fisherkernel.io.read(frame, ...).{hint}"
+        if not all(isinstance(part, str) for part in parts):
+            hint = f"\nSuch settings are arguments of fisherkernel.io.read(frame, ...).{hint}"
         raise InputError("In X, ", *parts, hint) from None
 
 
@@ -129,10 +137,16 @@ def split_frame(X: ItemsLike, trained: Layout | None) -> tuple[ItemsLike, FrameI
             "The model was trained on windows. Cut X in the same way, with "
             "fisherkernel.io.read(X, layout=Layout(**model.layout_)), and pass its items."
         )
-    with _advising(f" {STACKED_HINT}" if trained is None else ""):
-        table, choices = table_of(frame, Choices())
+
+    def attempt(settings: Way) -> tuple[Table, Layout, Cut]:
+        if "window" in settings:
+            raise ValueError("only fisherkernel.io.read cuts windows.")
+        table, choices = table_of(frame, Choices.of(settings))
         layout = layout_for(table, choices, trained)
-        pieces = cut(table, layout)
+        return table, layout, cut(table, layout)
+
+    with _advising(f" {STACKED_HINT}" if trained is None else ""):
+        table, layout, pieces = advised(attempt, {}, lambda reading: size_of(reading[2].items))
     index = FrameIndex(table, layout, pieces.ids, pieces.labels)
     if layout.form == "wide" and len({item.shape for item in pieces.items}) == 1:
         return np.array(pieces.items), index, pieces.groups

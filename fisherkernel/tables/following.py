@@ -4,10 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._utils.errors import Part, Setting, input_error
-from . import structure
-from .by_item import refuse_time_column
-from .draft import resolve
+from .._utils.errors import InputError, Part, Setting, Way, input_error
+from .column import is_whole
 from .inference import infer_layout
 from .items import step_columns
 from .layout import NONE, REST, SOURCE, Choices, Layout
@@ -21,24 +19,33 @@ _TRAINED = " The model was trained with it"
 def layout_for(table: Table, choices: Choices, trained: Layout | None = None) -> Layout:
     """The layout of a table: the one from training if there is one, or else what it suggests."""
     if trained is not None and trained.form is None and trained.completer:
-        trained = trained.completer.complete_layout(trained, table, resolve(table, choices))
+        trained = trained.completer.complete_layout(trained, table, table.resolved(choices))
     if trained is None or trained.form is None or not (trained.values or trained.patterns):
         return infer_layout(table, choices, trained)
+    if trained.form == "columns":
+        # Every table has series of its own.
+        time = choices.time or tuple(trained.time) or (NONE,)
+        others = (*(choices.skipped or ()), *filter(table.get, trained.skipped))
+        return infer_layout(
+            table, replace(choices, series_in_columns=True, time=time, skipped=others)
+        )
     if trained.header != table.header and (trained.form != "long" or table.header):
         expected = replace(trained, n_channels=len(trained.channels) or None)
         return infer_layout(table, choices, expected)
-    chosen = resolve(table, choices)
+    chosen = table.resolved(choices)
     if not table.header and not trained.header and SOURCE not in table.names:
         trained = _by_position(table, chosen, trained)
     layout = _by_name(table, chosen, trained)
     used = {*layout.ids, *layout.time, layout.label, layout.group, layout.stacked_by, SOURCE, REST}
     used.update(*step_columns(table, layout))
-    return replace(layout, skipped={n: "not in the model" for n in table.names if n not in used})
+    skipped = {name: "not in the model" for name in table.names if name not in used}
+    return replace(layout, skipped=trained.skipped | skipped if layout.stacked_by else skipped)
 
 
-def _another_or_none(name: str, ending: str) -> list[Part]:
-    none = Setting(name, NONE)
-    return [f"{_TRAINED}; name another with ", Setting(name), ", or give ", none, ending]
+def _needed(table: Table, names: list[str], setting: str, spare: list[str]) -> list[str]:
+    """The columns of training. In place of one that is absent, a `spare` one or none may do."""
+    ways: list[Way] = [{setting: name} for name in [*spare[:2], NONE]]
+    return [table.find(name, f"{_TRAINED}.", ways=ways) for name in names]
 
 
 def _by_name(table: Table, chosen: Choices, trained: Layout) -> Layout:
@@ -52,16 +59,23 @@ def _by_name(table: Table, chosen: Choices, trained: Layout) -> Layout:
             raise input_error(
                 f"there are no columns {pattern.replace('#', '1')}, {pattern.replace('#', '2')}, "
                 "..., which held the steps in training.",
-                "Name the steps with {columns}.",
+                "Name the steps with {columns}, or give {header} or {separator} as in training.",
             )
-    others = Setting("columns"), f" names others in place of {listed(trained.values)}."
+    others: list[Part] = [
+        Setting("columns"),
+        f" names others in place of {listed(trained.values)}.",
+    ]
+    if trained.header and not table.header:
+        others += [" Give ", Setting("header"), " or ", Setting("separator"), " as in training."]
     values = chosen.values or [table.find(n, f"{_TRAINED}; ", *others) for n in trained.values]
     if skipped := set(chosen.skipped or ()) & set(values):
         raise MissingColumnError(f"the column {min(skipped)!r} cannot be skipped.", f"{_TRAINED}.")
-    advice = _another_or_none("time_column", ".")
-    time = [table.find(n, *advice) for n in trained.time] if chosen.time is None else chosen.time
-    if trained.form != "long":
-        refuse_time_column(chosen)
+    time = chosen.time
+    if time is None:
+        time = tuple(_needed(table, trained.time, "time_column", with_role(table.names, "time")))
+    elif time and trained.form != "long":
+        raise InputError(Setting("time_column"), " does not apply, since each row is a whole item.")
+    stacked_by = next(iter(chosen.stacked_by or ()), trained.stacked_by)
     return replace(
         trained,
         ids=_ids(table, chosen, trained),
@@ -70,9 +84,10 @@ def _by_name(table: Table, chosen: Choices, trained: Layout) -> Layout:
         group=optional(chosen.group, trained.group),
         values=list(values),
         patterns=patterns,
-        stacked_by=trained.stacked_by and table.find(trained.stacked_by, f"{_TRAINED}."),
+        stacked_by=stacked_by and table.find(stacked_by, f"{_TRAINED}."),
         date_format=chosen.date_format or trained.date_format,
         window=chosen.window,
+        max_gap=chosen.max_gap or trained.max_gap,
     )
 
 
@@ -90,16 +105,13 @@ def _ids(table: Table, chosen: Choices, trained: Layout) -> list[str]:
     if chosen.window and not any(map(table.get, trained.ids)):
         # A new recording need not say whose it is; times that start again are refused later.
         trained = replace(trained, ids=[SOURCE], skipped={})
+    spare = with_role(table.names, "id") + with_role(table.names, "group")
     if trained.ids[:1] != [SOURCE]:
-        advice = _another_or_none("id_column", " for one item.")
-        return [table.find(name, *advice) for name in trained.ids]
-    for name in with_role(table.names, "id") + with_role(table.names, "group"):
+        return _needed(table, trained.ids, "id_column", spare)
+    for name in spare:
         if name not in (*trained.values, *trained.skipped) and table.n_distinct(name) > 1:
-            raise input_error(
-                f"the model takes a table for one item, but {name!r} has several values.",
-                "Give {id_column}, or {id_column=none} if this is one item.",
-                id_column=name,
-            )
+            cause = f"the model takes a table for one item, but {name!r} has several values."
+            raise InputError(cause, ways=[{"id_column": name}, {"id_column": NONE}])
     return []
 
 
@@ -152,7 +164,7 @@ def _has_label(table: Table, trained: Layout, place: str) -> bool:
         return width >= before
     if table.kind(place) != "number":
         return known or trained.form == "wide" or width == before
-    fractions = not structure.is_whole(table.numbers(place))
+    fractions = not is_whole(table.numbers(place))
     if fractions and trained.classes and not any("." in label for label in trained.classes):
         return False
     if width == before or (known and width != before - 1):
@@ -161,8 +173,8 @@ def _has_label(table: Table, trained: Layout, place: str) -> bool:
         known and len(labels) > 1 and _rest_has_fractions(table, place)
     ):
         return False
-    advice = "Say whether one is the label: {label_column}, or {label_column=none}."
-    raise input_error(_other_width(width, before), advice, label_column=place)
+    ways: list[Way] = [{"label_column": place}, {"label_column": NONE}]
+    raise InputError(_other_width(width, before), ways=ways)
 
 
 def _other_width(width: int, before: int) -> str:

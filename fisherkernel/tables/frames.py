@@ -1,15 +1,18 @@
 """DataFrames in memory as tables: with an index that means something, or one for each item."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from .._utils.errors import InputError
 from .layout import SOURCE, Choices
-from .names import find_numbered, plain_name, role_of
+from .names import find_numbered, role_of
 from .spelling import listed
 from .table import Table
+
+Spare = Callable[[str], bool]
 
 
 def table_of(frame: pd.DataFrame, choices: Choices) -> tuple[Table, Choices]:
@@ -48,27 +51,33 @@ def flattened(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
 def joined_frames(frames: Sequence[pd.DataFrame]) -> Table:
     """One long table from a DataFrame for each item."""
-    tables = [Table(flattened(frame)[0]) for frame in frames]
+    tables = (Table(flattened(frame)[0]) for frame in frames)
     return joined(tables, [f"item {number}" for number in range(len(frames))])
 
 
-def joined(tables: Sequence[Table], names: Sequence[str]) -> Table:
-    """One long table from a table for each item, with the columns matched by name."""
-    first = tables[0]
-    frames = []
+def joined(tables: Iterable[Table], names: Sequence[str], spare: Spare = lambda _: False) -> Table:
+    """One long table from a table for each item, with the columns matched by name.
+
+    Each is checked before the next is taken. Only the columns that are `spare` may be absent.
+    """
+    frames: list[pd.DataFrame] = []
     for table, name in zip(tables, names, strict=True):
+        if not frames:
+            first = table
         if not len(table):
             raise ValueError(f"{name} has no rows.")
-        if set(map(plain_name, table.names)) != set(map(plain_name, first.names)):
-            raise ValueError(
+        odd = [n for a, b in ((table, first), (first, table)) for n in a.names if not b.get(n)]
+        if odd := [column for column in odd if not spare(column)]:
+            raise InputError(
                 f"{name} has the columns {listed(table.names)}, but {names[0]} has "
-                f"{listed(first.names)}."
+                f"{listed(first.names)}.",
+                ways=[{"skip_columns": odd}],
             )
-        same = table.names == first.names
-        frames.append(table.frame if same else table.frame.rename(columns=first.find))
+        names_in_first = [first.get(column) or column for column in table.names]
+        frames.append(table.frame.set_axis(names_in_first, axis=1))
     frame = pd.concat(frames)
     sources = pd.Categorical.from_codes(
-        np.repeat(np.arange(len(tables)), [len(table) for table in tables]), list(names)
+        np.repeat(np.arange(len(frames)), list(map(len, frames))), list(names)
     )
     frame = pd.concat([frame, pd.DataFrame({SOURCE: sources}, frame.index)], axis=1)
     return Table(frame, first.header, first.from_file)

@@ -1,178 +1,247 @@
-"""Give every column of a table a role, or stop and name the setting that would."""
+"""The layout of a table: its shape, then a role for each column, then a check of the whole."""
 
 from dataclasses import replace
+from typing import Any
 
-from .._utils.errors import InputError, input_error
-from . import by_item, headerless
-from .by_step import long_layout, named_times
-from .draft import Draft
-from .layout import REST, SOURCE, Choices, Layout, known_classes
-from .names import hints_at, role_of, with_role, words
-from .rows import Rows
-from .spelling import as_labels
-from .structure import comes_in_runs, counts_rows, is_constant_within, repeats
+import numpy as np
+import pandas as pd
+
+from .._utils.errors import InputError, Setting, Way
+from .column import Column
+from .items import unstacked
+from .keys import Shape
+from .layout import NONE, REST, Choices, Layout, known_classes
+from .names import numbered_families, plain_name
+from .profile import Profile
+from .roles import Roles
+from .rows import Rows, in_time_order, is_scattered
+from .rules import TEXT
+from .shape import find_shape, some_window
+from .spelling import as_labels, listed, natural_order
 from .table import Table
 
 
 def infer_layout(table: Table, choices: Choices, known: Layout | None = None) -> Layout:
-    """The layout of a table. `known` is what a model that was not trained on one expects."""
-    draft = Draft(table, choices, known or Layout())
-    if SOURCE in table.names:
-        draft.choose("ids", [SOURCE])
-    candidates = draft.choices.values or draft.free
-    if nested := [name for name in candidates if table.kind(name) == "array"]:
-        return by_item.cell_layout(draft, "nested", nested)
-    named_ids = _repeating_ids(draft)
-    if _rows_are_steps(draft, named_ids):
-        if not table.header:
-            headerless.name_label_of_steps(draft)
-        return long_layout(draft, named_ids)
-    if not table.header:
-        headerless.name_rows(draft)
-    name = by_item.sequence_column(draft) if table.header or draft.choices.values else None
-    layout = by_item.cell_layout(draft, "sequence", [name]) if name else by_item.wide_layout(draft)
-    if not table.header and layout.label:
-        return replace(layout, classes=known_classes(as_labels(table.text(layout.label))))
+    """`known` is what a model that was not trained on such a table expects."""
+    choices, of_variables = _divided(table, choices)
+    profile = Profile(table, table.resolved(choices), known or Layout())
+    shape = None if choices.series_in_columns else find_shape(profile)
+    if shape is None:
+        layout = _by_column(profile) if choices.series_in_columns else _by_item(profile)
+    else:
+        layout = _by_step(profile, shape)
+    if layout.stacked_by:
+        layout = _with_variables(profile, layout, of_variables)
+    elif of_variables.names:
+        table.find(of_variables.names[0])
+    if layout.date_format and not layout.time:
+        raise InputError(
+            Setting("date_format"), " does not apply, since no column orders the steps."
+        )
     return layout
 
 
-def _repeating_ids(draft: Draft) -> list[str]:
-    """The columns that could tell the items of a long table apart, the likeliest first."""
-    table = draft.table
-    timed = bool(draft.choices.time or named_times(draft))
-    groups = with_role(draft.free, "group") + list(draft.choices.group or ())
-    hinted = [name for name in draft.hinted("id") if not hints_at(name, "symbol")]
-    hinted.sort(key=table.n_distinct, reverse=True)
+def _divided(table: Table, choices: Choices) -> tuple[Choices, Choices]:
+    """What names no column may name a variable of a stacked table."""
 
-    def could_be_id(name: str) -> bool:
-        if timed and not draft.numbered:
-            return table.n_distinct(name) < len(table)
-        # Without a time, `sample` or `seq` may well count the steps.
-        counts = {"sample", "seq", "sequence"} & set(words(name)) or name in hinted
-        uncertain = counts and not timed and "id" not in words(name)
-        return comes_in_runs(table.coded(name)[0]) if uncertain else repeats(table, name)
+    def part(whole: Choices, are_columns: bool) -> Choices:
+        values = tuple(name for name in choices.values or () if table.has(name) == are_columns)
+        skipped = tuple(name for name in choices.skipped or () if table.has(name) == are_columns)
+        return replace(whole, values=values or None, skipped=skipped or None)
 
-    return [name for name in [*draft.named("id"), *groups, *hinted] if could_be_id(name)]
+    return part(choices, True), part(Choices(label=(), group=()), False)
 
 
-def _rows_are_steps(draft: Draft, named_ids: list[str]) -> bool:
-    table, chosen = draft.table, draft.choices
-    if SOURCE in table.names or chosen.time:
-        return True
-    if chosen.window and not _has_sequences(draft, named_ids):
-        numbered = draft.numbered
-        return REST not in table.names and not (numbered and numbered.are_steps)
-    if chosen.ids == () or REST in table.names:
-        return False
-    timed = chosen.time is None and bool(named_times(draft))
-    if _has_sequences(draft, named_ids):
-        return False
-    if chosen.ids:
-        n_items = table.n_distinct(*chosen.ids)
-        return 2 * n_items <= len(table) or (timed and not draft.numbered and n_items < len(table))
-    if not table.header:
-        return False
-    numbered, expected = draft.numbered, draft.known.n_channels
-    if numbered and expected in (len(numbered.columns), len(numbered.names)):
-        return expected == len(numbered.names)
-    if numbered and not numbered.are_channels:
-        return _numbered_rows_are_steps(draft, named_ids, timed)
-    if not (chosen.values or draft.unnamed("number")):
-        return bool(named_ids) and (timed or not _names_rows(draft))
-    return _measured_rows_are_steps(draft, named_ids, timed)
+def _by_step(profile: Profile, shape: Shape) -> Layout:
+    table, chosen, ids = profile.table, profile.choices, shape.ids
+    orders = [profile.rows(ids + shape.stacked_by)]
+    if shape.time and not shape.stacked_by:
+        orders.append(in_time_order(table, orders[0], shape.time, chosen.date_format)[0])
+    roles = Roles(profile, orders, ids, shape.time + shape.stacked_by)
+    values = _step_values(roles)
+    symbolic = len(values) == 1 and table.kind(values[0]) == "text"
+    stacked_by = next(iter(shape.stacked_by), None)
+    layout = roles.layout("long", values, ids=ids, time=shape.time, values=values)
+    layout = replace(layout, symbolic=symbolic, stacked_by=stacked_by)
+    is_open = chosen.group is None and layout.group is None and len(ids) > 1
+    if is_open and plain_name(ids[0]) == "id" and not is_scattered(table.key(ids[:1])):
+        # The sessions of one id belong together.
+        return replace(layout, group=ids[0])
+    return layout
 
 
-def _has_sequences(draft: Draft, named_ids: list[str]) -> bool:
-    table = draft.table
-    names = draft.choices.values or draft.free
-    text = [name for name in names if table.kind(name) == "text" and name not in named_ids]
-    unnamed = [name for name in text if draft.choices.values or role_of(name) is None]
-    if draft.named("sequence") and not draft.choices.values:
-        return True
-    varied = (name for name in unnamed if not repeats(table, name))
-    return any(hints_at(n, "sequence") or by_item.holds_sequences(table, n) for n in varied)
+def _step_values(roles: Roles) -> list[str]:
+    """Channels of numbers, or else one column of symbols."""
+    profile, channels, skipped = roles.profile, roles.having("value"), roles.having("skipped")
+    if profile.choices.values:
+        return list(profile.choices.values)
+    text = [name for name in skipped if roles.rules[name].reason == TEXT]
+    symbols = [name for name in text if profile.columns[name].hints_at("symbol")]
+    is_measured = any(profile.columns[name].is_varied or not text for name in channels)
+    if is_measured and not symbols:
+        return channels
+    if not is_measured and len(symbols or text) == 1:
+        return symbols or text
+    if text:
+        cause = f"it is unclear which of {listed([*(symbols or text), *channels])} hold the values."
+        options = [*([name] for name in (symbols or text)[:2]), channels]
+    else:
+        reasons = "".join(f"; {name!r}: {roles.rules[name].reason}" for name in skipped[:8])
+        cause = f"no column is left to hold the values{reasons}."
+        options = [[c.name for c in profile.candidates if c.is_number and c.name in skipped]]
+    ways: list[Way] = [{"columns": profile.table.as_ranges(names)} for names in options]
+    raise InputError(cause, ways=ways)
 
 
-def _names_rows(draft: Draft) -> bool:
-    """Whether each row has an id of its own, other than a counter that any table could have."""
-    ids = by_item.row_ids(draft)
-    table = draft.table
-    return len(ids) == 1 and table.n_distinct(*ids) == len(table) and table.kind(ids[0]) == "text"
+def _with_variables(profile: Profile, layout: Layout, chosen: Choices) -> Layout:
+    """The variables of a stacked table get the checks that columns get."""
+    table, items = profile.table, profile.rows(layout.ids)
+    names = sorted(set(table.distinct(layout.stacked_by or "")) - {""}, key=natural_order)
+    layout = replace(layout, stacked=names)
+    if len(layout.values) > 1 and not chosen.names:
+        return layout
+    values, key = unstacked(table, replace(layout, values=layout.values[:1]), items)
+    variables = Table(pd.DataFrame(values, columns=names))
+    inner = Profile(variables, variables.resolved(chosen), profile.known)
+    roles = Roles(inner, [Rows(key, np.arange(len(key)))], [], [])
+    kept = _step_values(roles)
+    return replace(
+        layout, stacked=kept, skipped=layout.skipped | roles.layout("long", kept).skipped
+    )
 
 
-def _measured_rows_are_steps(draft: Draft, named_ids: list[str], timed: bool) -> bool:
-    """For columns such as x, y and z, which are channels unless something says otherwise."""
-    if timed or set(named_ids) & set(draft.named("id")):
-        return True
-    table = draft.table
-    ids = by_item.row_ids(draft)
-    rows_have_ids = len(ids) == 1 and ids != [""]
-    if named_ids and not rows_have_ids:
-        return True
-    if named_ids and not _names_rows(draft):
-        raise _steps_or_series(named_ids[0])
-    first = table.names[0]
-    rows_have_ids |= first in draft.unnamed("text") and table.n_distinct(first) == len(table)
-    # A DataFrame with no ids is a matrix, as in scikit-learn.
-    if rows_have_ids or _names_rows(draft) or draft.choices.values or not table.from_file:
-        return False
-    raise _steps_or_series("NAME")
+def _by_item(profile: Profile) -> Layout:
+    table, cells = profile.table, _cells(profile)
+    ids = _row_ids(profile, cells) if profile.choices.ids is None else list(profile.choices.ids)
+    roles = Roles(profile, [], ids, cells)
+    if cells:
+        form = "nested" if table.kind(cells[0]) == "array" else "sequence"
+        layout = roles.layout(form, cells, ids=ids, values=cells, symbolic=form == "sequence")
+    else:
+        layout = _by_series(roles, ids)
+    if not table.header and layout.label:
+        return replace(layout, classes=known_classes(as_labels(table.distinct(layout.label))))
+    return layout
 
 
-def _numbered_rows_are_steps(draft: Draft, named_ids: list[str], timed: bool) -> bool:
-    """For columns such as v1, v2 and v3, which could be steps or channels."""
-    table, numbered = draft.table, draft.numbered
-    assert numbered is not None
-    counted = timed and table.kind(named_times(draft)[-1]) == "number"
-    ids = by_item.row_ids(draft)
-    rows_have_ids = bool(ids) and ids != [""] and table.n_distinct(*ids) == len(table)
-    if rows_have_ids and (numbered.are_steps or not counted) and (len(ids) == 1 or not timed):
-        if not numbered.are_steps and _could_number_steps(draft, ids, named_ids, timed):
-            raise _steps_or_series(named_ids[0] if named_ids else "NAME")
-        return False
-    if not named_ids:
-        return timed and not numbered.are_steps
-    if named_ids[0] in draft.named("id") and not numbered.are_steps:
-        return True
-    if timed and (counted or not numbered.are_steps):
-        return True
-    if not numbered.are_steps and any(_counts_steps(draft, named_ids, n) for n in draft.free):
-        return True
-    if numbered.are_steps or not _hold_one_label(draft, named_ids):
-        return False
-    raise _steps_or_series(named_ids[0])
+def _cells(profile: Profile) -> list[str]:
+    """The columns of whole series or, failing steps, the column of text that holds sequences."""
+    columns = profile.cells
+    if not columns and len(profile.steps) < 2:
+        text = [column for column in profile.candidates if column.kind == "text"]
+        text = [column for column in text if not column.hints_at("label")] or text
+        columns = [column for column in text if not column.repeats] or text
+    if len(columns) < 2 or columns[0].kind == "array":
+        return [column.name for column in columns]
+    names = [column.name for column in sorted(columns, key=_mean_length, reverse=True)]
+    if not profile.table.header or columns[0].role == "sequence":
+        return names[:1]
+    cause = f"each of {listed(names)} could be the sequence."
+    raise InputError(cause, ways=[{"columns": name} for name in names])
 
 
-def _could_number_steps(draft: Draft, ids: list[str], named_ids: list[str], timed: bool) -> bool:
-    """Whether the ids of the rows could be a mere counter, beside an id that repeats."""
-    counts = bool({"sample", "seq"} & set(words(ids[-1])))
-    if len(ids) > 1:
-        return counts
-    repeated = bool(set(named_ids) & set(draft.named("id")))
-    if _names_rows(draft) or not (repeated or timed):
-        return False
-    return (counts and repeated) or _hold_one_label(draft, named_ids)
+def _mean_length(column: Column) -> float:
+    return float(np.mean([len(cell) for cell in column.table.distinct(column.name)]))
 
 
-def _counts_steps(draft: Draft, ids: list[str], name: str) -> bool:
-    """Whether a column such as `cycle` counts the rows of each id."""
-    if "time" not in words(name) and not hints_at(name, "time"):
-        return False
-    rows = Rows.in_file_order(draft.table.key(ids))
-    return draft.table.kind(name) == "number" and counts_rows(draft.table.numbers(name), [rows])
+def _row_ids(profile: Profile, cells: list[str]) -> list[str]:
+    """A repeated `trial` is bookkeeping, but a repeated `id` is a fault, to be reported."""
+    table, free = profile.table, profile.free
+
+    def is_id(column: Column) -> bool:
+        if column.name in profile.steps or column.name in cells:
+            return False
+        if table.header:
+            is_index = not column.name and column.n_distinct == len(table)
+            is_first = column is free[0] and column.role is None and column.is_unique_text
+            return (
+                is_index
+                or (is_first and not column.hints_at("label"))
+                or (column.role == "id" and column.says_id)
+            )
+        if column.is_number:
+            return column is free[0] and column.numbers_rows
+        return column.n_distinct >= 0.75 * len(table)
+
+    return profile.row_ids or [column.name for column in free if is_id(column)][:1]
 
 
-def _hold_one_label(draft: Draft, ids: list[str]) -> bool:
-    """Whether the rows of each id could be one item, as far as their labels go."""
-    rows = Rows.in_file_order(draft.table.key(ids))
-    labels = draft.choices.label or draft.named("label")
-    return bool(ids) and all(is_constant_within(draft.table, name, rows) for name in labels)
+def _by_series(roles: Roles, ids: list[str]) -> Layout:
+    profile, table = roles.profile, roles.profile.table
+    numbered = None if profile.choices.values else profile.numbered
+    values = list(profile.choices.values or roles.having("value"))
+    fields: dict[str, Any] = {}
+    if numbered and len({len(names) for names in numbered.columns.values()}) > 1:
+        families = sorted(numbered.columns.values(), key=len, reverse=True)
+        raise InputError(
+            f"the numbered columns {listed(numbered.columns)} differ in their counts, so they "
+            "are not the channels of one series.",
+            ways=[{"columns": table.as_ranges(names)} for names in families],
+        )
+    if numbered:
+        kept = {*values, *profile.empty}
+        values = [name for name in numbered.names if name in kept]
+        # A pattern would also take in a column of the family that has another role.
+        if len(values) == sum(len(numbered_families(table.names)[p]) for p in numbered.columns):
+            fields = {"patterns": list(numbered.columns)}
+    elif not table.header and not profile.choices.values and values:
+        _refuse_hidden_label(roles, [profile.columns[name] for name in values])
+        # An empty column between others is a missing step.
+        values = sorted(values + [n for n in profile.empty if int(n) > int(values[0])], key=int)
+    if len(values) < (2 if table.header and REST not in table.names else 1):
+        ways: list[Way] = [{"window": some_window(len(table))}]
+        ways += [{"columns": column.name} for column in profile.free if column.kind == "text"]
+        raise InputError("too few columns are left to hold a series in each row.", ways=ways)
+    kinds = [table.kind(name) for name in values]
+    symbolic = kinds.count("text") > kinds.count("number")
+    fields = fields or {"values": values}
+    return roles.layout(
+        "letters" if symbolic else "wide", values, ids=ids, symbolic=symbolic, **fields
+    )
 
 
-def _steps_or_series(name: str) -> InputError:
-    return input_error(
-        "each row could be one step of several channels, or a whole series.",
-        "For steps, name the column that tells the items apart, as in {id_column}; for series, "
-        "give {id_column=none}.",
-        id_column=name,
+def _refuse_hidden_label(roles: Roles, steps: list[Column]) -> None:
+    """Among whole numbers with no header, a label may not stand apart."""
+    if not roles.context.seeks_label or len(steps) < 2 or not all(c.is_whole for c in steps[:20]):
+        return
+    most = max(len(roles.profile.table), 9)
+    ends = [c.name for c in (steps[0], steps[-1]) if c.repeats or np.abs(c.values).max() <= most]
+    if ends:
+        ways: list[Way] = [{"label_column": name} for name in [*ends, NONE]]
+        raise InputError("there is no header to say which column is the label.", ways=ways)
+
+
+def _by_column(profile: Profile) -> Layout:
+    """A column for each series, beside one that orders the steps."""
+    chosen = profile.choices
+    if chosen.ids or chosen.label or chosen.group:
+        problem = " has no columns of ids, labels or groups; for labels, give "
+        raise InputError(Setting("series_in_columns"), problem, Setting("labels"), ".")
+    family = set(profile.numbered.names if profile.numbered else ())
+    numbers = [c for c in profile.free if c.is_number and c.role not in ("index", "time")]
+    if family:
+        numbers = [column for column in numbers if column.name in family]
+    if (
+        numbers
+        and numbers[0].counts_rows
+        and not (chosen.time or (family and profile.table.header))
+    ):
+        numbers = numbers[1:]
+    values = list(chosen.values or (column.name for column in numbers))
+    used = set(values)
+    others = [column for column in profile.free if column.name not in used]
+    clocks = [c.name for c in others if c.role == "time" or (c.counts_rows and c.role != "index")]
+    time = clocks[:1] if chosen.time is None else list(chosen.time)
+    if not values:
+        raise ValueError("no column of numbers is left to hold a series.")
+    skipped = {column.name: "no series" for column in others if column.name not in time}
+    skipped |= dict.fromkeys(chosen.skipped or (), "as asked")
+    return Layout(
+        "columns",
+        profile.table.header,
+        [],
+        time,
+        values=values,
+        skipped=skipped,
+        date_format=chosen.date_format,
     )

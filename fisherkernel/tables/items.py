@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._utils.errors import InputError, Setting, input_error
+from .._utils.errors import InputError, Setting, Way
 from .._utils.outputs import require_memory
 from .._utils.types import Array, Item
 from ..data.padding import without_padding
-from .layout import REST, SOURCE, Layout
+from .layout import NONE, REST, SOURCE, Layout
 from .names import numbered_families
-from .rows import Rows, in_time_order
+from .rows import Rows, in_time_order, n_runs
 from .segments import Segments, segments_of
 from .spelling import as_labels, counted, is_missing, is_number, listed, refuse_repeats
 from .table import Table, parse_numbers
@@ -31,17 +31,19 @@ class Cut:
 def cut(table: Table, layout: Layout) -> Cut:
     if layout.form == "long":
         return _by_step(table, layout)
+    if layout.form == "columns":
+        return _by_column(table, layout)
     readers = {"wide": _series, "letters": _letters, "sequence": _sequences, "nested": _nested}
     items = readers[layout.form or ""](table, layout)
     least = 2 if layout.form == "wide" and max(map(len, items)) > 1 else 1
     for row, item in enumerate(items):
         if len(item) < least or (layout.form == "wide" and np.isnan(item[-1]).all()):
-            raise ValueError(
-                f"{table.place(row)} holds no sequence. Is it a note, or a wrapped line?"
-            )
+            cause = f"{table.place(row)} holds no sequence. Is it a note, or a wrapped line?"
+            raise InputError(cause, ways=table.without_rows(np.arange(len(table)) == row))
     ids = table.ids(layout.ids) or counted(len(table))
     if table.header and table.from_file:
-        refuse_repeats(ids, "in a table that has a row for each item; see ", Setting("id_column"))
+        ways: list[Way] = [{"id_column": NONE, "group_column": layout.ids[:1]}]
+        refuse_repeats(ids, "in a table that has a row for each item", ways)
     labels = None if layout.label is None else as_labels(table.text(layout.label))
     groups = None if layout.group is None else table.text(layout.group).astype(str)
     return Cut(items, ids, labels, groups)
@@ -51,6 +53,14 @@ def step_columns(table: Table, layout: Layout) -> list[list[str]]:
     """For each channel, the columns of its steps."""
     families = numbered_families(table.names) if layout.patterns else {}
     return [families[pattern] for pattern in layout.patterns] or [layout.values]
+
+
+def _by_column(table: Table, layout: Layout) -> Cut:
+    rows = Rows.in_file_order(table.key([]))
+    if layout.time:
+        rows = in_time_order(table, rows, layout.time, layout.date_format)[0]
+    series = np.ascontiguousarray(table.matrix(layout.values)[rows.order].T)
+    return Cut(list(map(without_padding, series)), list(layout.values), None, None)
 
 
 def _series(table: Table, layout: Layout) -> list[Array]:
@@ -118,7 +128,8 @@ def _by_step(table: Table, layout: Layout) -> Cut:
         values = table.coded(name)[1]
         blank = values.isna() | (values == "")
         if blank.any():
-            raise ValueError(f"{table.place_of_code(name, blank.argmax())} has no id ({name}).")
+            cause = f"{table.place_of_code(name, blank.argmax())} has no id ({name})."
+            raise InputError(cause, ways=table.without_rows(blank[table.coded(name)[0]]))
     rows = Rows.in_file_order(table.key(layout.ids))
     ids = table.ids(layout.ids, rows.order[rows.starts]) or counted(1)
     labels = None if layout.window else _one_value(table, layout, layout.label, rows, ids)
@@ -127,7 +138,9 @@ def _by_step(table: Table, layout: Layout) -> Cut:
         advice = f" needs a column for each channel; unstack {layout.stacked_by}."
         raise InputError(Setting("window"), advice)
     if layout.stacked_by:
-        return Cut(_unstacked(table, layout, rows), ids, labels, groups)
+        values, key = unstacked(table, layout, rows)
+        items = np.split(values, key.searchsorted(np.arange(1, len(ids))))
+        return Cut(list(map(without_padding, items)), ids, labels, groups)
     if layout.time:
         rows = in_time_order(table, rows, layout.time, layout.date_format)[0]
     segments = segments_of(table, layout, rows) if layout.window else None
@@ -157,33 +170,40 @@ def _gathered(table: Table, names: list[str], order: Array) -> Array:
     return values
 
 
-def _unstacked(table: Table, layout: Layout, items: Rows) -> list[Array]:
-    """Items from rows that each hold one channel's value. A value that is absent is NaN."""
-    name = layout.stacked_by or ""
-    places = {kind: place for place, kind in enumerate(layout.stacked)}
+def unstacked(table: Table, layout: Layout, items: Rows) -> tuple[Array, Array]:
+    """The steps, and the item of each, from rows that each hold one channel's value or none."""
+    name, n_kinds = layout.stacked_by or "", len(layout.stacked)
+    places = dict.fromkeys(layout.skipped, n_kinds)
+    places |= {kind: place for place, kind in enumerate(layout.stacked)}
     channel_of_code = np.array([places.get(kind, -1) for kind in table.distinct(name)])
     channel = channel_of_code[table.coded(name)[0]]
     if (channel < 0).any():
         row = int(channel.argmin())
-        raise ValueError(f"{table.place(row)} has a {name} other than {listed(layout.stacked)}.")
+        cause = f"{table.place(row)} has a {name} other than {listed(layout.stacked)}."
+        raise InputError(cause, ways=table.without_rows(channel < 0))
     rows = Rows.in_file_order(table.key([*layout.ids, name]))
+    rows, items = (
+        Rows(each.key, each.order[channel[each.order] < n_kinds]) for each in (rows, items)
+    )
     if layout.time:
         rows, times = in_time_order(table, rows, layout.time, layout.date_format)
         repeated = rows.order[1:][rows.inside][rows.changes(times) == 0]
         if len(repeated):
-            raise ValueError(f"{table.place(repeated[0])} repeats a time of its id and {name}.")
+            cause = f"{table.place(repeated[0])} repeats a time of its id and {name}."
+            raise InputError(cause, ways=table.without_rows(np.isin(range(len(table)), repeated)))
     else:
         times = np.empty(len(table), np.int64)
-        lengths = np.diff(rows.starts, append=len(table))
-        times[rows.order] = np.arange(len(table)) - np.repeat(rows.starts, lengths)
+        lengths = np.diff(rows.starts, append=len(rows.order))
+        times[rows.order] = np.arange(len(rows.order)) - np.repeat(rows.starts, lengths)
     items = items.sorted_by(times)
     steps = np.r_[0, np.cumsum(~items.inside | (np.diff(times[items.order]) != 0))]
     shape = (int(steps[-1]) + 1, len(layout.stacked), len(layout.values))
     require_memory(8 * int(np.prod(shape)), f"A table of {shape[0]:,} steps by {shape[1]:,} {name}")
     values = np.full(shape, np.nan)
     values[steps, channel[items.order]] = _gathered(table, layout.values, items.order)
-    parts = np.split(values.reshape(shape[0], -1), steps[items.starts[1:]])
-    return list(map(without_padding, parts))
+    owners = np.empty(shape[0], np.int64)
+    owners[steps] = items.key[items.order]
+    return values.reshape(shape[0], -1), owners
 
 
 def _one_value(
@@ -200,11 +220,31 @@ def _one_value(
     lowest = np.minimum.reduceat(np.where(ranks > 0, ranks, len(distinct)), rows.starts)
     if (lowest < highest).any():
         item = (lowest < highest).argmax()
-        ending = "; to cut windows of one label, {window}." if name == layout.label else "."
-        raise input_error(
+        ways: list[Way] = [{"id_column": [n for n in [*layout.ids, name] if n != SOURCE]}]
+        if name == layout.label:
+            ways[0]["label_column"] = name
+            ways = [*_finer_ids(table, layout, name), *ways]
+            run = len(ranks) // n_runs(ranks + len(distinct) * rows.key[rows.order].astype(int))
+            ways += [{"window": int(np.clip(run // 2, 2, 100))}]
+            if not layout.time and SOURCE not in layout.ids:
+                ways += [{"id_column": NONE}]
+            ways += [{"skip_columns": [name]}]
+        else:
+            ways += [{"group_column": NONE}]
+        raise InputError(
             f"the id {ids[item]!r} has both {str(distinct[lowest[item]])!r} and "
             f"{str(distinct[highest[item]])!r} in the column {name}.",
-            "If these are several items, give {id_column}" + ending,
-            id_column=[column for column in [*layout.ids, name] if column != SOURCE],
+            ways=ways,
         )
     return distinct[highest]
+
+
+def _finer_ids(table: Table, layout: Layout, label: str) -> list[Way]:
+    """With a channel that may be a subject, since it leaves each item one label."""
+    for name in layout.values[:20] if SOURCE not in layout.ids else ():
+        ids, head = [name, *layout.ids], table.frame[name].iloc[:2000]
+        if 4 * head.nunique() <= len(head) and table.n_distinct(*ids, label) == table.n_distinct(
+            *ids
+        ):
+            return [{"id_column": ids}]
+    return []

@@ -1,6 +1,6 @@
 """How data is laid out: what the user chooses, and what is settled and saved."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Annotated, Any, Protocol, runtime_checkable
@@ -22,6 +22,7 @@ _MOST_CLASSES = 1000
 _FORMS = {
     "long": "a row for each step",
     "wide": "a row for each series",
+    "columns": "a column for each series",
     "letters": "a row for each sequence, a column for each symbol",
     "sequence": "a row for each sequence",
     "nested": "a row for each item, a series in each cell",
@@ -34,23 +35,42 @@ def known_classes(labels: Iterable[str]) -> list[str]:
     return classes if len(classes) <= _MOST_CLASSES else []
 
 
+# The arguments of `io.read` that name columns, each with its field of `Choices`.
+ROLES = {
+    "id_column": "ids", "time_column": "time", "label_column": "label", "group_column": "group",
+    "channel_column": "stacked_by", "columns": "values", "skip_columns": "skipped",
+}  # fmt: skip
+
+
 @dataclass(frozen=True)
 class Choices:
-    """The roles that the user gave to columns. None leaves a role open, and () rules it out."""
+    """What the user said of a table. None leaves a role open, and () rules it out."""
 
     ids: tuple[str, ...] | None = None
     time: tuple[str, ...] | None = None
     label: tuple[str, ...] | None = None
     group: tuple[str, ...] | None = None
+    stacked_by: tuple[str, ...] | None = None
     values: tuple[str, ...] | None = None
     skipped: tuple[str, ...] | None = None
     date_format: str | None = None
+    series_in_columns: bool | None = None
     window: int | None = None
+    max_gap: float | None = None
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> "Choices":
+        """From the arguments of `io.read`, in which a role has one column or several."""
+        chosen = {field.name: settings.get(field.name) for field in fields(cls)}
+        for name, role in ROLES.items():
+            names = settings.get(name)
+            names = [names] if isinstance(names, str | int) else () if names is None else names
+            chosen[role] = tuple(map(str, names)) or None
+        return cls(**chosen)
 
     @property
     def names(self) -> list[str]:
-        roles = (self.ids, self.time, self.label, self.group, self.values, self.skipped)
-        return [name for names in roles for name in names or ()]
+        return [name for role in ROLES.values() for name in vars(self)[role] or ()]
 
 
 @runtime_checkable
@@ -66,8 +86,9 @@ class Layout:
     Parameters
     ----------
     form : str or None
-        For a table, "long" (a row for each step), "wide" (a row for each series), "sequence",
-        "letters" or "nested". None if the data was no table, or if its form is not known.
+        For a table, "long" (a row for each step), "wide" (a row for each series), "columns" (a
+        column for each series), "sequence", "letters" or "nested". None if the data was no table,
+        or if its form is not known.
     header : bool
         Whether the columns had names. If not, they are named by their numbers from 1.
     ids, time : list of str
@@ -80,7 +101,7 @@ class Layout:
     stacked_by : str or None
         The column that names the channel of each row.
     stacked : list of str
-        The names in that column.
+        The names in that column that are channels.
     symbolic : bool
         Whether the values are symbols and not numbers.
     skipped : dict
@@ -103,7 +124,11 @@ class Layout:
     window, stride : int or None
         Recordings are cut into windows of so many steps, which start so many steps apart.
     interval : float or None
-        The usual time between their steps, if the times are numbers.
+        The usual time between their steps: in the units of the times, or in seconds for dates.
+    max_gap : float or None
+        The longest time between two steps of a window, in the same units, if it was given.
+    strict_gaps : bool
+        Whether one skipped tick is a gap, as it is for a model of format version 2.
     """
 
     form: str | None = None
@@ -129,6 +154,8 @@ class Layout:
     window: Count | None = None
     stride: Count | None = None
     interval: Positive | None = None
+    max_gap: Positive | None = None
+    strict_gaps: bool = False
 
     @property
     def channels(self) -> list[str]:
@@ -168,7 +195,7 @@ class Layout:
             parts.append("a file for each item" if self.form is None else "a table for each item")
         elif self.ids:
             parts.append(f"{'recordings' if self.window else 'items'} by {listed(self.ids)}")
-        if self.form == "long":
+        if self.form in ("long", "columns"):
             parts.append(f"steps by {listed(self.time)}" if self.time else "steps in file order")
         if self.time_axis == "last":
             parts.append("time is the last axis")

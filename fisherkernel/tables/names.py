@@ -10,9 +10,8 @@ from .spelling import is_number, plain_number
 
 # A name made of these nouns and of fillers has the last noun's role. The most telling come first.
 _NOUNS = {
-    "id": "id uid uuid series instance case trial recording record episode trace segment "
-    "window epoch run session item take repetition rep accession entry name file filename path "
-    "filepath sample",
+    "id": "id uid uuid series instance case trial recording record episode trace segment window "
+    "epoch run session item repetition rep accession entry name file filename path sample",
     "group": "subject subj participant patient person user speaker individual animal donor group",
     "time": "time timestamp timestep timepoint datetime step t frame date",
     "label": "label class target category",
@@ -22,8 +21,8 @@ _NOUNS = {
 # These words suggest a role, which the column gets only if its values agree.
 _HINTS = {
     "id": "id uid uuid no nr num number",
-    "time": "time timestamp datetime date ts clock elapsed tick cycle visit order sort position "
-    "pos year month week day hour minute second sec ms millis",
+    "time": "time timestamp date ts elapsed cycle visit order position pos year month week day "
+    "hour minute second sec ms",
     "label": "label class target y outcome diagnosis condition activity gesture action exercise "
     "family species digit response",
     "sequence": "sequence seq text sentence peptide protein dna rna",
@@ -38,8 +37,8 @@ _FILLERS = _NUMBERING | _UNITS | {"stamp", "point", "in"}
 _RANKED = {
     noun: (role, rank) for role, nouns in _NOUNS.items() for rank, noun in enumerate(nouns.split())
 }
+_HINTED = {role: set(hints.split()) for role, hints in _HINTS.items()}
 _KNOWN = {*_RANKED, *" ".join(_HINTS.values()).split()}
-_PLAIN_TIMES = {"time", "timestamp", "timestep", "timepoint", "datetime", "date"}
 _STEP_WORDS = {"t", "time", "step", "timestep", "frame", "day", "week", "month", "hour", "pos"}
 _CHANNEL_WORDS = {
     "ch", "chan", "channel", "sensor", "electrode", "emg", "eeg", "roi", "region", "mfcc", "dim",
@@ -97,11 +96,12 @@ def role_of(name: str) -> str | None:
     return "id" if role == "sequence" and _NUMBERING & set(words(name)) else role
 
 
-def could_be_measured(name: str) -> bool:
-    """Whether a name with a role could also be a channel's, as T, steps or reps could."""
-    parts = set(words(name))
-    plain = parts & _PLAIN_TIMES and not parts & {"run", "step", "trial", "frame"}
-    return role_of(name) in ("time", "id") and not plain and not parts & _NUMBERING
+def is_plain_time(name: str) -> bool:
+    """Whether a time's name could not also be a channel's, as T, steps or run time could."""
+    parts = set(words(name)) - _FILLERS
+    return all(word.startswith(("time", "date")) for word in parts) or bool(
+        set(words(name)) & _NUMBERING
+    )
 
 
 def with_role(names: Iterable[str], role: str) -> list[str]:
@@ -113,11 +113,12 @@ def with_role(names: Iterable[str], role: str) -> list[str]:
     return sorted((name for name in names if role_of(name) == role), key=rank)
 
 
+@lru_cache(_REMEMBERED)
 def hints_at(name: str, role: str) -> bool:
     """Whether the last word of a name, or the last before its fillers, suggests a role."""
     parts = words(name)
     nouns = [word for word in parts if word not in _FILLERS]
-    return bool({*parts[-1:], *nouns[-1:]} & set(_HINTS[role].split()))
+    return bool({*parts[-1:], *nouns[-1:]} & _HINTED.get(role, set()))
 
 
 @dataclass(frozen=True)
@@ -154,8 +155,8 @@ def numbered_families(names: Iterable[str]) -> dict[str, list[str]]:
 
 
 def find_numbered(names: list[str]) -> Numbered | None:
-    """The families of three or more, if they make up half of the names."""
+    """The families of three or more."""
     least = 2 if len(names) == 2 else 3
     families = numbered_families(names).items()
     numbered = Numbered({pattern: family for pattern, family in families if len(family) >= least})
-    return numbered if numbered.columns and 2 * len(numbered.names) >= min(len(names), 20) else None
+    return numbered if numbered.columns else None

@@ -7,14 +7,16 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from .._utils.errors import input_error
+from .._utils.errors import InputError
 from .._utils.types import Array
+from .layout import NONE
 from .spelling import listed
 from .table import Table
-from .times import is_clock, time_keys
+from .times import day_and_month, is_clock, time_keys
 
 # Fewer repeated times than this say nothing about how they came about.
 _FEW_TIES = 4
+_HALF_A_DAY = 12 * 3600
 
 
 @dataclass
@@ -51,8 +53,44 @@ class Rows:
         places = self.key[self.order].astype(np.int64) * len(distinct) + ranks
         return Rows(self.key, self.order[_stable_order(places)])
 
+    def without(self, left_out: Array) -> "Rows":
+        return Rows(self.key, self.order[~left_out[self.order]]) if left_out.any() else self
+
     def head(self, n_rows: int) -> "Rows":
         return Rows(self.key, self.order[:n_rows])
+
+
+def n_runs(key: Array) -> int:
+    return int(np.count_nonzero(np.diff(key))) + 1
+
+
+def comes_in_runs(key: Array) -> bool:
+    """Whether at least every other row has the value of the row before it."""
+    return 2 * n_runs(key) <= len(key)
+
+
+def is_scattered(key: Array) -> bool:
+    """Whether a value comes back after another."""
+    return n_runs(key) > int(key.max()) + 1
+
+
+def is_blocks(key: Array) -> bool:
+    return comes_in_runs(key) and not is_scattered(key)
+
+
+def nearly_gives(key: Array, labels: Array) -> bool:
+    """Whether equal keys differ in their labels at most a quarter as often as by chance.
+
+    Both are codes. An odd row has another label than most rows with its key have.
+    """
+    sizes = pd.DataFrame({"key": key, "label": labels}).value_counts()
+    usual = sizes.groupby("key").max()
+    n_odd, n_shared = len(key) - usual.sum(), len(key) - len(usual)
+    return bool(4 * n_odd <= n_shared * (1 - chance_of_same(labels)))
+
+
+def chance_of_same(codes: Array) -> float:
+    return float(np.sum((np.bincount(codes) / len(codes)) ** 2))
 
 
 def _stable_order(keys: Array) -> Array:
@@ -81,15 +119,18 @@ def in_time_order(
     times, *others = joint_times(table, names, date_format)
     ordered = rows.sorted_by(times)
     if any((rows.sorted_by(other).order != ordered.order).any() for other in others):
-        raise input_error(
+        raise InputError(
             f"in the column {names[0]!r} the day could be the month, and the order of the steps "
             "depends on it.",
-            "Give {date_format}, such as '%d/%m/%Y' or '%m/%d/%Y %H:%M'.",
+            ways=[{"date_format": form} for form in day_and_month(table.text(names[0], [0])[0])],
         )
     if ordered is not rows:
         _refuse_restarts(table, rows, ordered, times, names)
-        if is_clock(table, names[0]):
-            _refuse_midnight(table, ordered, names[0])
+        # An item that is shorter if it runs through midnight may well do so.
+        clock = time_keys(table, names[0])[0] if is_clock(table, names[0]) else None
+        if clock is not None and (ordered.changes(clock) > _HALF_A_DAY).any():
+            cause = f"the column {names[0]!r} has no dates, and an item may run through midnight."
+            raise InputError(cause, ways=[{"time_column": NONE}])
     return ordered, times
 
 
@@ -104,20 +145,8 @@ def _refuse_restarts(
     backward = changes < 0 if (changes < 0).mean() < 0.5 else changes > 0
     if ties.sum() >= 2 * backward.sum():
         row = rows.order[1:][rows.inside][backward.argmax()]
-        raise input_error(
-            f"{listed(names)} starts again at {table.place(row)}, within one id.",
-            "If these are several items, name each column that tells them apart with {id_column}; "
-            "{time_column=none} keeps the order of the file.",
-        )
-
-
-def _refuse_midnight(table: Table, ordered: Rows, name: str) -> None:
-    """An item that is shorter if it runs through midnight may well do so."""
-    text = pd.Series(table.text(name))
-    hours = pd.to_numeric(text.str.partition(":")[0], errors="coerce").to_numpy(float)
-    hours = np.where(text.str.contains("[Mm]"), hours % 12 + 12 * text.str.contains("[Pp]"), hours)
-    if (ordered.changes(hours) > 12).any():
-        raise input_error(
-            f"the column {name!r} has no dates, and an item may run through midnight.",
-            "{time_column=none} keeps the order of the file.",
+        raise InputError(
+            f"{listed(names)} starts again at {table.place(row)}, within one id. If these are "
+            "several items, add a column that tells them apart.",
+            ways=[{"time_column": NONE}],
         )

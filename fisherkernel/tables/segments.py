@@ -12,8 +12,8 @@ from .spelling import as_labels
 from .table import Table, as_text
 from .times import time_keys
 
-# A gap is this many times as long as all but a tenth of a recording's steps, which allows jitter.
-_GAP, _USUAL = 1.5, 0.9
+# A gap is so many times the median step, which allows jitter and a few skipped ticks.
+GAP = 5
 
 
 @dataclass
@@ -28,6 +28,7 @@ class Segments:
     times: pd.DataFrame | None = None
     rows: Array | None = None
     interval: float | None = None
+    longest_gap: float = 0.0
 
     def stamps(self, steps: Array) -> list[str]:
         """The times of these steps as the table has them, or else their numbers from 1."""
@@ -47,19 +48,29 @@ def segments_of(table: Table, layout: Layout, rows: Rows) -> list[Segments]:
         parting.append(merged.astype(np.int32)[table.coded(layout.label)[0]])
     date_format = layout.date_format if len(layout.time) == 1 else None
     times = time_keys(table, layout.time[-1], date_format)[0] if layout.time else None
-    numeric = len(layout.time) == 1 and table.kind(layout.time[0]) == "number"
     stamps = table.frame[layout.time].copy() if layout.time else None
     recordings = []
     for steps in np.split(rows.order, rows.starts[1:]):
         ends = np.zeros(len(steps) - 1, bool)
         for key in parting:
             ends |= np.diff(key[steps]) != 0
-        interval = None
+        interval, longest_gap = None, 0.0
         changes = np.empty(0) if times is None else np.diff(times[steps])
         if (changes > 0).any():
-            ends |= changes > _GAP * np.quantile(changes[changes > 0], _USUAL, method="lower")
-            interval = float(changes[~ends].mean()) if numeric and not ends.all() else None
+            gaps = changes > _tolerance(changes[changes > 0], layout)
+            ends |= gaps
+            longest_gap = changes[gaps].max(initial=0)
+            interval = None if ends.all() else float(changes[~ends].mean())
         firsts = np.flatnonzero(np.r_[True, ends])
         labels = None if layout.label is None else classes[parting[-1][steps[firsts]]]
-        recordings.append(Segments(firsts, labels, stamps, steps, interval))
+        recordings.append(Segments(firsts, labels, stamps, steps, interval, longest_gap))
     return recordings
+
+
+def _tolerance(steps: Array, layout: Layout) -> float:
+    if layout.max_gap:
+        # A step of just that length may have been rounded up.
+        return layout.max_gap * (1 + 1e-6)
+    if layout.strict_gaps:
+        return 1.5 * np.quantile(steps, 0.9, method="lower")
+    return GAP * np.quantile(steps, 0.5, method="lower")

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from .._utils.errors import InputError, Part
+from .._utils.errors import InputError, Way
 from .._utils.types import Array
 
 MISSING = ("", "?", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")
@@ -16,6 +16,8 @@ NUMBER = r"[-+−]?(?:(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?|(
 # A number whose one separator could also mark thousands.
 GROUPED = r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 _CODE = re.compile(r"0\d+")
+# Whole numbers, and those with an exponent that can be written out.
+_RESPELLED = re.compile(r"[-+−]?(\d+(\.0*)?|\d*\.?\d*[eE][-+]?0*[12]?\d)")
 _MOST_DIGITS = 30
 
 
@@ -38,7 +40,7 @@ def composed(text: str) -> str:
 
 
 def as_labels(values: Iterable[object]) -> Array:
-    """Labels as text. If all are numbers, 1, +1, 1.0 and 1e0 are spelled alike; 01 is a code."""
+    """Labels as typed. If all are numbers, 1, +1, 1.0 and 1e0 are one; 01 and 1.10 stay."""
     labels = [composed(str(value)) for value in values]
     distinct = {label for label in labels if not is_missing(label)}
     if all(map(is_number, distinct)):
@@ -48,11 +50,7 @@ def as_labels(values: Iterable[object]) -> Array:
 
 
 def _shortest(label: str) -> str:
-    ambiguous = "," in label and re.fullmatch(GROUPED, label)
-    if ambiguous or _CODE.fullmatch(label) or len(label) > _MOST_DIGITS or "inf" in label.lower():
-        return label
-    if abs(int(label.lower().partition("e")[2] or 0)) >= _MOST_DIGITS:
-        # It is too long to write without its exponent.
+    if not _RESPELLED.fullmatch(label) or _CODE.fullmatch(label) or len(label) > _MOST_DIGITS:
         return label
     return f"{Decimal(plain_number(label)).normalize() + 0:f}"
 
@@ -68,10 +66,10 @@ def counted(n_items: int) -> list[str]:
     return [str(number) for number in range(1, n_items + 1)]
 
 
-def refuse_repeats(ids: Iterable[str], *where: Part) -> None:
+def refuse_repeats(ids: Iterable[str], where: str, ways: Iterable[Way] = ()) -> None:
     for name, count in Counter(ids).items():
         if count > 1:
-            raise InputError(f"the id {name!r} appears {count} times ", *where, ".")
+            raise InputError(f"the id {name!r} appears {count} times {where}.", ways=ways)
 
 
 def listed(names: Iterable[object], most: int = 8, longest: int | None = 40) -> str:

@@ -2,14 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._utils.errors import InputError, Part
+from .._utils.errors import InputError, Part, Way
 from .._utils.types import Array
-from .layout import SOURCE
+from .layout import NONE, ROLES, SOURCE, Choices
 from .names import plain_name
 from .spelling import GROUPED, MISSING, NUMBER, is_missing, is_number, listed
 
@@ -18,12 +21,14 @@ Place = Callable[[int], str]
 _SAMPLED_CELLS = 200
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
-    rf"\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}\b|\d{{4}}-\d\d$|\d+:\d\d|\d\d?[- ]{_MONTH}[- ,]+\d"
+    rf"\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}(\b|T)|\d{{4}}-\d\d$|\d+:\d\d|\d\d?[- ]{_MONTH}[- ,]+\d"
     rf"|{_MONTH}[- .]+\d\d?[- ,]+\d",
     re.IGNORECASE,
 )
 # Such as (0.3), $5, 1.5- or 12 kg. They are faulty numbers, which must not be skipped as text.
-_DRESSED_NUMBER = re.compile(r"[-+−(<>~$€£ ]{0,3}\d[\d.,']*(?:[-)%°]| ?[$€£%°]\w?| [^\d\s]{1,4})?")
+_DRESSED_NUMBER = re.compile(r"[-+−(<>~$€£ ]{0,3}\d[\d.,']*(?:[-)%°*]| ?[$€£%°]\w?| [^\d\s]{1,4})?")
+# Thousands between spaces. Several groups between plain spaces could be a series.
+_SPACED = "[-+−]?[0-9]{1,3}(?:(?:[\u00a0\u202f\u2009'’][0-9]{3})+| [0-9]{3})(?:[.,][0-9]+)?"
 _TRUTH = {"true": "1", "false": "0"}
 
 
@@ -49,7 +54,7 @@ class Table:
     """
 
     def __init__(self, frame: pd.DataFrame, header: bool = True, from_file: bool = False) -> None:
-        self.names = [str(name).strip() for name in frame.columns]
+        self.names = [" ".join(str(name).split("\n")).strip() for name in frame.columns]
         for name, count in Counter(self.names).items():
             if count > 1:
                 raise ValueError(f"{count} columns have the name {name!r}.")
@@ -81,12 +86,45 @@ class Table:
         """A column's exact name, from that name in any case."""
         return name if name in self._dtypes else self._by_plain_name.get(plain_name(name))
 
-    def find(self, name: str, *advice: Part) -> str:
+    def find(self, name: str, *advice: Part, ways: Iterable[Way] = ()) -> str:
         if (column := self.get(name)) is None:
             names = listed((name for name in self.names if name != SOURCE), 20)
             there = f"the columns are {names}" if self.header else f"with no header, use {names}"
-            raise MissingColumnError(f"there is no column {name!r}; {there}.", *advice)
+            raise MissingColumnError(f"there is no column {name!r}; {there}.", *advice, ways=ways)
         return column
+
+    def has(self, name: str) -> bool:
+        """Whether a name is a column's, or a range such as `3:168`, or `none`."""
+        return bool(self.get(name) or self._range(name) or name.lower() == NONE)
+
+    def _range(self, name: str) -> list[str]:
+        first, _, last = map(self.get, name.partition(":"))
+        if self.get(name) or not (first and last):
+            return []
+        return self.names[self.names.index(first) : self.names.index(last) + 1]
+
+    def as_ranges(self, names: Collection[str]) -> list[str]:
+        """These columns in the table's order, with each long run of them as a range."""
+        runs = [list(run) for inside, run in groupby(self.names, set(names).__contains__) if inside]
+        ranges = ([f"{run[0]}:{run[-1]}"] if len(run) > 4 else run for run in runs)
+        return [name for names in ranges for name in names]
+
+    def resolved(self, choices: Choices) -> Choices:
+        """The choices under the columns' exact names."""
+
+        def exact(names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+            if names is not None and [name.lower() for name in names] == [NONE]:
+                return (self.find(NONE),) if self.get(NONE) else ()
+            columns = (n for name in names or () for n in self._range(name) or [self.find(name)])
+            return names and tuple(dict.fromkeys(columns))
+
+        changes: dict[str, Any] = {role: exact(vars(choices)[role]) for role in ROLES.values()}
+        chosen = replace(choices, **changes)
+        if both := set(chosen.label or ()) & set(chosen.values or ()):
+            raise ValueError(f"the column {min(both)!r} cannot be both the label and a value.")
+        if both := set(chosen.skipped or ()) & set(replace(chosen, skipped=None).names):
+            raise ValueError(f"the column {min(both)!r} cannot be both skipped and used.")
+        return chosen
 
     def kind(self, name: str) -> str:
         """What most of a column holds: "number", "date", "text", "array" or "empty"."""
@@ -136,17 +174,30 @@ class Table:
         columns = [self.text(name, rows) for name in names]
         return ["/".join(cells) for cells in zip(*columns, strict=True)]
 
-    def numbers(self, name: str) -> Array:
-        """A column as real numbers, with NaN for missing values."""
+    def numbers(self, name: str, strict: bool = True) -> Array:
+        """A column as real numbers, with NaN for missing values and, unless `strict`, faults."""
         dtype = self._dtypes[name]
         if isinstance(dtype, np.dtype) and dtype.kind in "iuf":
             return self.frame[name].to_numpy()
         if dtype.kind in "biuf":
             return self.frame[name].to_numpy(np.float64, na_value=np.nan)
-        numbers = parse_numbers(
-            self.distinct(name), lambda code: f"{self.place_of_code(name, code)}, column {name},"
-        )
-        return numbers[self.coded(name)[0]]
+        codes, cells = self.coded(name)[0], self.distinct(name)
+
+        def place(code: int) -> str:
+            return f"{self.place_of_code(name, code)}, column {name},"
+
+        try:
+            return parse_numbers(cells, place if strict else None)[codes]
+        except ValueError as error:
+            faulty = np.isnan(parse_numbers(cells, None)) & ~np.array(list(map(is_missing, cells)))
+            ways: list[Way] = [*self.without_rows(faulty[codes]), {"skip_columns": [name]}]
+            raise InputError(*error.args, ways=ways) from None
+
+    def without_rows(self, faulty: Array) -> list[Way]:
+        """The way past a few faulty rows of one file."""
+        if faulty.sum() > 5 or SOURCE in self.names or not self.from_file:
+            return []
+        return [{"skip_lines": self.frame.index[faulty].tolist()}]
 
     def matrix(self, names: Sequence[str]) -> Array:
         """Columns as floats. Those of a DataFrame in memory keep a type that they all share."""
@@ -180,27 +231,36 @@ def _kind_of(column: pd.Series) -> str:
         return "empty"
     if 2 * sum(_DATE.match(cell) is not None for cell in cells) > len(cells):
         return "date"
-    return "number" if 2 * sum(map(_is_meant_as_number, cells)) >= len(cells) else "text"
+    # A spelling such as "<LOD" may fill most cells, and must not hide the numbers among them.
+    samples = cells, set(cells) if len(set(cells)) > 5 else cells
+    are_numbers = any(2 * sum(map(_is_meant_as_number, some)) >= len(some) for some in samples)
+    return "number" if are_numbers else "text"
 
 
 def _is_meant_as_number(cell: str) -> bool:
-    return is_number(cell) or cell.lower() in _TRUTH or bool(_DRESSED_NUMBER.fullmatch(cell))
+    is_dressed = _DRESSED_NUMBER.fullmatch(cell) or re.fullmatch(_SPACED, cell)
+    return is_number(cell) or cell.lower() in _TRUTH or bool(is_dressed)
 
 
-def parse_numbers(cells: Iterable[str], place: Place, decimal_comma: bool = False) -> Array:
-    """Floats from text, with NaN for missing values.
+def parse_numbers(cells: Iterable[str], place: Place | None, decimal_comma: bool = False) -> Array:
+    """Floats from text, with NaN for missing values. With no `place`, a fault is missing too.
 
     A comma marks decimals unless it could mark thousands; `decimal_comma` says that it cannot.
     """
     text = pd.Series(cells, dtype=str).str.strip()
     lower = text.str.lower()
     plain = lower.replace(_TRUTH).mask(lower.isin(MISSING), "nan")
-    faulty = ~(plain.str.fullmatch(NUMBER) | (plain == "nan"))
+    faulty = ~plain.str.fullmatch(f"(?:{NUMBER}|nan)")
     if faulty.any():
+        plain, decimal_comma = _without_thousands(plain), True
+        faulty = ~plain.str.fullmatch(f"(?:{NUMBER}|nan)")
+    if place is None:
+        plain = plain.mask(faulty, "nan")
+    elif faulty.any():
         index = int(faulty.argmax())
         raise ValueError(f"{place(index)} holds {text.iloc[index][:40]!r}, which is not a number.")
     commas = plain.str.contains(",", regex=False)
-    if commas.any():
+    if place and commas.any():
         mixed = plain.str.contains(".", regex=False).any()
         if mixed or (not decimal_comma and plain[commas].str.fullmatch(GROUPED).all()):
             index = int(commas.argmax())
@@ -209,3 +269,16 @@ def parse_numbers(cells: Iterable[str], place: Place, decimal_comma: bool = Fals
                 "thousands. Write the numbers with a decimal point and no thousands separator."
             )
     return plain.str.replace(",", ".").str.replace("−", "-").to_numpy(object).astype(np.float64)
+
+
+def _without_thousands(cells: pd.Series) -> pd.Series:
+    """A cell such as 1,234.5 shows what 1,234 means in its column."""
+    cells = cells.mask(
+        cells.str.fullmatch(_SPACED), cells.str.replace("[^-−.,0-9]", "", regex=True)
+    )
+    for mark, decimal in (",.", ".,"):
+        whole = f"[-+−]?[0-9]{{1,3}}(?:[{mark}][0-9]{{3}})+"
+        if cells.str.fullmatch(f"{whole}[{decimal}][0-9]+").any():
+            grouped = cells.str.fullmatch(f"{whole}(?:[{decimal}][0-9]+)?")
+            cells = cells.mask(grouped, cells.str.replace(mark, ""))
+    return cells

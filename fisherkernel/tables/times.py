@@ -6,9 +6,11 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from pandas.tseries.api import guess_datetime_format
 
-from .._utils.errors import input_error
+from .._utils.errors import InputError, Setting, Way
 from .._utils.types import Array
+from .layout import NONE
 from .spelling import MISSING, is_number
 from .table import Place, Table, as_text, parse_numbers
 
@@ -22,7 +24,7 @@ def is_clock(table: Table, name: str) -> bool:
 
 
 def time_keys(table: Table, name: str, date_format: str | None = None) -> list[Array]:
-    """Numbers that sort as the column does. There are two if the day could be the month."""
+    """Numbers as they are, and dates in seconds. There are two if the day could be the month."""
     if (name, date_format) not in table.times:
         table.times[name, date_format] = _keys(table, name, date_format)
     return table.times[name, date_format]
@@ -31,9 +33,10 @@ def time_keys(table: Table, name: str, date_format: str | None = None) -> list[A
 def _keys(table: Table, name: str, date_format: str | None) -> list[Array]:
     column = table.frame[name]
     if column.hasnans:
-        raise ValueError(f"{table.place(column.isna().argmax())} has no {name}.")
+        ways: list[Way] = [*table.without_rows(column.isna().to_numpy()), {"time_column": NONE}]
+        raise InputError(f"{table.place(column.isna().argmax())} has no {name}.", ways=ways)
     if column.dtype.kind in "mM":
-        return [column.array.asi8]
+        return [_seconds(column)]
     if column.dtype.kind in "biuf" and not date_format:
         return [table.numbers(name)]
     keys = None if date_format else _from_iso(column)
@@ -49,7 +52,7 @@ def _from_iso(column: pd.Series) -> Array | None:
     if isinstance(column.dtype, pd.CategoricalDtype) or "-" not in str(column.iloc[0])[4:5]:
         return None
     moments = _moments(column, "ISO8601")
-    return None if moments.isna().any() else moments.array.asi8
+    return None if moments.isna().any() else _seconds(moments)
 
 
 def parse_times(text: pd.Series, place: Place, date_format: str | None = None) -> list[Array]:
@@ -72,13 +75,31 @@ def parse_times(text: pd.Series, place: Place, date_format: str | None = None) -
         readings = [_moments(text, "mixed")]
     else:
         readings = [_moments(text, "ISO8601")]
-    if complete := [moments.array.asi8 for moments in readings if not moments.hasnans]:
+    if complete := [_seconds(moments) for moments in readings if not moments.hasnans]:
         return complete
     index = max(int(moments.isna().argmax()) for moments in readings)
-    raise input_error(
+    raise InputError(
         f"{place(index)} holds the time {text.iloc[index][:40]!r}, which is neither a number nor "
-        "a date like the others.",
-        "Give {date_format}, such as '%d/%m/%Y %H:%M'.",
+        "a date like the others. Mend it, or give ",
+        Setting("date_format"),
+        ", such as '%d/%m/%Y %H:%M'.",
+        ways=[{"time_column": NONE}],
+    )
+
+
+def day_and_month(date: str) -> list[str]:
+    """The formats of a date such as 01/02/2024 10:30, with the day first and the month first."""
+    with warnings.catch_warnings(action="ignore"):
+        long = _YEAR_LAST.sub(lambda m: f"01{m[1]}02{m[1]}2024", date, count=1)
+        formats = [guess_datetime_format(long, dayfirst=first) or "" for first in (True, False)]
+    return formats if re.search(r"\d{4}", date) else [f.replace("%Y", "%y") for f in formats]
+
+
+def _seconds(moments: pd.Series) -> Array:
+    """From the earliest, so that a float holds the smallest steps."""
+    index = pd.DatetimeIndex(moments) if moments.dtype.kind == "M" else pd.TimedeltaIndex(moments)
+    return (index.asi8 - index.asi8.min()) / (
+        np.timedelta64(1, "s") / np.timedelta64(1, index.unit)
     )
 
 

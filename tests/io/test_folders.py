@@ -144,7 +144,7 @@ def test_splits_are_no_classes(tree, files, splits):
     assert splits_of(folder) == ["train", *splits.split()]
     for split in splits_of(folder):
         assert labels_of(folder, split=split) == ["a", "b"]
-    with pytest.raises(ValueError, match=r"with split\."):
+    with pytest.raises(ValueError, match="split='train'"):
         read(folder)
 
 

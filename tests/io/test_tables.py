@@ -6,9 +6,10 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import offered
 
 from fisherkernel import FisherClassifier
-from fisherkernel._utils.errors import InputError, Setting
+from fisherkernel._utils.errors import InputError
 from fisherkernel.io import read
 from fisherkernel.io.readers.streams import LONGEST_LINE
 from fisherkernel.tables.table import MissingColumnError
@@ -61,6 +62,8 @@ LONG_FORMS = {
     "subjects and no time": renamed(id="subject").drop(columns="time"),
     "sequence as the id": renamed(id="sequence", time="step").assign(sequence=ITEM),
     "subject and trial": LONG.drop(columns="id").assign(subject=ITEM // 2, trial=ITEM % 2),
+    "a subject and a trial of any name": LONG.drop(columns="id").assign(qq=ITEM // 2, zz=ITEM % 2),
+    "dotted ids": LONG.assign(id=np.array(["1.1", "1.10", "2.1", "2.10"])[ITEM]),
     "remarks": LONG.assign(Remarks=np.where(STEP == 2, "sensor slipped", "")),
     "channels named like a time or an id": renamed(x="T", y="reps"),
     "activity": renamed(label="activity"),
@@ -147,10 +150,9 @@ def test_steps_with_no_header_whose_lines_end_in_semicolons(saved):
     frame = LONG.assign(id=ITEM, time=50 * np.arange(20))[["id", "label", "time", "x", "y"]]
     path = saved(frame, "a.txt", header=False, lineterminator=";\n")
     assert_read(read(path, id_column="1", time_column="3", label_column="2"), VALUES)
-    with pytest.raises(ValueError, match=r"no header.* id_column"):
-        read(path)
+    assert_read(read(path), VALUES)
     path = saved(frame.assign(id=ITEM // 2), header=False)
-    with pytest.raises(ValueError, match=r"both 'run' and 'walk'.* id_column=\['1', '2'\]"):
+    with pytest.raises(ValueError, match=r"(?s)both 'run' and 'walk'.* id_column=\['1', '2'\]"):
         read(path, id_column="1", time_column="3", label_column="2")
 
 
@@ -182,36 +184,49 @@ def test_one_number_is_one_class(saved):
 
 
 NOISE = np.random.default_rng(1).normal(size=20)
+AMBIGUOUS_DATES = np.array(["01/02/2024", "02/01/2024", "03/02/2024", "04/03/2024", "05/04/2024"])
 DOUBTFUL = {
-    "Give date_format": dated("%d/%m/%Y", "2024-01-01", "D").assign(
-        time=np.array(["01/02/2024", "02/01/2024", "03/02/2024", "04/03/2024", "05/04/2024"])[STEP]
-    ),
-    "time_column='none'": dated("%H:%M", "2024-01-01 23:58", "min"),
-    "'t' could be the time": renamed(time="t").assign(t=NOISE),
-    "'qq' could be the time": renamed(time="qq")[::-1],
-    "'odometer' could be the time": LONG.assign(odometer=STEP**2 + NOISE / 9),
-    r"id_column=\['subject', 'qq'\]": LONG.drop(columns="id").assign(
-        subject=ITEM // 2, qq=ITEM % 2, label="a"
-    ),
-    "starts again at line 7": LONG.assign(id="a", label="a"),
-    "'steps' could be the time": renamed(time="steps").assign(steps=(NOISE * 999).round()),
-    r"id_column=\['id', 'trial'\]": LONG.drop(columns="time").assign(
-        id=ITEM // 2, trial=ITEM % 2, label="a"
-    ),
-    r"id_column=\['subject', 'activity'\]": renamed(id="subject", label="activity").assign(
+    "the day could be the month": LONG.assign(time=AMBIGUOUS_DATES[STEP]),
+    "may run through midnight": dated("%H:%M", "2024-01-01 23:58", "min"),
+    "'t' could hold the true order": renamed(time="t")
+    .assign(t=STEP + abs(NOISE) / 4)
+    .iloc[5 * ITEM + STEP * 2 % 5],
+    "'qq' could hold the true order": renamed(time="qq")[::-1],
+    "'odometer' moves one way": LONG.assign(odometer=STEP**2 + NOISE / 9),
+    "'trial' could tell apart": LONG.drop(columns="time").assign(id=ITEM // 2, trial=ITEM % 2),
+    "has both 'run' and 'walk'": renamed(id="subject", label="activity").assign(
         subject=ITEM // 2, time=range(20)
     ),
-    "with label_column": LONG.assign(target=ITEM // 2),
-    "id_column='none'": LONG.drop(columns=["id", "time"]),
-    "Name them with columns": LONG.assign(event=list("abcde") * 4),
-    r"line 2, column x, holds '\(": LONG.assign(x=[f"({abs(x)})" for x in LONG.x]),
+    "label, target could be the label": LONG.assign(target=ITEM // 2),
+    "which of event, x, y hold the values": LONG.assign(event=list("abcde") * 4),
+    r"line 2, column z, holds '\(": LONG.assign(z=[f"({abs(x)})" for x in LONG.x]),
+    "line 2, column z, holds '<LOD'": LONG.assign(z=np.where(STEP < 3, "<LOD", NOISE)),
 }
 
 
-@pytest.mark.parametrize("message", DOUBTFUL)
-def test_doubt_stops_and_names_an_option(saved, message):
-    with pytest.raises(ValueError, match=message):
-        read(saved(DOUBTFUL[message]))
+@pytest.mark.parametrize("cause", DOUBTFUL)
+def test_doubt_stops_with_options_of_which_one_gives_the_true_reading(saved, cause):
+    path = saved(DOUBTFUL[cause])
+    with pytest.raises(ValueError, match=cause) as caught:
+        read(path)
+    readings = [read(path, **options) for options in offered(caught.value)]
+    assert sorted(VALUES.tolist()) in [
+        sorted(np.asarray(d.items).tolist()) for d in readings if len(d.ids) == 4
+    ]
+
+
+def test_a_time_that_starts_again_is_no_channel_either(saved):
+    path = saved(LONG.assign(id="a", label="a"))
+    with pytest.raises(ValueError, match="starts again at line 7") as caught:
+        read(path)
+    assert_read(read(path, **offered(caught.value)[0]), [VALUES.reshape(20, 2)], ["a"])
+
+
+@pytest.mark.parametrize("name", ["t", "steps", "index", "class", "row_id", "trial"])
+def test_noise_is_a_measurement_whatever_its_name(saved, name):
+    frame = LONG.rename(columns={"y": name})
+    assert_read(read(saved(frame)), VALUES)
+    assert_read(read(saved(frame.drop(columns="time"))), VALUES)
 
 
 def test_an_age_that_changes_once_is_no_channel(saved):
@@ -221,13 +236,6 @@ def test_an_age_that_changes_once_is_no_channel(saved):
     with pytest.raises(ValueError, match="'age' is constant within nearly every item"):
         read(saved(frame))
     assert read(saved(frame.assign(age=np.arange(100) == 3))).columns == ["x", "age"]
-
-
-def test_options_settle_the_doubt(saved):
-    assert_read(read(saved(DOUBTFUL["Give date_format"]), date_format="%m/%d/%Y"), VALUES)
-    assert_read(read(saved(DOUBTFUL["time_column='none'"]), time_column="none"), VALUES)
-    assert_read(read(saved(renamed(time="qq")[::-1]), time_column="qq"), VALUES)
-    assert_read(read(saved(LONG.assign(z=STEP**2)), skip_columns=["z"]), VALUES)
 
 
 def test_no_row_is_lost_or_made_up(saved):
@@ -262,7 +270,7 @@ def test_excel_and_parquet(tmp_path):
     assert_read(read(tmp_path / "a.xlsx"), VALUES)
     with pd.ExcelWriter(tmp_path / "a.xlsx", mode="a") as book:
         WIDE.to_excel(book, sheet_name="wide", index=False)
-    with pytest.raises(ValueError, match="with sheet"):
+    with pytest.raises(ValueError, match="sheet='wide'"):
         read(tmp_path / "a.xlsx")
     assert_read(read(tmp_path / "a.xlsx", sheet="wide"), ROWS)
 
@@ -273,7 +281,7 @@ def test_a_layout_is_followed_without_guessing(saved):
     new = LONG.assign(x=1.0, y=STEP, z=NOISE)[["z", "y", "time", "x", "id"]]
     expected = np.dstack([np.ones((4, 5)), STEP.reshape(4, 5)])
     assert_read(read(saved(new), layout=layout), expected, None)
-    with pytest.raises(ValueError, match=r"no column 'time'.* time_column"):
+    with pytest.raises(ValueError, match=r"(?s)no column 'time'.* time_column='none'"):
         read(saved(LONG.drop(columns="time")), layout=layout)
 
 
@@ -315,10 +323,11 @@ def test_a_huge_line_and_a_bomb_are_refused(saved, suffix):
 
 
 def test_settings_survive_the_name_of_the_file_and_braces_in_the_data(saved):
-    path = saved(LONG.drop(columns="id").assign(subject=ITEM // 2, **{"{q}": ITEM % 2}, label="a"))
+    frame = LONG.drop(columns=["id", "time"]).assign(subject=ITEM // 2, label="a")
+    path = saved(frame.assign(**{"{q}": ITEM % 2}))
     with pytest.raises(InputError, match=f"{path.name}: the column '{{q}}'") as caught:
         read(path)
-    assert Setting("id_column", ["subject", "{q}"]) in caught.value.parts
+    assert offered(caught.value)[0] == {"id_column": ["subject", "{q}"]}
 
 
 def test_a_column_that_the_model_needs_has_a_cause_without_advice():

@@ -1,10 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import ROOT, offered
 from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 
-from fisherkernel.io import read
+from fisherkernel import load
+from fisherkernel.io import Layout, read
 from fisherkernel.io.readers.windows import apart_from
 
 STRETCH = st.tuples(st.integers(12, 40), st.sampled_from(["run", "sit", ""]), st.booleans())
@@ -81,9 +83,9 @@ def test_dates_come_back_as_typed_and_files_are_recordings(tmp_path):
     times = pd.date_range("2024-03-01 23:59:50", periods=60, freq="s").strftime("%Y-%m-%dT%H:%M:%S")
     for name in ("a", "b"):
         rows = FRAME[:60].assign(time=times).drop(columns="subject")
-        rows.drop(index=12).to_csv(tmp_path / f"{name}.csv", index=False)
+        rows.drop(index=[3, *range(12, 18)]).to_csv(tmp_path / f"{name}.csv", index=False)
     data = read(tmp_path, window=10)
-    assert data.timeline["start"][:3] == [times[0], times[13], times[30]]
+    assert data.timeline["start"][:3] == [times[0], times[18], times[30]]
     assert data.labels.tolist() == ["run", "run", "sit", "sit", "sit"] * 2
     assert data.groups.tolist() == ["a.csv"] * 5 + ["b.csv"] * 5
 
@@ -98,12 +100,60 @@ def test_whole_series_are_cut_too_and_keep_their_labels(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "give window;"),
+        ({}, "window=13"),
         ({"stride": 3}, "stride does not apply without window"),
-        ({"window": 0}, "from 1 up"),
+        ({"window": 0}, "at least 1"),
         ({"window": 31}, "has 30"),
     ],
 )
 def test_faults_name_the_option(options, message):
     with pytest.raises(ValueError, match=message):
         read(FRAME, **options)
+
+
+def log(times):
+    return pd.DataFrame({"time": times, "x": np.random.default_rng(0).normal(size=len(times))})
+
+
+def test_a_skipped_tick_is_no_gap_and_an_hour_is():
+    skipping = np.cumsum(np.where(np.arange(200) % 20 == 19, 2, 1))
+    assert len(read(log(skipping), window=50).ids) == 4
+    bursts = np.add.outer(3600 * np.arange(30), np.arange(8)).ravel()
+    timeline = read(log(bursts), window=5, timeline=True).timeline
+    assert timeline["start"] == [str(3600 * hour) for hour in range(30)]
+
+
+@pytest.mark.parametrize("as_dates", [False, True])
+def test_max_gap_sets_the_tolerance_and_is_saved(as_dates):
+    seconds = np.add.outer(20 * np.arange(5), np.arange(8)).ravel()
+    frame = log(pd.to_datetime(seconds, unit="s") if as_dates else seconds)
+    with pytest.raises(ValueError, match="longest stretch with no gap in time has 8") as caught:
+        read(frame, window=10)
+    assert len(read(frame, **offered(caught.value)[0]).ids) == 4
+    layout = read(frame, window=10, max_gap=13).layout
+    assert len(read(frame, layout=layout).ids) == 4
+    with pytest.raises(ValueError, match="no window of 10 steps fits"):
+        read(frame, layout=layout, max_gap=12.9)
+
+
+def test_another_rate_of_dates_is_noticed():
+    layout = read(log(pd.date_range("2020", periods=99, freq="10ms")), window=20).layout
+    with pytest.warns(UserWarning, match="are 1 apart, but .* typically 0.01"):
+        read(log(pd.date_range("2020", periods=99, freq="1s")), layout=layout)
+
+
+def test_a_model_of_version_2_still_takes_a_skipped_tick_for_a_gap():
+    model = load(ROOT / "tests/fixtures/version-2-commands.fk")["windows"][0]
+    frame = log(np.delete(np.arange(24), 5) / 50).assign(y=0.5, id=1)
+    assert read(frame, layout=Layout(**model.layout_)).timeline["start"][0] == "0.12"
+
+
+def test_a_flag_in_long_stretches_is_the_label_or_a_stop():
+    state = np.arange(120) // 30 % 2
+    frame = log(np.arange(120)).assign(fault=state * 1.0)
+    with pytest.raises(ValueError, match="'fault' could be the label") as caught:
+        read(frame, window=10)
+    assert read(frame, **offered(caught.value)[0]).labels.tolist() == list("000111000111")
+    assert read(frame, window=10, label_column="none").columns == ["x", "fault"]
+    named = read(frame.assign(qq=np.where(state, "bad", "good")), window=10)
+    assert (named.layout.label, named.columns) == ("qq", ["x"])

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from ..._utils.errors import InputError, Setting
-from ..._utils.outputs import require_memory
 from ..._utils.types import Array, ItemsLike
 from ...data.collection import Items, Listed, split_lengths
 from ...data.numeric import is_symbolic
@@ -16,8 +15,10 @@ from ...tables.layout import NONE, Choices
 from ...tables.names import with_role
 from ...tables.spelling import as_labels, counted, listed
 from ..files import FilePath, naming, suffix_of
-from .dataset import Dataset, Options
+from .dataset import Dataset
+from .matlab import matlab_arrays
 from .numeric import checked_archive, load_npy, member_array
+from .options import Options
 from .splits import chosen_split, without_split
 
 # The usual names for each role. All but "lengths" are also fields of `Choices`.
@@ -68,6 +69,12 @@ def bundle_dataset(path: FilePath, options: Options) -> Dataset:
             items = split_lengths(np.atleast_1d(array), lengths.astype(int) if whole else lengths)
         else:
             items = _checked_items(array)
+        # A single value describes the file, unless the user says otherwise.
+        keys = {
+            r: k
+            for r, k in keys.items()
+            if load(k).size > 1 or len(items) == 1 or vars(options.choices)[r]
+        }
         text = {role: _per_item(load(key), key, len(items)) for role, key in keys.items()}
         data = Dataset(items, text.pop("ids") if "ids" in text else counted(len(items)))
         data.labels = as_labels(text["label"]) if "label" in text else None
@@ -94,7 +101,7 @@ def _roles(names: dict[str, str], choices: Choices) -> dict[str, str]:
     spare = [name for name in names.values() if name not in keys.values()]
     if "values" not in keys and len(spare) != 1:
         raise InputError(
-            f"there is no array X, only {there}. Name it with ", Setting("columns"), "."
+            f"there is no array X, only {there}.", ways=[{"columns": n} for n in spare]
         )
     return keys if "values" in keys else keys | {"values": spare[0]}
 
@@ -113,7 +120,8 @@ def _checked_items(items: Array) -> ItemsLike:
         cells = [np.asarray(cell) for cell in items.ravel()]
         if all(cell.dtype.kind == "U" and cell.size == 1 for cell in cells):
             return [str(cell.item()) for cell in cells]
-        return [cell.ravel() if 1 in cell.shape else cell for cell in cells]
+        are_vectors = all(cell.size == max(cell.shape) or not cell.size for cell in cells)
+        return [cell.ravel() for cell in cells] if are_vectors else cells
     if items.ndim < (1 if items.dtype.kind in "SU" else 2) or items.dtype.kind not in "biufSU":
         raise ValueError(
             f"the array is {items.dtype} of shape {items.shape}, but axis 0 must count sequences."
@@ -127,32 +135,12 @@ def _checked_items(items: Array) -> ItemsLike:
 def _opened(path: FilePath) -> Iterator[tuple[list[str], Callable[[str], Array]]]:
     """The names of a file's arrays, and a function that reads one."""
     if suffix_of(path) == ".mat":
-        arrays = _matlab_arrays(path)
+        arrays = matlab_arrays(path)
         yield list(arrays), arrays.__getitem__
         return
     with checked_archive(path) as archive:
         members = {name.removesuffix(".npy"): name for name in archive.namelist()}
         yield list(members), lambda name: member_array(archive, members[name])
-
-
-def _matlab_arrays(path: FilePath) -> dict[str, Array]:
-    from scipy.io import matlab
-
-    with open(path, "rb") as file:
-        try:
-            if matlab.matfile_version(file)[0] == 2:
-                raise ValueError("it is in MATLAB's format 7.3; save it with the option -v7.")
-            for name, shape, _ in matlab.whosmat(file):
-                require_memory(8 * int(np.prod(shape, dtype=object)), f"The array {name}")
-            content = matlab.loadmat(file)
-        except (matlab.MatReadError, OSError, IndexError, TypeError) as error:
-            raise ValueError(f"the file is truncated or damaged ({error}).") from error
-    arrays = {name: value for name, value in content.items() if isinstance(value, np.ndarray)}
-    for name, value in list(arrays.items()):
-        if value.dtype.names and value.size == 1:
-            del arrays[name]
-            arrays |= {field: value[field].item() for field in value.dtype.names}
-    return {name: value for name, value in arrays.items() if not name.startswith("__")}
 
 
 def oriented(data: Dataset, options: Options, stacked: bool = False) -> Dataset:
@@ -165,7 +153,11 @@ def oriented(data: Dataset, options: Options, stacked: bool = False) -> Dataset:
         return data
     items = items if isinstance(items, Items) else Listed(items)
     if axis is None and options.trained.form is None:
-        require_time_first(items)
+        try:
+            require_time_first(items)
+        except InputError as error:
+            error.ways = [{"time_axis": "last"}, {"time_axis": "first"}]
+            raise
     data.items = with_time_first(items, axis or "first").plain()
     data.layout = replace(data.layout, time_axis=axis or "first")
     return data

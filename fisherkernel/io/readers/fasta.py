@@ -10,7 +10,8 @@ import numpy as np
 from ...tables.layout import Layout, known_classes
 from ...tables.spelling import as_labels, composed, counted, is_number
 from ..files import FilePath, naming
-from .dataset import Dataset, Options, matched_labels
+from .dataset import Dataset, matched_labels
+from .options import Options
 from .residues import without_gaps
 from .streams import open_text
 

@@ -5,18 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from ..._utils.errors import input_error
+from ..._utils.errors import InputError, Way, input_error
 from ..._utils.types import Array
 from ...data.collection import LazyItems
 from ...tables.layout import SOURCE, Layout
 from ...tables.spelling import as_labels, counted, listed
 from .arrays import oriented
-from .dataset import Dataset, Options, compiled_pattern, matched_labels
+from .dataset import Dataset, compiled_pattern, matched_labels
 from .fasta import FROM_HEADERS
 from .formats import VAGUE, format_of_text
 from .listing import Entry
 from .numeric import load_npy, read_fvecs
+from .options import Options
 from .tables import recordings_dataset
 
 ReadFile = Callable[[Path, Options], Dataset]
@@ -72,9 +74,12 @@ def collection_files(entries: list[Entry], options: Options, read_file: ReadFile
     parts = [read_file(entries[0].path, options)]
     # The first file settles the layout, so that the channels of all are in one order.
     layout = parts[0].layout if parts[0].layout.form else replace(parts[0].layout, residues=None)
-    if replace(options.trained, time_axis=None) == Layout():
+    is_new = replace(options.trained, time_axis=None) == Layout()
+    if is_new:
         options = replace(options, trained=layout)
     parts += [read_file(entry.path, options) for entry in entries[1:]]
+    if is_new and layout.form == "wide" and layout.values and not options.choices.values:
+        _refuse_label_among_steps(parts, layout.values)
     data = _concatenated(parts, entries)
     sizes = [len(part.ids) for part in parts]
     if by_name and pattern is not None:
@@ -86,6 +91,17 @@ def collection_files(entries: list[Entry], options: Options, read_file: ReadFile
         data.labels = np.repeat(names, sizes)
         data.notes["labels"] = f"the {'folders' if in_folders else 'files'}' names"
     return data
+
+
+def _refuse_label_among_steps(parts: list[Dataset], steps: list[str]) -> None:
+    """A file that holds one class may still have its label, as a column that is constant."""
+    for end in (0, -1):
+        values = [{float(np.ravel(item)[end]) for item in part.items} for part in parts]
+        is_constant = all(len(distinct) == 1 for distinct in values)
+        if is_constant and len(set().union(*values)) > 1 and len(parts[0].ids) > 2:
+            cause = f"the column {steps[end]!r} has one value in each file, as a label would."
+            ways: list[Way] = [{name: steps[end]} for name in ("label_column", "skip_columns")]
+            raise InputError(cause, ways=ways)
 
 
 def _are_labelled(parts: list[Dataset], entries: list[Entry]) -> bool:
@@ -124,6 +140,7 @@ def _concatenated(parts: list[Dataset], entries: list[Entry]) -> Dataset:
         ids=ids,
         labels=_joined([part.labels for part in parts]),
         groups=_joined([part.groups for part in parts]),
+        facts=pd.concat([part.facts for part in parts], join="inner"),
         segments=parts[0].segments and [s for part in parts for s in part.segments or ()],
     )
 

@@ -28,7 +28,7 @@ _SUFFIXES = {
 _FORMATS = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _NOTE_NAMES = re.compile(
     r"(read_?me|licen[cs]e|copying|notice|citation|authors|changelog|makefile|source|notes?|"
-    r"(md5|sha\d+)sums?|icon\r?)(\.txt)?",
+    r"_success|_(common_)?metadata|_(committed|started)_\d+|(md5|sha\d+)sums?|icon\r?)(\.txt)?",
     re.IGNORECASE,
 )
 ONE_ITEM = ("picture", "npy", "fvecs", "sound")

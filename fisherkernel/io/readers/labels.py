@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..._utils.errors import input_error
-from ...tables.draft import Draft
-from ...tables.layout import SOURCE, Choices, Layout
-from ...tables.names import role_of
+from ..._utils.errors import InputError
+from ...tables.layout import SOURCE, Choices
+from ...tables.names import hints_at, role_of, with_role
 from ...tables.spelling import as_labels, counted, is_number, listed, refuse_repeats
 from ...tables.table import Table
 from ..files import FilePath, naming, stem_of, suffix_of
-from .dataset import Dataset, Options, SpareLabels
+from .dataset import Dataset, SpareLabels
 from .numeric import load_npy
+from .options import Options
 from .tables import EXCEL, PARQUET, load_table
 
 
@@ -61,17 +61,20 @@ def read_labelled(
     data = read_data(for_data)
     with naming(path):
         table = _load(Path(path), for_labels)
-        draft = Draft(table, for_labels.choices, Layout())
-        rows = _rows_by_id(data, draft, path, all_used)
-        label = _label_column(draft)
-        if rows is None:
-            rows = _rows_by_place(data, table, label)
-        draft.settle_group()
+        chosen = table.resolved(for_labels.choices)
+        free = [n for n in table.names if n not in chosen.names and table.kind(n) != "empty"]
+        key, rows = _rows_by_id(data, table, chosen.ids, free, path if all_used else None)
+        label = _label_column(table, chosen, [name for name in free if name not in key], key)
+        rows = rows or _rows_by_place(data, table, label)
     data.labels = as_labels(table.text(label, rows))
     data.notes["labels"] = f"the column {label} of {Path(path).name}"
-    for name in draft.choices.group or ():
+    others = [name for name in free if name != label]
+    for name in with_role([*others, *key], "group") if chosen.group is None else chosen.group:
         data.groups = table.text(name, rows).astype(str)
         data.notes["groups"] = f"the column {name} of {Path(path).name}"
+        break
+    facts = {name: table.text(name, rows) for name in others if name not in key}
+    data.facts = pd.DataFrame(facts | {name: data.facts[name].to_numpy() for name in data.facts})
     return data
 
 
@@ -84,22 +87,27 @@ def _load(path: Path, options: Options) -> Table:
     return Table(pd.DataFrame({stem_of(path): labels.astype(str)}))
 
 
-def _rows_by_id(data: Dataset, draft: Draft, path: FilePath, all_used: bool) -> list[int] | None:
-    """Each item's row, or None if the table has no ids."""
-    table, chosen = draft.table, draft.choices.ids
+def _rows_by_id(
+    data: Dataset,
+    table: Table,
+    chosen: tuple[str, ...] | None,
+    free: list[str],
+    path: FilePath | None,
+) -> tuple[tuple[str, ...], list[int]]:
+    """The columns of ids, if any, and each item's row. With `path`, a spare row is a warning."""
     unnamed = data.ids == counted(len(data.ids)) and not data.layout.ids
-    names = draft.named("id") or [n for n in draft.free if role_of(n) not in ("label", "index")]
+    named = with_role(free, "id")
+    names = named or [name for name in free if role_of(name) not in ("label", "index")]
     if not unnamed:
-        names += [name for name in draft.free if name not in names]
-    elif not draft.named("id"):
+        names = names + [name for name in free if name not in names]
+    elif not named:
         names = names[:1] if names and table.n_distinct(names[0]) == len(table) else []
     if chosen == () or len(table.names) < 2 or not (chosen or names):
-        return None
+        return (), []
     keys: list[tuple[str, ...]] = [chosen] if chosen else [(name,) for name in names]
     if not chosen and len(data.layout.ids) > 1 and all(map(table.get, data.layout.ids)):
         keys.insert(0, tuple(map(table.find, data.layout.ids)))
     key, ours, theirs = max((_best_match(data, table, key) for key in keys), key=_n_matched)
-    draft.choose("ids", key)
     refuse_repeats(data.ids, "in the data")
     refuse_repeats(theirs, "among the labels")
     rows = {name: row for row, name in enumerate(theirs)}
@@ -107,10 +115,10 @@ def _rows_by_id(data: Dataset, draft: Draft, path: FilePath, all_used: bool) -> 
         raise ValueError(f"there is no label for the id {missing[0]!r} ({len(missing)} in all).")
     # Without a known header, a first row that matches no item is taken for one.
     extra = set(theirs if table.header else theirs[1:]) - set(ours)
-    if all_used and extra:
+    if path and extra:
         message = f"{path}: the data has no item {min(extra)!r} ({len(extra)} in all)."
         warnings.warn(message, SpareLabels, stacklevel=2)
-    return [rows[name] for name in ours]
+    return key, [rows[name] for name in ours]
 
 
 Match = tuple[tuple[str, ...], list[str], list[str]]
@@ -137,15 +145,15 @@ def _n_matched(match: Match) -> int:
     return sum(name in theirs for name in match[1])
 
 
-def _label_column(draft: Draft) -> str:
-    draft.settle_label(None)
-    if draft.choices.label:
-        return draft.choices.label[0]
-    names = [name for name in draft.free if role_of(name) not in ("index", "group")] or draft.free
-    if len(names) != 1:
-        cause = f"it is unclear which of {listed(draft.table.names)} is the label;"
-        raise input_error(cause, "name it with {label_column}.")
-    draft.choose("label", names)
+def _label_column(table: Table, chosen: Choices, free: list[str], key: tuple[str, ...]) -> str:
+    """The one that is named so, or else the only one that is left."""
+    if chosen.label:
+        return chosen.label[0]
+    names = with_role(free, "label") or [name for name in free if hints_at(name, "label")]
+    names = names or [name for name in free if role_of(name) not in ("index", "group")] or free
+    if not names or any(table.n_distinct(name) < table.n_distinct(*names) for name in names):
+        cause = f"it is unclear which of {listed(names or table.names)} is the label."
+        raise InputError(cause, ways=[{"label_column": name} for name in names or key])
     return names[0]
 
 

@@ -1,30 +1,35 @@
 """Read whatever a path holds: a file by its suffix, a folder, or several of them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
-from ..._utils.errors import InputError, Setting, input_error
+from ..._utils.errors import InputError, Way
+from ...data.collection import LazyItems
 from ...data.containers import arrow_to_pandas, is_frame
-from ...tables.layout import SOURCE, Choices, Layout
+from ...tables.advice import advised, counted_noun, size_of
+from ...tables.layout import SOURCE, Layout
+from ...tables.sources import source_among
 from ...tables.spelling import listed
 from ..files import FilePath, naming
 from .arrays import bundle_dataset, bundle_splits, npy_dataset
-from .dataset import Dataset, Options, as_names
+from .dataset import Dataset
 from .fasta import sequences_of
 from .folders import ReadFile, collection_files, format_of_entries, item_files
 from .formats import ONE_ITEM, VAGUE, format_of, format_of_text, refusal
 from .labels import read_labelled
 from .listing import Listing, entry_of, list_files
+from .matlab import holds_recording
 from .numeric import load_npy
+from .options import Options
 from .series import series_of
 from .splits import SPLITS, chosen_split
-from .tables import frame_dataset, holds_one_recording, table_dataset
-from .windows import settled_window, windowed
+from .tables import are_parts, frame_dataset, holds_one_recording, parts_dataset, table_dataset
+from .windows import windowed
 
 Columns = str | Sequence[str] | None
 Paths = FilePath | Sequence[FilePath]
@@ -32,6 +37,7 @@ _READERS: dict[str, ReadFile] = {
     "fasta": sequences_of, "fastq": partial(sequences_of, fastq=True), "table": table_dataset,
     "ts": series_of, "npy": npy_dataset, "npz": bundle_dataset, "mat": bundle_dataset,
 }  # fmt: skip
+_NOT_SETTINGS = ("path", "timeline", "layout")
 
 
 def read(
@@ -43,20 +49,27 @@ def read(
     time_column: Columns = None,
     label_column: str | None = None,
     group_column: str | None = None,
+    channel_column: str | None = None,
     columns: Columns = None,
     skip_columns: Columns = None,
+    series_in_columns: bool = False,
     date_format: str | None = None,
+    separator: str | None = None,
+    header: int | str | None = None,
+    skip_lines: int | Sequence[int] | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
     time_axis: str | None = None,
     split: str | None = None,
     window: int | None = None,
     stride: int | None = None,
+    max_gap: float | None = None,
     timeline: bool = False,
     layout: Layout | None = None,
 ) -> Dataset:
     """Read a file, which may be gzipped, a folder, a list of these, or a DataFrame.
 
+    Where two readings are plausible it stops, and lists arguments that it has tried on the data.
     An argument that does not apply to the data is an error. The items of a file with a row for
     each step are sorted by id; those of a DataFrame keep the order in which they first appear.
 
@@ -74,12 +87,21 @@ def read(
         a table with no header is named by its number from 1. "none" says that there is none.
     label_column, group_column : str, optional
         A column, or an array of an `.npz` or `.mat` file.
-    columns : list of str, optional
-        The columns that hold the values, in this order.
-    skip_columns : list of str, optional
-        Columns to leave out.
+    channel_column : str, optional
+        In a stacked table, the column that names the channel of each row's value.
+    columns, skip_columns : list of str, optional
+        The columns that hold the values, in this order, and columns to leave out. "a:z" is a
+        range. They may also name the channels of a stacked table.
+    series_in_columns : bool
+        Whether each column is a series, whose id is the column's name.
     date_format : str, optional
         The form of the times, such as "%d/%m/%Y".
+    separator : str, optional
+        One character, "tab" or "space".
+    header : int or "none", optional
+        The number of the line, from 1, that names the columns.
+    skip_lines : list of int, optional
+        The numbers of lines to leave out.
     encoding : str, optional
         The encoding of text that is not UTF-8.
     sheet : str, optional
@@ -93,6 +115,9 @@ def read(
         column of labels is read, a change of label.
     stride : int, optional
         The steps from one window's start to the next; by default `window`.
+    max_gap : float, optional
+        The longest time between two steps of a window, in the units of the times or, for dates,
+        in seconds. By default it is five times a recording's median step.
     timeline : bool
         Read no column of labels, so that the windows cover each recording, for prediction.
     layout : Layout, optional
@@ -102,32 +127,60 @@ def read(
     -------
     Dataset
     """
-    if time_axis not in (None, "auto", "first", "last"):
-        raise InputError(Setting("time_axis"), f" is first or last, not {time_axis!r}.")
-    if labels is not None and label_pattern is not None:
-        both = Setting("labels"), " or ", Setting("label_pattern")
-        raise InputError("Give ", *both, ", not both.")
-    names = (id_column, time_column, label_column, group_column, columns, skip_columns)
-    ids, time, label, group, values, skipped = map(as_names, names)
-    layout = layout or Layout()
-    window = settled_window(window, stride, layout)
-    if timeline and window is None:
-        raise ValueError("timeline does not apply without a window.")
-    choices = Choices(ids, time, label, group, values, skipped, date_format, window)
-    axis = None if time_axis == "auto" else time_axis
-    options = Options(
-        labels, label_pattern, choices, encoding, sheet, axis, split, layout, timeline
-    )
-    if is_frame(path):
-        data = read_labelled(partial(frame_dataset, arrow_to_pandas(path)), "table", options)
-        return data if window is None else windowed(data, window, stride, layout)
-    paths = _as_paths(path)
-    with naming(listed(paths, 3, None)):
-        if len(paths) == 1 and not paths[0].is_dir():
-            data = read_labelled(partial(_read_file, paths[0]), _format(paths[0], options), options)
+    given = {name: value for name, value in locals().items() if name not in _NOT_SETTINGS}
+    source = arrow_to_pandas(path) if is_frame(path) else _as_paths(path)
+    return read_with(partial(_read_source, source), given, layout, timeline)
+
+
+def read_with(
+    read_data: Callable[[Options], Dataset],
+    given: Way,
+    layout: Layout | None = None,
+    timeline: bool = False,
+) -> Dataset:
+    """`read_data` with the arguments of `read` that are `given`, and with advice if it stops."""
+    options = Options(trained=layout or Layout(), timeline=timeline)
+    given = {
+        name: value for name, value in given.items() if value is not None and value is not False
+    }
+    return advised(lambda settings: read_data(options.with_settings(settings)), given, _outcome)
+
+
+def _outcome(data: Dataset) -> str:
+    notes = [
+        f"; {title} from {data.notes[title]}"
+        for title in ("labels", "groups")
+        if data.notes.get(title)
+    ]
+    if data.kind != "auto":
+        return counted_noun(len(data.ids), "item")
+    return size_of(data.items, lazy=isinstance(data.items, LazyItems)) + "".join(notes)
+
+
+def _read_source(source: list[Path] | pd.DataFrame, options: Options) -> Dataset:
+    if isinstance(source, pd.DataFrame):
+        return finished(read_labelled(partial(frame_dataset, source), "table", options), options)
+    with naming(listed(source, 3, None)):
+        if len(source) == 1 and not source[0].is_dir():
+            data = read_labelled(
+                partial(_read_file, source[0]), _format(source[0], options), options
+            )
         else:
-            data = _read_listing(list_files(paths, labels), options, named=len(paths) > 1)
-        return data if window is None else windowed(data, window, stride, layout)
+            data = _read_listing(list_files(source, options.labels), options, len(source) > 1)
+        return finished(data, options)
+
+
+def finished(data: Dataset, options: Options) -> Dataset:
+    """With the groups that a column of any name marks, and cut into windows."""
+    facts, data.facts = data.facts, pd.DataFrame()
+    is_open = data.groups is None and options.choices.group is None and not options.trained.form
+    name = source_among(facts, data.labels) if is_open and data.labels is not None else None
+    if name is not None:
+        data.groups, data.notes["groups"] = facts[name].to_numpy(str), f"the column {name}"
+        skipped = {column: why for column, why in data.layout.skipped.items() if column != name}
+        data.layout = replace(data.layout, group=name, skipped=skipped)
+    window = options.choices.window
+    return data if window is None else windowed(data, window, options.stride, options.trained)
 
 
 def splits_of(path: Paths, labels: FilePath | None = None) -> list[str]:
@@ -174,7 +227,7 @@ def _format(path: Path, options: Options) -> str:
 
 def _read_file(path: Path, options: Options) -> Dataset:
     form = _format(path, options)
-    if _is_one_item(path, form, options.trained):
+    if _is_one_item(path, form, options):
         data = item_files([entry_of(path, ())], form, options)
         return replace(data, items=list(data.items))
     if form not in _READERS:
@@ -182,10 +235,13 @@ def _read_file(path: Path, options: Options) -> Dataset:
     return _READERS[form](path, options)
 
 
-def _is_one_item(path: Path, form: str, trained: Layout) -> bool:
+def _is_one_item(path: Path, form: str, options: Options) -> bool:
     """An array or a bare matrix is, if the model was trained on a file for each item."""
     if form in ("picture", "sound", "fvecs"):
         return True
+    if form == "mat":
+        return holds_recording(path, options)
+    trained = options.trained
     if SOURCE not in trained.ids:
         return False
     return load_npy(path).ndim < 3 if form == "npy" else form == "table" and bool(trained.time_axis)
@@ -202,14 +258,19 @@ def _read_listing(listing: Listing, options: Options, named: bool) -> Dataset:
     if options.labels is None and options.label_pattern is None and not has_classes:
         if len(listing.labels) > 1:
             names = listed(entry.id for entry in listing.labels)
-            raise input_error(f"each of {names} could hold the labels;", "name one with {labels}.")
+            ways: list[Way] = [{"labels": str(entry.path)} for entry in listing.labels]
+            raise InputError(f"each of {names} could hold the labels.", ways=ways)
         options = replace(options, labels=listing.labels[0].path if listing.labels else None)
     form = format_of_entries(entries, options)
 
     def read_data(options: Options) -> Dataset:
         first = entries[0]
         alone = len(entries) == 1 and not first.folders
-        if form == "npy":
+        if are_parts(entries, options):
+            return parts_dataset(entries, options)
+        if form == "mat":
+            one_each = holds_recording(first.path, options)
+        elif form == "npy":
             whole = not first.folders and (named or (alone and bool(splits or options.labels)))
             one_each = SOURCE in options.trained.ids or not whole
         elif form == "table" and not alone:

@@ -12,7 +12,8 @@ from ...tables.spelling import as_labels, composed, counted, is_missing, is_numb
 from ...tables.table import as_text, parse_numbers
 from ...tables.times import parse_times
 from ..files import FilePath, naming
-from .dataset import Dataset, Options
+from .dataset import Dataset
+from .options import Options
 from .streams import open_text
 
 _STAMPED = re.compile(r"\(([^()]*),([^(),]*)\)")
@@ -123,17 +124,15 @@ def _numbers(cells: list[str], number: int, separator: str) -> Array:
 
 
 def _in_time_order(fields: list[str], number: int) -> list[list[str]]:
-    channels, grids = [], set()
-    for field in fields:
-        pairs = _STAMPED.findall(field)
-        if not pairs or _STAMPED.sub("", field).strip(", "):
-            raise ValueError(f"line {number} is not made of (time,value) pairs.")
-        times, *others = parse_times(as_text([t for t, _ in pairs]), lambda _: f"line {number}")
-        order = np.argsort(times, kind="stable")
-        if any((np.argsort(other, kind="stable") != order).any() for other in others):
-            raise ValueError(f"in line {number} the day could be the month; write 2024-01-31.")
-        channels.append([pairs[index][1] for index in order])
-        grids.add(tuple(times[order]))
-        if len(grids) > 1:
-            raise ValueError(f"the channels of line {number} differ in their times.")
-    return channels
+    channels = [_STAMPED.findall(field) for field in fields]
+    if not all(channels) or any(_STAMPED.sub("", field).strip(", ") for field in fields):
+        raise ValueError(f"line {number} is not made of (time,value) pairs.")
+    stamps = as_text([time for pairs in channels for time, _ in pairs])
+    readings = parse_times(stamps, lambda _: f"line {number}")
+    if len({np.argsort(times, kind="stable").tobytes() for times in readings}) > 1:
+        raise ValueError(f"in line {number} the day could be the month; write 2024-01-31.")
+    by_channel = np.split(readings[0], np.cumsum(list(map(len, channels[:-1])), dtype=int))
+    if len({np.sort(times).tobytes() for times in by_channel}) > 1:
+        raise ValueError(f"the channels of line {number} differ in their times.")
+    orders = [np.argsort(times, kind="stable") for times in by_channel]
+    return [[pairs[at][1] for at in order] for pairs, order in zip(channels, orders, strict=True)]

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...tables.layout import Choices
 from ..files import FilePath
 from .arrays import bundle_dataset, npy_dataset
-from .dataset import Dataset, Options, as_names
+from .dataset import Dataset
 from .fasta import sequences_of
-from .reading import read
+from .options import Options
+from .reading import finished, read, read_with
 from .series import series_of
 from .tables import table_dataset
 
@@ -73,10 +73,8 @@ def read_table(
     -------
     Dataset
     """
-    names = (id_column, time_column, label_column, group_column, columns)
-    ids, time, label, group, values = map(as_names, names)
-    choices = Choices(ids, time, label, group, values)
-    return table_dataset(path, Options(choices=choices, encoding=encoding))
+    given = {name: value for name, value in locals().items() if name != "path"}
+    return read_with(lambda options: finished(table_dataset(path, options), options), given)
 
 
 def read_npy(path: FilePath, *, time_axis: str | None = None) -> Dataset:

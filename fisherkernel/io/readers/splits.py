@@ -2,7 +2,7 @@
 
 import re
 
-from ..._utils.errors import InputError, Setting
+from ..._utils.errors import InputError
 from ...tables.spelling import listed
 
 SPLITS = ("train", "validation", "test")
@@ -37,9 +37,7 @@ def chosen_split(splits: list[str], choice: str | None) -> str:
     names = [split for split in SPLITS if split in splits]
     if choice is None and len(names) > 1:
         both = "both a training and a test set" if "validation" not in names else "several sets"
-        raise InputError(
-            f"it holds {both}; name one of {listed(names)} with ", Setting("split"), "."
-        )
+        raise InputError(f"it holds {both}.", ways=[{"split": name} for name in names])
     split = without_split(choice)[0] if choice else names[0]
     if split is None or split not in names:
         raise ValueError(f"it has no split {choice!r}, only {listed(names)}.")

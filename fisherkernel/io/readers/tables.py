@@ -5,32 +5,40 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from urllib.parse import unquote
 
 import pandas as pd
 
-from ..._utils.errors import InputError, Setting, input_error
+from ..._utils.errors import InputError, Setting
 from ..._utils.extras import require
 from ..._utils.outputs import require_memory
-from ...tables.by_item import holds_sequences
 from ...tables.following import layout_for
 from ...tables.frames import joined, table_of
 from ...tables.items import cut
 from ...tables.layout import SOURCE, Choices
-from ...tables.names import find_numbered, hints_at, role_of
-from ...tables.spelling import listed, natural_order
+from ...tables.names import plain_name, role_of
+from ...tables.profile import Profile
+from ...tables.sources import item_facts
+from ...tables.spelling import natural_order
 from ...tables.table import Table
 from ..files import FilePath, naming, suffix_of
 from .arrays import oriented
-from .dataset import TABLE_SETTINGS, Dataset, Options, matched_labels
-from .delimited import read_delimited
-from .numeric import checked_archive
+from .dataset import Dataset, matched_labels
+from .delimited import Opener, read_delimited
+from .listing import Entry
+from .matlab import recording_table
+from .options import SHEET_SETTINGS, TABLE_SETTINGS, TEXT_SETTINGS, Options
 from .residues import without_gaps
-from .streams import open_text, refuse_bomb
+from .streams import open_text
+from .workbooks import sheet_as_text
 
 EXCEL = (".xlsx", ".xlsm")
 PARQUET = (".parquet", ".pq")
-_NOTES = re.compile(r"read ?me|notes?|info|about|legend|licen[cs]e", re.IGNORECASE)
+_PART = re.compile(r"(^|/)(part|shard|[0-9a-f]{32})[-._]?\d[^/]*$|-of-\d+[^/]*$")
+_PART_OR_ITEM = re.compile(r"(chunk|data)[-._]?\d")
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 def table_dataset(path: FilePath, options: Options) -> Dataset:
@@ -44,17 +52,72 @@ def frame_dataset(frame: pd.DataFrame, options: Options) -> Dataset:
 
 
 def recordings_dataset(paths: Sequence[Path], ids: Sequence[str], options: Options) -> Dataset:
-    """A table for each item, with a row for each step."""
-    tables = []
-    for path in paths:
+    """A table for each item, with a row for each step. The first bad file stops it."""
+    chosen, trained = options.choices, options.trained
+    skipped = set(map(plain_name, chosen.skipped or ()))
+    needed = [*replace(chosen, skipped=None).names, *trained.values, *trained.time]
+
+    def is_spare(name: str) -> bool:
+        is_unused = (chosen.values or trained.values) and role_of(name) not in ("time", "label")
+        is_needed = plain_name(name) in map(plain_name, needed)
+        return plain_name(name) in skipped or bool(is_unused and not is_needed)
+
+    def checked(path: Path) -> Table:
+        nonlocal chosen
         with naming(path):
-            tables.append(load_table(path, replace(options, time_axis=None))[0])
-    data = _dataset(joined(tables, ids), options.choices, options)
+            table, chosen = load_table(path, replace(options, time_axis=None))
+            _require_numbers(table, [n for n in table.names if not (is_spare(n) or role_of(n))])
+        return table
+
+    table = joined(map(checked, paths), ids, is_spare)
+    data = _dataset(table, chosen, options)
     if all(name.isdigit() for name in data.layout.values):
         # Columns with no names could be the steps.
         return oriented(data, options)
-    options.allow("tables with named columns", *TABLE_SETTINGS, "encoding", "sheet")
+    if suffix_of(paths[0]) != ".mat":
+        options.allow("tables with named columns", *TEXT_SETTINGS, "sheet")
     return data
+
+
+def _require_numbers(table: Table, names: list[str]) -> None:
+    """With no ways to try, which would take all the other files."""
+    for name in names:
+        try:
+            if table.kind(name) == "number":
+                table.numbers(name)
+        except InputError as error:
+            advice = " Mend it, or give ", Setting("skip_columns", name), "."
+            raise InputError(*error.parts, *advice) from None
+
+
+def are_parts(entries: Sequence[Entry], options: Options) -> bool:
+    """Whether files are the parts of one Parquet table, as Spark, Dask and pandas write them."""
+    if any(suffix_of(entry.path) not in PARQUET for entry in entries):
+        return False
+    # Folders with plain names are classes.
+    classes = {tuple(name for name in entry.folders if "=" not in name) for entry in entries}
+    if len(classes) > 1:
+        return False
+    if all(_PART.search(entry.id) or "=" in entry.id.rpartition("/")[0] for entry in entries):
+        return True
+    could_be = all(_PART_OR_ITEM.match(entry.path.name) for entry in entries)
+    return could_be and not holds_one_recording(entries[0].path, options, by_default=True)
+
+
+def parts_dataset(entries: Sequence[Entry], options: Options) -> Dataset:
+    """A folder such as `label=walk` gives its files' rows that value."""
+    options.allow("Parquet files", *TABLE_SETTINGS)
+    frames = []
+    for entry in entries:
+        keys = [folder.partition("=") for folder in entry.id.split("/")[:-1] if "=" in folder]
+        values = {name: unquote(value).replace(_NO_VALUE, "") for name, _, value in keys}
+        with naming(entry.path):
+            frames.append(_parquet(entry.path).assign(**values))
+            if set(frames[-1].columns) != set(frames[0].columns):
+                raise ValueError(f"its columns are not those of {entries[0].id}.")
+    table, choices = table_of(pd.concat(frames), options.choices)
+    table.from_file = True
+    return _dataset(table, choices, options)
 
 
 def holds_one_recording(path: Path, options: Options, by_default: bool) -> bool:
@@ -65,53 +128,54 @@ def holds_one_recording(path: Path, options: Options, by_default: bool) -> bool:
     trained, chosen = options.trained, options.choices.ids
     if trained.form is not None:
         return SOURCE in trained.ids and not chosen
-    if chosen is not None:
+    if chosen is not None or options.choices.series_in_columns:
         return False
     with naming(path):
         table, _ = load_table(path, replace(options, time_axis=None))
-    names = [name for name in table.names if table.kind(name) != "empty"]
-    text = [name for name in names if table.kind(name) == "text"]
-    if len(table) == 1 or any(holds_sequences(table, name) for name in text):
+    profile = Profile(table, Choices(), trained)
+    if len(table) == 1 or any(column.holds_sequences for column in profile.free):
         return False
     if not table.header:
         return by_default
-    if any(_tells_items_apart(table, name) for name in names):
+    # An id with several values tells items apart, unless it only numbers the rows.
+    ids = [c for c in profile.free if c.role in ("id", "group") and c.n_distinct > 1]
+    if any(not c.is_number or (c.is_whole and c.n_distinct < len(table)) for c in ids):
         return False
-    numbered = find_numbered(names)
-    timed = any(role_of(name) == "time" or hints_at(name, "time") for name in names)
+    numbered, timed = profile.numbered, any(column.hints_at("time") for column in profile.free)
     return not numbered or numbered.are_channels or timed or (by_default and not numbered.are_steps)
-
-
-def _tells_items_apart(table: Table, name: str) -> bool:
-    """An id with several values does, unless it only numbers the rows."""
-    if role_of(name) not in ("id", "group") or table.n_distinct(name) == 1:
-        return False
-    return table.kind(name) != "number" or table.n_distinct(name) < len(table)
 
 
 def load_table(path: FilePath, options: Options, as_text: bool = False) -> tuple[Table, Choices]:
     """A file's cells, and the choices with those that the file's own index makes."""
-    choices, trained = options.choices, options.trained
-    codes = [*(choices.ids or ()), *(choices.label or ()), *(choices.group or ())]
-    if trained.header:
-        codes += filter(None, (trained.label, trained.group))
-        codes += trained.ids
-    names = [*choices.names, *codes, *trained.values, *trained.time]
-    typed = None if as_text else codes
-    if suffix_of(path) in PARQUET:
+    choices, trained, suffix = options.choices, options.trained, suffix_of(path)
+    if suffix == ".mat":
+        options.allow("a recording in a .mat file", *TABLE_SETTINGS)
+        return recording_table(path, options)
+    if suffix in PARQUET:
         options.allow("a Parquet file", *TABLE_SETTINGS)
         table, choices = table_of(_parquet(path), choices)
         table.from_file = True
-    elif suffix_of(path) in EXCEL:
-        options.allow("a workbook", *TABLE_SETTINGS, "sheet")
-        text = _sheet_as_text(path, options.sheet)
-        table = read_delimited(lambda: io.StringIO(text), 0, names, typed)
+        return table, choices
+    codes = [*(choices.ids or ()), *(choices.label or ()), *(choices.group or ())]
+    if trained.header:
+        codes += filter(None, (trained.label, trained.group, *trained.ids))
+    names = [*choices.names, *codes, *trained.values, *trained.time]
+    if suffix in EXCEL:
+        options.allow("a workbook", *SHEET_SETTINGS, "sheet")
     else:
-        options.allow("a table of text", *TABLE_SETTINGS, "encoding")
-        size = os.path.getsize(path)
-        table = read_delimited(lambda: open_text(path, options.encoding), size, names, typed)
-    table.file_name = Path(path).name
-    return table, choices
+        options.allow("a table of text", *TEXT_SETTINGS)
+    text = replace(options.text, seeks_axes=trained.header or not trained.form)
+    key = str(path), options.sheet, text, as_text
+    if key not in options.loaded:
+        if suffix in EXCEL:
+            opener: Opener = partial(io.StringIO, sheet_as_text(path, options.sheet))
+            text, size = replace(text, separator="\t"), 0
+        else:
+            opener = partial(open_text, path, options.encoding)
+            size = os.path.getsize(path)
+        options.loaded[key] = read_delimited(opener, size, text, names, None if as_text else codes)
+        options.loaded[key].file_name = Path(path).name
+    return options.loaded[key], choices
 
 
 def _parquet(path: FilePath) -> pd.DataFrame:
@@ -126,49 +190,19 @@ def _parquet(path: FilePath) -> pd.DataFrame:
             raise ValueError(f"the file is truncated or damaged ({error}).") from error
 
 
-def _sheet_as_text(path: FilePath, sheet: str | None) -> str:
-    """A sheet has titles and blank rows as text has, so it is read on as text."""
-    require("openpyxl", "tables")
-    with checked_archive(path) as archive:
-        refuse_bomb(sum(part.file_size for part in archive.infolist()), os.path.getsize(path))
-    try:
-        with pd.ExcelFile(path, engine="openpyxl") as book:
-            name = _chosen_sheet(book, sheet)
-            cells = pd.read_excel(book, name, header=None, dtype=object, keep_default_na=False)
-    except (KeyError, SyntaxError, TypeError) as error:
-        raise ValueError(f"this is not an Excel workbook, or it is damaged ({error}).") from error
-    return str(cells.to_csv(sep="\t", header=False, index=False, lineterminator="\n"))
-
-
-def _chosen_sheet(book: pd.ExcelFile, sheet: str | None) -> str:
-    names = book.sheet_names
-    if sheet is not None:
-        chosen = [name for name in names if name.casefold() == sheet.casefold()]
-    else:
-        chosen = [name for name in names if len(names) == 1 or _holds_a_table(book, name)]
-    if len(chosen) != 1:
-        raise input_error(f"its sheets are {listed(names)};", "name one of them with {sheet}.")
-    return chosen[0]
-
-
-def _holds_a_table(book: pd.ExcelFile, name: str) -> bool:
-    """A sheet of notes says so by its name, or has hardly a row of several cells."""
-    if _NOTES.fullmatch(name.strip()):
-        return False
-    cells = pd.read_excel(book, name, header=None, nrows=50)
-    return bool((cells.notna().sum(axis=1) > 1).sum() > 1)
-
-
 def _dataset(table: Table, choices: Choices, options: Options) -> Dataset:
     layout = layout_for(table, choices, options.trained)
     if options.timeline and layout.window:
         layout = replace(layout, label=None)
     data = Dataset(**vars(cut(table, layout)), layout=layout)
+    data.facts = item_facts(
+        table, layout, (options.trained if options.trained.form else layout).skipped
+    )
     # Sorted, a file's order of rows changes nothing. A DataFrame's items keep the order in which
     # an estimator takes them, so that these labels fit that DataFrame.
     if table.from_file and layout.form == "long" and SOURCE not in layout.ids:
         data = _sorted_by_id(data)
-    if layout.header and layout.values and layout.form != "sequence":
+    if layout.header and layout.values and layout.form not in ("sequence", "columns"):
         data.columns = layout.values
     for title, name in (("labels", layout.label), ("groups", layout.group)):
         if name is not None:
@@ -191,4 +225,5 @@ def _sorted_by_id(data: Dataset) -> Dataset:
         labels=None if data.labels is None else data.labels[places],
         groups=None if data.groups is None else data.groups[places],
         segments=data.segments and [data.segments[place] for place in places],
+        facts=data.facts if data.facts.empty else data.facts.iloc[places],
     )

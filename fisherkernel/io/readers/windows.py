@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import replace
-from numbers import Integral
 
 import numpy as np
 
@@ -17,20 +16,6 @@ _OTHER_RATE = 1.2
 # One unbroken recording has no parts of its own.
 _PIECES = 10
 _TENTHS = "the tenths of the recording"
-
-
-def settled_window(window: int | None, stride: int | None, trained: Layout) -> int | None:
-    """Check both settings, and give the window to use."""
-    for name, value in (("window", window), ("stride", stride)):
-        if value is not None and (not isinstance(value, Integral) or value < 1):
-            raise InputError(Setting(name), f" is a number of steps, from 1 up, not {value!r}.")
-    if window and trained.window and window != trained.window:
-        conflict = f" is {window}, but the model was trained on windows of {trained.window}."
-        raise InputError(Setting("window"), conflict)
-    window = window or trained.window
-    if stride and not window:
-        raise InputError(Setting("stride"), " does not apply without ", Setting("window"), ".")
-    return window and int(window)
 
 
 def windowed(data: Dataset, window: int, stride: int | None, trained: Layout) -> Dataset:
@@ -74,8 +59,13 @@ def windowed(data: Dataset, window: int, stride: int | None, trained: Layout) ->
         longest = max(longest, lengths.max())
     if not items:
         stretch = "no gap in time and one label" if data.has_step_labels else "no gap in time"
-        raise ValueError(
-            f"no window of {window} steps fits: the longest stretch with {stretch} has {longest}."
+        gap = max(segments.longest_gap for segments in recordings)
+        raise InputError(
+            f"no window of {window} steps fits: the longest stretch with {stretch} has {longest}.",
+            ways=[
+                {"max_gap": float(f"{gap * 1.001:.4g}")},
+                {"window": int(longest > 1 and longest // 2 + 1)},
+            ],
         )
     if lost := np.delete(data.ids, owners).tolist():
         message = f"no window fits in the recording {lost[0]!r} ({len(lost)} in all)."

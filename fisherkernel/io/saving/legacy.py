@@ -16,9 +16,9 @@ from ...encoders.base import Encoder
 from ...models.base import GenerativeModel
 from ...models.scorer import Scorer
 from ...recursions.simd import LANES
+from ...tables.column import Column
 from ...tables.layout import SOURCE, Choices, Layout
 from ...tables.names import plain_name
-from ...tables.structure import repeats
 from ...tables.table import Table
 
 _USUAL_NAMES = {
@@ -54,7 +54,7 @@ class UsualNames(Declared):
         if time and not ids and SOURCE not in table.names:
             cause = "no column tells the items apart; name it with "
             raise InputError(cause, Setting("id_column"), ".")
-        long = (ids and repeats(table, table.find(ids[0]))) or time or SOURCE in table.names
+        long = (ids and Column(table, table.find(ids[0])).repeats) or time or SOURCE in table.names
         symbolic = len(partial.values) == 1 and table.kind(table.find(partial.values[0])) == "text"
         return replace(
             partial,

@@ -110,6 +110,8 @@ def _layout_from_2(layout: State) -> State:
             layout["completer"] = {"object": ["fisherkernel:UsualNames", _as_node({})]}
         else:
             layout["keeps_counters"] = True
+    if layout.get("window"):
+        layout["strict_gaps"] = True
     return _as_node(layout)
 
 
