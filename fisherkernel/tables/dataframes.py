@@ -84,8 +84,8 @@ class FrameIndex:
     def sources(self, labels: Array) -> Array | None:
         """Each item's source, if a column of any name marks it."""
         facts = item_facts(self.table, self.layout, self.layout.skipped)
-        name = source_among(facts, labels)
-        return None if name is None else facts[name].to_numpy(str)
+        source = source_among(facts, labels)
+        return None if source is None else source.to_numpy(str)
 
     def misordered(self, cause: str, name: str) -> ValueError:
         return ValueError(

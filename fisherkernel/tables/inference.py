@@ -1,6 +1,8 @@
 """The layout of a table: its shape, then a role for each column, then a check of the whole."""
 
+import re
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -194,10 +196,21 @@ def _by_series(roles: Roles, ids: list[str]) -> Layout:
         raise InputError("too few columns are left to hold a series in each row.", ways=ways)
     kinds = [table.kind(name) for name in values]
     symbolic = kinds.count("text") > kinds.count("number")
+    if symbolic and not profile.choices.values:
+        _refuse_distinct_symbols(table, values)
     fields = fields or {"values": values}
     return roles.layout(
         "letters" if symbolic else "wide", values, ids=ids, symbolic=symbolic, **fields
     )
+
+
+def _refuse_distinct_symbols(table: Table, names: list[str]) -> None:
+    """Cells such as 1:0.52 are numbers in a notation of their own."""
+    cells = [cell for name in names[:20] for cell in table.text(name, slice(20)) if cell]
+    with_digits = {cell for cell in cells if re.search(r"\d", cell)}
+    if len(cells) > 50 and len(with_digits) > 0.9 * len(cells):
+        cause = f"cells such as {cells[0]!r} are no numbers, and too varied to be symbols."
+        raise InputError(cause, ways=[{"columns": table.as_ranges(names)}])
 
 
 def _refuse_hidden_label(roles: Roles, steps: list[Column]) -> None:
@@ -219,14 +232,11 @@ def _by_column(profile: Profile) -> Layout:
         raise InputError(Setting("series_in_columns"), problem, Setting("labels"), ".")
     family = set(profile.numbered.names if profile.numbered else ())
     numbers = [c for c in profile.free if c.is_number and c.role not in ("index", "time")]
-    if family:
-        numbers = [column for column in numbers if column.name in family]
-    if (
-        numbers
-        and numbers[0].counts_rows
-        and not (chosen.time or (family and profile.table.header))
-    ):
-        numbers = numbers[1:]
+    # Before the series stand the axes. With no header, numbered names do not tell them apart.
+    n_axes = len(list(takewhile(lambda c: c.counts_rows and c.name not in family, numbers)))
+    if not (family and profile.table.header):
+        n_axes = int(bool(numbers) and numbers[0].counts_rows and not chosen.time)
+    numbers = numbers[n_axes:]
     values = list(chosen.values or (column.name for column in numbers))
     used = set(values)
     others = [column for column in profile.free if column.name not in used]

@@ -6,6 +6,7 @@ ids; their rows come in blocks that have one label each.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -44,6 +45,8 @@ def keys_of(profile: Profile) -> list[Column]:
             return False
         if is_log and column.names_items and column.kind == "text":
             return column.n_distinct < len(profile.table)
+        if column.names_items and profile.goes_with_time(column):
+            return False
         return column.repeats and (column.names_items or column.is_varied) and column.is_filled
 
     keys = [*profile.free, *(profile.columns[name] for name in profile.choices.group or ())]
@@ -73,7 +76,11 @@ def find_ids(profile: Profile, given: tuple[str, ...] | None) -> Shape:
         keys = [key for key in keys if key.hints_at("channel") and chosen.stacked_by is None]
     for time in _times(profile, keys):
         others = [key for key in keys if key.name not in time]
-        extra = _parting(profile.table, shape.ids + shape.stacked_by, time, others)
+        parting = partial(_parting, profile.table, shape.ids + shape.stacked_by, time)
+        extra = parting(others)
+        if extra is None and shape.ids and profile.label and profile.label.in_runs:
+            # A subject's time may start again with each condition.
+            extra = parting([profile.label, *others]) if given is None else None
         if extra is not None and _restarts(profile, replace(shape, time=time), extra):
             return _with_extra(profile, replace(shape, time=time), extra, given is not None)
     if shape.ids or given is not None:
@@ -125,7 +132,7 @@ def _parting(
     n_ties = len(sample) - sample.n_distinct(*ids, *time)
     if 10 * n_ties < len(sample):
         return []
-    for extra in (chosen for size in (1, 2, 3) for chosen in combinations(keys, size)):
+    for extra in (chosen for size in range(1, 6) for chosen in combinations(keys, size)):
         names = [*ids, *(key.name for key in extra)]
         # A measurement with many values parts most ties too, but not all.
         spare = n_ties // 100 if all(key.names_items or key.in_runs for key in extra) else 0

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -141,7 +141,7 @@ class Numbered:
         return named and not self.are_steps
 
 
-def numbered_families(names: Iterable[str]) -> dict[str, list[str]]:
+def numbered_families(names: Collection[str]) -> dict[str, list[str]]:
     """The names that differ only in a number, by their pattern and in the numbers' order."""
     families = defaultdict(list)
     for name in names:
@@ -149,14 +149,23 @@ def numbered_families(names: Iterable[str]) -> dict[str, list[str]]:
             families["#"].append((float(plain_number(name)), name))
         elif len(name) < _LONGEST_NAME and (match := _NUMBERED.fullmatch(name)):
             families[f"{match[1]}#{match[3]}".casefold()].append((float(match[2]), name))
+    bare = {name.casefold(): name for name in names}
+    for pattern, family in list(families.items()):
+        if "-#" in pattern and (positive := families.get(pattern.replace("-#", "#"))):
+            negative = [(-number, name) for number, name in family]
+            families[pattern.replace("-#", "±#")] = negative + positive
+        if pattern.endswith(".#") and pattern[:-2] in bare and min(family)[0] == 1:
+            # pandas renames x, x, x to x, x.1, x.2.
+            families[f"{pattern[:-2]}(.#)"] = [(0, bare[pattern[:-2]]), *family]
     return {
         pattern: [name for _, name in sorted(families[pattern])] for pattern in sorted(families)
     }
 
 
 def find_numbered(names: list[str]) -> Numbered | None:
-    """The families of three or more."""
+    """The families of three or more that are no part of a larger one."""
     least = 2 if len(names) == 2 else 3
-    families = numbered_families(names).items()
-    numbered = Numbered({pattern: family for pattern, family in families if len(family) >= least})
-    return numbered if numbered.columns else None
+    families = {p: family for p, family in numbered_families(names).items() if len(family) >= least}
+    sizes = {name: len(family) for family in sorted(families.values(), key=len) for name in family}
+    whole = {p: family for p, family in families.items() if sizes[family[-1]] == len(family)}
+    return Numbered(whole) if whole else None

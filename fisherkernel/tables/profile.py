@@ -109,7 +109,7 @@ class Profile:
         unlike.update(column for column in outer if _is_class(column, numbers, usual))
         if self.known.keeps_counters:
             unlike = {column for column in unlike if not column.counts_rows}
-        return [column for column in numbers if column in unlike and len(usual) > 1]
+        return [column for column in numbers if column in unlike and len(usual) > 2]
 
     def _in_order(self, columns: list[Column]) -> list[Column]:
         """Those that could count or come in blocks, by one look at the first rows of them all."""
@@ -203,6 +203,20 @@ class Profile:
         codes = self.table.coded(self.label.name)[0]
         is_odd = (np.bincount(codes) == 1)[codes]
         return is_odd.sum() == 1 and not self.rows(ids).without(is_odd).changes(codes).any()
+
+    def goes_with_time(self, column: Column) -> bool:
+        """Whether it counts the steps beside a named time, even if it wraps around."""
+        names = self.named_time(self.free)
+        if not (names and column.is_whole) or column.says_id or column.role in ("group", "time"):
+            return False
+        time, rows = self.columns[names[-1]], self.rows([])
+        if column is time or not column.cycles(rows):
+            return False
+        is_same = self.table.n_distinct(column.name, time.name) == column.n_distinct
+        # Ids that take turns also wrap around, but the time stands still or goes back.
+        steps, wraps = rows.changes(time.values), rows.changes(column.values) < 0
+        runs_on = (steps > 0).mean() > 0.75 and 2 * (steps[wraps] > 0).sum() > wraps.sum()
+        return bool(runs_on or (is_same and time.n_distinct == column.n_distinct))
 
     def named_time(self, columns: list[Column]) -> list[str]:
         """The user's, or the most telling, behind a column of dates if the two belong together."""

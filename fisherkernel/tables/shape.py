@@ -41,7 +41,26 @@ def find_shape(profile: Profile) -> Shape | None:
             shape = with_turns(profile, shape)
         time = _unnamed_time(profile, shape.ids + shape.stacked_by)
     shape = replace(shape, time=time)
-    return with_turns(profile, shape) if is_open else shape
+    if is_open:
+        shape = with_turns(profile, shape)
+        _refuse_simultaneous(profile, shape)
+    return shape
+
+
+def _refuse_simultaneous(profile: Profile, shape: Shape) -> None:
+    """Items that share their dates only with each other may be the channels of one."""
+    table, time = profile.table, shape.time
+    if len(shape.ids) < 2 or shape.stacked_by or not time or table.kind(time[-1]) != "date":
+        return
+    for name in shape.ids:
+        others = [other for other in shape.ids if other != name]
+        n_moments = table.n_distinct(*others, *time)
+        if 1.5 * n_moments <= len(table) and n_moments < 1.5 * table.n_distinct(*time):
+            ways: list[Way] = [
+                {"id_column": others, "channel_column": name},
+                {"id_column": shape.ids},
+            ]
+            raise InputError(f"the times in {listed(time)} repeat for each {name!r}.", ways=ways)
 
 
 def _rows_are_steps(profile: Profile, shape: Shape, time: list[str]) -> bool:
@@ -51,6 +70,8 @@ def _rows_are_steps(profile: Profile, shape: Shape, time: list[str]) -> bool:
     if not shape.ids:
         _refuse_one_recording(profile, time)
         return False
+    if all(column.name in shape.ids + shape.time for column in profile.free):
+        return bool(profile.choices.values)
     if numbered and expected == len(numbered.names):
         return True
     key, label = profile.columns[shape.ids[-1]], profile.label

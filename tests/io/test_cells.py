@@ -289,3 +289,70 @@ def test_iso_times_of_any_name_order_the_steps():
     moments = (np.datetime64("2024-01-25T10:00:00") + STEP).astype(str)
     frame = LONG.drop(columns="time").assign(qq=moments).sample(frac=1, random_state=0)
     np.testing.assert_array_equal(read_text(frame.to_csv(index=False)).items, VALUES)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [f"{10 * n}ms" for n in range(-5, 5)],
+        [f"t_{n}" for n in range(-1, 9)],
+        ["signal", *(f"signal.{n}" for n in range(1, 10))],
+    ],
+)
+def test_steps_before_zero_or_with_no_number(names):
+    text = pd.DataFrame(SPECTRA, columns=names).assign(label=list("ababab")).to_csv(index=False)
+    data = read_text(text)
+    np.testing.assert_array_equal(data.items, SPECTRA)
+    np.testing.assert_array_equal(read_text(text, layout=data.layout).items, SPECTRA)
+
+
+def test_every_column_beside_the_axis_is_a_series():
+    frame = pd.DataFrame(SPECTRA.T, columns=["blank", "s1", "s2", "s3", "s4", "mix"])
+    frame.insert(0, "wavelength", np.arange(400, 410))
+    np.testing.assert_array_equal(read(frame, series_in_columns=True).items, SPECTRA)
+
+
+def test_a_counter_that_wraps_beside_a_time_is_no_id(tmp_path):
+    step = np.arange(200)
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        frame = pd.DataFrame({"Sample Index": step % 64, "x": np.sin(step), "time": step / 250})
+        frame.to_csv(tmp_path / name / "1.csv", index=False)
+    assert np.shape(read(["a", "b"]).items) == (2, 200, 1)
+
+
+def test_a_first_name_among_numbered_ones_is_no_header():
+    names = ["S10", "AMPC", "AROH", "RECA", *range(800, 805)]
+    rows = [["+-"[n % 2], name, "acgt" * 6 + "a" * n] for n, name in enumerate(names)]
+    assert read_text("".join(map(line, rows))).labels.tolist() == [row[0] for row in rows]
+
+
+def test_a_starting_time_above_a_recording_is_no_step():
+    text = "1495437325.0,1495437325.0\n32.0,32.0\n" + "".join(map(line, VALUES.reshape(-1, 2)))
+    with pytest.raises(ValueError, match="line 1 looks like a starting time") as caught:
+        read_text(text, window=6)
+    np.testing.assert_array_equal(read("a.csv", **offered(caught.value)[0]).items, VALUES)
+
+
+def test_numbers_in_another_notation_are_no_symbols():
+    rows = [[n % 2, *(f"{k}:{x}" for k, x in enumerate(row))] for n, row in enumerate(SPECTRA)]
+    with pytest.raises(ValueError, match="too varied to be symbols"):
+        read_text("".join(map(line, rows)))
+
+
+def test_codes_of_simultaneous_readings_may_be_channels():
+    moments = np.datetime64("2024-01-25T10") + 24 * ITEM + STEP
+    frame = LONG.assign(time=moments).rename(columns={"id": "HADM_ID", "x": 211, "y": 51})
+    frame = frame.melt(["HADM_ID", "time", "label"], var_name="ITEMID").sort_values("HADM_ID")
+    with pytest.raises(ValueError, match="repeat for each 'ITEMID'") as caught:
+        read_text(frame.to_csv(index=False))
+    np.testing.assert_array_equal(
+        read("a.csv", **offered(caught.value)[0]).items, VALUES[..., ::-1]
+    )
+
+
+def test_a_time_that_starts_again_with_each_condition():
+    frame = LONG.assign(id=ITEM // 2).rename(columns={"id": "subject"})
+    data = read_text(frame.to_csv(index=False))
+    np.testing.assert_array_equal(data.items, VALUES)
+    assert (data.labels.tolist(), data.groups.tolist()) == (list("abab"), list("0011"))

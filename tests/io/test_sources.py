@@ -146,3 +146,32 @@ def test_a_counter_among_hundreds_of_steps_is_found():
     steps = np.random.default_rng(0).normal(size=(20, 300))
     frame = pd.DataFrame(np.insert(steps, 150, 3 * np.arange(20), axis=1)).add_prefix("V")
     np.testing.assert_array_equal(read(frame.assign(label=LABELS[:20])).items, steps)
+
+
+def test_a_source_that_two_columns_name():
+    data = read(WIDE.drop(columns="qq").assign(cage=MOUSE // 4, ear=MOUSE % 4))
+    assert data.groups.tolist() == [f"{mouse // 4}/{mouse % 4}" for mouse in MOUSE]
+    spelled = WIDE.assign(qq=np.where(LABELS, "north", "south"), site=np.arange(100) % 4)
+    assert read(spelled).groups is None
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".npy"])
+def test_subfolders_of_classes_are_sources(suffix, tmp_path):
+    for item, series in enumerate(SERIES):
+        path = tmp_path / f"class{LABELS[item]}" / f"mouse{MOUSE[item]}" / f"{item}{suffix}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        (np.save if suffix == ".npy" else np.savetxt)(path, series)
+    data = read(tmp_path)
+    assert data.groups.tolist() == [name.rpartition("/")[0] for name in data.ids]
+    assert read(tmp_path, group_column="none").groups is None
+
+
+def test_the_bags_of_an_array(tmp_path):
+    np.savez(tmp_path / "a.npz", X=SERIES, bag_ids=MOUSE, y=LABELS)
+    assert read(tmp_path / "a.npz").groups.tolist() == MOUSE.astype(str).tolist()
+    bags = read(tmp_path / "a.npz", id_column="bag_ids")
+    np.testing.assert_array_equal(bags.items, SERIES.reshape(20, 5, 40))
+    assert bags.labels.tolist() == LABELS[::5].astype(str).tolist()
+    np.savez(tmp_path / "a.npz", X=SERIES, bag_ids=MOUSE, y=np.arange(100) % 2)
+    with pytest.raises(ValueError, match="the id '0' has each of 0, 1"):
+        read(tmp_path / "a.npz", id_column="bag_ids")

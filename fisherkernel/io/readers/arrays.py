@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from ..._utils.errors import InputError, Setting
 from ..._utils.types import Array, ItemsLike
@@ -12,7 +13,7 @@ from ...data.collection import Items, Listed, split_lengths
 from ...data.numeric import is_symbolic
 from ...data.time_axis import require_time_first, with_time_first
 from ...tables.layout import NONE, Choices
-from ...tables.names import with_role
+from ...tables.names import hints_at, with_role
 from ...tables.spelling import as_labels, counted, listed
 from ..files import FilePath, naming, suffix_of
 from .dataset import Dataset
@@ -80,7 +81,29 @@ def bundle_dataset(path: FilePath, options: Options) -> Dataset:
         data.labels = as_labels(text["label"]) if "label" in text else None
         data.groups = as_labels(text["group"]) if "group" in text else None
         data.notes = {f"{role}s": f"the array {keys[role]}" for role in text}
+        marks = [name for name in names.values() if hints_at(name, "id")]
+        marks = [name for name in marks if load(name).size == len(items)]
+        data.facts = pd.DataFrame({name: _per_item(load(name), name, len(items)) for name in marks})
+        if options.choices.ids and len(set(data.ids)) < len(items) and array.ndim == 2:
+            return oriented(_gathered(data), options, stacked=True)
         return oriented(data, options, stacked="lengths" in names)
+
+
+def _gathered(rows: Dataset) -> Dataset:
+    """The rows that share an id are one item, such as a bag."""
+    members = pd.Series(range(len(rows.ids))).groupby(rows.ids, sort=False).indices
+    firsts = [places[0] for places in members.values()]
+    for name, places in members.items():
+        for marks in (rows.labels, rows.groups):
+            if marks is not None and len(set(marks[places])) > 1:
+                raise ValueError(f"the id {name!r} has each of {listed(np.unique(marks[places]))}.")
+    return Dataset(
+        [np.stack([rows.items[place] for place in places]) for places in members.values()],
+        list(members),
+        labels=None if rows.labels is None else rows.labels[firsts],
+        groups=None if rows.groups is None else rows.groups[firsts],
+        notes=rows.notes,
+    )
 
 
 def _roles(names: dict[str, str], choices: Choices) -> dict[str, str]:

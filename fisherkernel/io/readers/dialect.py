@@ -104,6 +104,8 @@ def find_dialect(file: Iterable[str], chosen: TextChoices, names: Iterable[str])
         header = _pop_header(rows, given=bool(start))
         if _has_row_names(header, list(rows.values()), separator):
             header.insert(0, "")
+    elif chosen.header is None:
+        _refuse_start_time(rows)
     decimal = _decimal_mark(list(rows.values()), separator, header or [])
     return Dialect(separator, header, rows, left_out, decimal, terminated)
 
@@ -236,7 +238,9 @@ def _is_header(top: Row, rows: list[Row], known: set[str]) -> bool:
     fresh = {index: cells for index, cells in columns.items() if top[index] not in cells}
     if any(plain_name(top[index]) in known for index in fresh):
         return True
-    over_numbers = any(2 * sum(map(is_number, cells)) > len(cells) for cells in fresh.values())
+    # Beside a cell that recurs, as a label does, a word above some numbers may be an id.
+    least = 0.5 if len(fresh) == len(columns) else 0.9
+    over_numbers = any(sum(map(is_number, cells)) > least * len(cells) for cells in fresh.values())
     roles = {role_of(top[index]) for index in fresh if len(top[index]) > 1} - {None}
     if not any(map(is_number, top)):
         return over_numbers or bool(roles) or _tops_text(top, fresh)
@@ -249,6 +253,18 @@ def _is_header(top: Row, rows: list[Row], known: set[str]) -> bool:
     is_outer = not any(places[0] < index < places[-1] for index in fresh)
     named = bool(fresh) and (over_numbers or not top[0] or _tops_text(top, fresh, numbered=True))
     return bool(roles & {"label", "id", "index"}) or (named and (is_outer or len(fresh) > 1))
+
+
+def _refuse_start_time(rows: dict[int, Row]) -> None:
+    """Some wearables write the seconds since 1970, and then the rate, above bare numbers."""
+    sizes = [
+        [abs(float(plain_number(c))) for c in row[:9] if is_number(c)] for row in rows.values()
+    ]
+    below = [size for row in sizes[1:] for size in row]
+    if len(below) > 20 and max(below) < 1e6 and 1e9 < min(sizes[0], default=0) < 1e14:
+        lines = list(rows)[:2]
+        ways: list[Way] = [{"skip_lines": lines}, {"skip_lines": lines[:1]}, {"header": NONE}]
+        raise InputError(f"line {lines[0]} looks like a starting time, and no step.", ways=ways)
 
 
 def _counts_columns(row: Row) -> bool:

@@ -10,7 +10,7 @@ import pandas as pd
 from ..._utils.errors import InputError, Way, input_error
 from ..._utils.types import Array
 from ...data.collection import LazyItems
-from ...tables.layout import SOURCE, Layout
+from ...tables.layout import NONE, SOURCE, Layout
 from ...tables.spelling import as_labels, counted, listed
 from .arrays import oriented
 from .dataset import Dataset, compiled_pattern, matched_labels
@@ -22,6 +22,8 @@ from .options import Options
 from .tables import recordings_dataset
 
 ReadFile = Callable[[Path, Options], Dataset]
+# The fact that holds each file's folder, which may be its source, as in ill/patient3/trial1.csv.
+FOLDERS = "the subfolders"
 
 
 def format_of_entries(entries: list[Entry], options: Options) -> str:
@@ -34,21 +36,27 @@ def item_files(entries: list[Entry], form: str, options: Options) -> Dataset:
     """Arrays are read lazily, and pictures and sounds are given as paths."""
     paths, ids = [entry.path for entry in entries], [entry.id for entry in entries]
     data = Dataset(paths, ids, layout=Layout(ids=[SOURCE]))
+    settings = ["label_pattern"]
+    if options.choices.group == (NONE,):
+        settings.append("group_column")
     if form == "picture":
-        options.allow("pictures", "label_pattern")
+        options.allow("pictures", *settings)
         data.kind = "images"
     elif form == "sound":
-        options.allow("sounds", "label_pattern")
+        options.allow("sounds", *settings)
         data.kind = "sound"
     elif form == "fvecs":
-        options.allow(".fvecs files", "label_pattern")
+        options.allow(".fvecs files", *settings)
         data = replace(data, items=LazyItems(read_fvecs, paths), kind="descriptors")
     elif form == "npy":
-        options.allow(".npy files", "label_pattern", "time_axis")
+        options.allow(".npy files", *settings, "time_axis")
         data = oriented(replace(data, items=LazyItems(load_npy, paths)), options)
     else:
         data = recordings_dataset(paths, ids, options)
     in_folders = all(entry.folders for entry in entries)
+    if in_folders and data.ids == ids:
+        folders = pd.DataFrame({FOLDERS: ["/".join(entry.folders) for entry in entries]})
+        data.facts = folders.join(data.facts)
     if options.label_pattern is not None:
         data.labels = matched_labels(data.ids, options.label_pattern, "file")
         data.notes["labels"] = "the pattern"

@@ -15,7 +15,7 @@ _SUFFIXES = {
     "fastq": ".fastq .fq",
     "npz": ".npz",
     "mat": ".mat",
-    "table": ".tsv .csv .tab .data .dat .parquet .pq .xlsx .xlsm",
+    "table": ".tsv .csv .psv .tab .data .dat .parquet .pq .xlsx .xlsm",
     "text": ".txt",
     "npy": ".npy",
     "fvecs": ".fvecs",
@@ -63,5 +63,6 @@ def format_of_text(path: Path, encoding: str | None) -> str:
 def refusal(path: Path) -> ValueError:
     known = " ".join(suffixes.split()[0] for suffixes in list(_SUFFIXES.values())[:9])
     return ValueError(
-        f"the suffix of {path.name} is not one of {known} .xlsx, a picture's or a sound's."
+        f"the suffix of {path.name} is not one of {known} .xlsx, a picture's or a sound's. "
+        "If it is a table of text, rename it to end in .csv."
     )

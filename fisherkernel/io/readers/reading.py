@@ -19,7 +19,7 @@ from ..files import FilePath, naming
 from .arrays import bundle_dataset, bundle_splits, npy_dataset
 from .dataset import Dataset
 from .fasta import sequences_of
-from .folders import ReadFile, collection_files, format_of_entries, item_files
+from .folders import FOLDERS, ReadFile, collection_files, format_of_entries, item_files
 from .formats import ONE_ITEM, VAGUE, format_of, format_of_text, refusal
 from .labels import read_labelled
 from .listing import Listing, entry_of, list_files
@@ -174,11 +174,14 @@ def finished(data: Dataset, options: Options) -> Dataset:
     """With the groups that a column of any name marks, and cut into windows."""
     facts, data.facts = data.facts, pd.DataFrame()
     is_open = data.groups is None and options.choices.group is None and not options.trained.form
-    name = source_among(facts, data.labels) if is_open and data.labels is not None else None
-    if name is not None:
-        data.groups, data.notes["groups"] = facts[name].to_numpy(str), f"the column {name}"
-        skipped = {column: why for column, why in data.layout.skipped.items() if column != name}
-        data.layout = replace(data.layout, group=name, skipped=skipped)
+    source = source_among(facts, data.labels) if is_open and data.labels is not None else None
+    if source is not None:
+        name = str(source.name)
+        data.groups = source.to_numpy(str)
+        data.notes["groups"] = name if name == FOLDERS else f"the column {name}"
+        if name in (*data.layout.skipped, *data.layout.ids):
+            skipped = {column: why for column, why in data.layout.skipped.items() if column != name}
+            data.layout = replace(data.layout, group=name, skipped=skipped)
     window = options.choices.window
     return data if window is None else windowed(data, window, options.stride, options.trained)
 

@@ -139,6 +139,7 @@ def holds_one_recording(path: Path, options: Options, by_default: bool) -> bool:
         return by_default
     # An id with several values tells items apart, unless it only numbers the rows.
     ids = [c for c in profile.free if c.role in ("id", "group") and c.n_distinct > 1]
+    ids = [column for column in ids if not profile.goes_with_time(column)]
     if any(not c.is_number or (c.is_whole and c.n_distinct < len(table)) for c in ids):
         return False
     numbered, timed = profile.numbered, any(column.hints_at("time") for column in profile.free)
