@@ -233,8 +233,9 @@ def _by_column(profile: Profile) -> Layout:
     family = set(profile.numbered.names if profile.numbered else ())
     numbers = [c for c in profile.free if c.is_number and c.role not in ("index", "time")]
     # Before the series stand the axes. With no header, numbered names do not tell them apart.
-    n_axes = len(list(takewhile(lambda c: c.counts_rows and c.name not in family, numbers)))
-    if not (family and profile.table.header):
+    if family and profile.table.header:
+        n_axes = len(list(takewhile(lambda c: c.counts_rows and c.name not in family, numbers)))
+    else:
         n_axes = int(bool(numbers) and numbers[0].counts_rows and not chosen.time)
     numbers = numbers[n_axes:]
     values = list(chosen.values or (column.name for column in numbers))

@@ -11,6 +11,7 @@ from scipy import stats
 from fisherkernel import FisherVector, Recordings, as_model, load, save
 from fisherkernel.data.containers import as_items
 from fisherkernel.encoders.chain_vector.derived import Derived
+from fisherkernel.encoders.chain_vector.gaussians import train_chain
 from fisherkernel.encoders.chain_vector.vector import ChainVector
 from fisherkernel.recursions.small_chain.engine import BLOCKS
 from fisherkernel.recursions.small_chain.rows import WIDTH
@@ -107,6 +108,33 @@ def test_training_finds_the_states(rng):
     means = (encoder.chain_.means / gain + shift) / factor + centre
     np.testing.assert_allclose(np.sort(means.ravel()) * 1e6, [0, 10], atol=0.1)
     np.testing.assert_allclose(encoder.chain_.probabilities[1:].diagonal(), 0.9, atol=0.02)
+
+
+@pytest.mark.parametrize("full", [False, True])
+def test_training_is_four_iterations_of_the_peers_em(rng, full):
+    n_states, n_steps, n_rows = 3, 40, 2
+    items = rng.normal(size=(25, n_steps, n_rows)) @ [[1, 0.5], [0, 1]]
+    items += np.linspace(-1.5, 1.5, n_steps)[:, None]
+    rows, lengths = np.float32(items.reshape(-1, n_rows)), np.full(len(items), n_steps)
+    chain = train_chain(rows.T.copy(), lengths, n_states, full, True, np.random.default_rng(0))
+
+    # Each state starts from the sampled steps of its span of time.
+    which, when, _ = np.random.default_rng(0).random((3, 768))
+    points = items[(which * len(items)).astype(int), (when * n_steps).astype(int)]
+    spans = [points[(when * n_states).astype(int) == state] for state in range(n_states)]
+    covariances = np.array([np.cov(span.T, bias=True) for span in spans])
+    peer = GaussianHMM(n_states, "full" if full else "diag", n_iter=4, tol=-np.inf, init_params="")
+    peer.set_params(startprob_prior=1.5, transmat_prior=1.5, covars_prior=0.0)
+    leave = n_states / n_steps
+    moves = (1 - leave) * np.eye(n_states) + leave * np.eye(n_states, k=1)
+    peer.startprob_, peer.transmat_ = np.eye(n_states)[0], moves / moves.sum(axis=1, keepdims=True)
+    peer.means_ = np.array([span.mean(axis=0) for span in spans])
+    peer.covars_ = covariances if full else covariances.diagonal(0, 1, 2)
+    peer.fit(np.float64(rows), lengths)
+
+    np.testing.assert_allclose(chain.probabilities[1:], peer.transmat_, atol=1e-4)
+    np.testing.assert_allclose(chain.means, peer.means_, atol=1e-3)
+    np.testing.assert_allclose(chain.factors @ chain.factors.mT, peer.covars_, atol=1e-3)
 
 
 def test_one_full_state_has_the_covariance_of_the_rows():
