@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._utils.errors import Part
 from .._utils.types import Array, Item
 from .collection import ItemError, Items, item_length
 
@@ -131,11 +132,11 @@ class Batch:
         """Each row's position in its own sequence."""
         return np.arange(len(self.values)) - np.repeat(self.offsets[:-1], np.diff(self.offsets))
 
-    def error(self, row: int, problem: str, advice: str = "") -> ItemError:
+    def error(self, row: int, problem: str, *advice: Part) -> ItemError:
         """An error that names the item and the position of a row."""
         index = span_of(self.bounds, row)
-        where = f"at position {row - self.bounds[index]}"
-        return ItemError(index, f"has {problem} {where}. {advice}".rstrip())
+        fault = f"has {problem} at position {row - self.bounds[index]}."
+        return ItemError(index, fault, " ", *advice) if any(advice) else ItemError(index, fault)
 
     def refuse_empty(self) -> None:
         empty = np.flatnonzero(self.bounds[1:] == self.bounds[:-1])

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._utils.errors import Setting
+from .._utils.errors import Part, Setting
 from .._utils.types import Array, Item
 from .batch import Batch, Packed, parts_of, running_total, sequences_of, span_of
 from .collection import ItemError, Items, item_length, numbered
+
+_ALLOWING_NAN = ("To treat NaN in a series as missing, fit with ", Setting("allow_nan", True), ".")
 
 
 def is_sequence(item: Item) -> bool:
@@ -95,9 +97,12 @@ def as_frames(item: Item, n_channels: int, index: int = 0) -> Array:
 
 
 def pack_frames(
-    items: Items, n_channels: int, dtype: DTypeLike = np.float64, *, allow_nan: bool = False
+    items: Items, n_channels: int, dtype: DTypeLike = np.float64, *, allow_nan: bool | None = None
 ) -> Batch:
-    """Pack numeric items as `dtype`, refusing values that are not finite."""
+    """Pack numeric items as `dtype`, refusing values that are not finite.
+
+    `allow_nan` is the user's setting, or None where there is no such setting.
+    """
     if isinstance(items, Packed) and items.batch.values.shape[1:] == (n_channels,):
         batch = items.batch.with_values(items.batch.values.astype(dtype, copy=False))
         if items.complete:
@@ -105,7 +110,10 @@ def pack_frames(
     else:
         batch = _stack(items.in_memory(), n_channels, dtype)
     if not np.isfinite(batch.values).all():
-        refuse_values(batch, np.isinf(batch.values) if allow_nan else ~np.isfinite(batch.values))
+        refuse_values(batch, np.isinf(batch.values))
+        if not allow_nan:
+            advice = () if allow_nan is None else _ALLOWING_NAN
+            refuse_values(batch, np.isnan(batch.values), *advice)
     return batch
 
 
@@ -135,7 +143,7 @@ def require_channels(items: Items, n_channels: int | None) -> None:
         items.refuse_matrix(f"{n_channels} channels are expected")
 
 
-def refuse_values(batch: Batch, faulty: Array, advice: str = "") -> None:
+def refuse_values(batch: Batch, faulty: Array, *advice: Part) -> None:
     """Raise for the first value that `faulty` marks, if there is one."""
     if faulty.any():
         row, channel = divmod(int(faulty.argmax()), faulty.shape[1])
@@ -143,4 +151,4 @@ def refuse_values(batch: Batch, faulty: Array, advice: str = "") -> None:
         shown = "NaN" if np.isnan(value) else f"{value:g}"
         if faulty.shape[1] > 1:
             shown += f" in channel {channel}"
-        raise batch.error(row, shown, advice)
+        raise batch.error(row, shown, *advice)

@@ -377,7 +377,8 @@ class FisherEnsemble(Encoder):
             self.known_ = float(np.median(known_fractions(items, self.alphabet_)))
         count = self.n_members or kind.n_members
         request = Request(items, y, self.purpose, count, self.allow_nan, self.strands, seed, rng)
-        return items, kind.members(request)
+        # A kind may add summaries to its default number, but not to a number that was asked for.
+        return items, kind.members(request)[: self.n_members]
 
     def _given_members(self, items: Items, rng: np.random.Generator) -> list[Member]:
         if self.kind != "auto" or self.n_members is not None:
@@ -391,9 +392,10 @@ class FisherEnsemble(Encoder):
 
     def _check_strands(self) -> None:
         if self.strands != "auto" and not (self.alphabet_ and self.alphabet_.name == "dna"):
-            raise ValueError(
-                "strands shapes the default ensemble for DNA. Ahead of an encoder of your own, "
-                "views.BothStrands() does the same."
+            raise InputError(
+                Setting("strands", self.strands),
+                " shapes the default ensemble for DNA. Ahead of an encoder of your own, "
+                "views.BothStrands() does the same.",
             )
 
 

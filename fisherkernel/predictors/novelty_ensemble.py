@@ -5,7 +5,6 @@ from dataclasses import KW_ONLY
 import numpy as np
 
 from .._utils.declared import declared, learned
-from .._utils.types import Labels
 from ..data.collection import Items
 from ..data.numeric import is_symbolic
 from ..data.symbols import Symbols
@@ -36,11 +35,6 @@ class NoveltyEnsemble(FisherEnsemble):
         if self.despiker is not None:
             return self.despiker.transform(kind.rows(packed))
         return Symbols.of(packed).even_if_unseen() if kind.symbolic or self.tokens_ else packed
-
-    def _new_members(self, items: Items, y: Labels) -> tuple[Items, list[Member]]:
-        """The summaries come on top of the default number, but count toward a given one."""
-        items, members = super()._new_members(items, y)
-        return items, members[: self.n_members]
 
     def _given_members(self, items: Items, rng: np.random.Generator) -> list[Member]:
         kind = kind_named(self.given_kind)

@@ -38,6 +38,14 @@ def test_a_kind_meets_the_contract(name, purpose, tmp_path):
         np.testing.assert_allclose(features[0], features[7], rtol=1e-4, atol=1e-5)
 
 
+@pytest.mark.parametrize("name", TASKS)
+def test_an_ensemble_has_no_more_members_than_were_asked_for(name, tmp_path):
+    task = Task(name, 0, tmp_path)
+    for n_members in (1, 3):
+        ensemble = fk.FisherEnsemble(kind=task.settings["kind"], n_members=n_members)
+        assert len(ensemble.fit(task.items(range(8)), np.arange(8) % 2).members_) <= n_members
+
+
 def test_every_kind_has_a_task():
     assert {Task(name, 0, None).settings["kind"] for name in TASKS} == set(KINDS) - {"auto"}
 

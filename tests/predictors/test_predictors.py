@@ -6,6 +6,7 @@ import pytest
 from helpers import Lazy, series, strings
 from skimage import data
 from sklearn.base import clone
+from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import cross_val_predict, cross_val_score
@@ -25,7 +26,7 @@ from fisherkernel import (
 from fisherkernel.data.containers import as_items
 from fisherkernel.kinds.base import KINDS
 from fisherkernel.predictors import ensemble, solving
-from fisherkernel.views import Differences
+from fisherkernel.views import Differences, RowTransformer
 
 ITEMS, LABELS = series(80)
 NEW, TRUTH = series(60, seed=1)
@@ -179,8 +180,10 @@ def test_unlabeled_items_train_the_models():
 def test_missing_values_only_on_request(rng):
     items = [np.where(rng.random(x.shape) < 0.1, np.nan, x) for x in ITEMS]
     assert small(allow_nan=True).fit(items, LABELS).score(NEW, TRUTH) > 0.85
-    with pytest.raises(ValueError, match=r"item \d+ has NaN"):
+    with pytest.raises(ValueError, match=r"item \d+ has NaN.*fit with allow_nan=True"):
         small().fit(items, LABELS)
+    with pytest.raises(ValueError, match=r"item \d+ has NaN in channel \d at position \d+\.$"):
+        RowTransformer(PCA(1)).fit(items)
 
 
 def test_regression_on_several_targets(rng):

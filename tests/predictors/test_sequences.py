@@ -64,7 +64,7 @@ def test_direction_is_kept_where_it_matters_unless_a_setting_says_otherwise():
     ("model", "letters"), [(None, RESIDUES), (None, "ACGU"), (fk.HMM(1), "ACGT")]
 )
 def test_strands_is_refused_where_it_would_do_nothing(model, letters):
-    with pytest.raises(ValueError, match="strands shapes the default ensemble for DNA"):
+    with pytest.raises(ValueError, match=r"strands='\w+' shapes the default ensemble for DNA"):
         fk.FisherClassifier(model, strands="both").fit(
             *planted(["AC", ""], 6, 0, letters, 50, False)
         )
