@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Generic
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._utils.errors import InputError
@@ -86,7 +87,22 @@ def read_test(
             f"Both sets have an item {min(both)!r}, so --labels may not serve both; give "
             "--test-labels."
         )
+    _warn_of_shared_groups(trained, test)
     return test_source, test
+
+
+def _warn_of_shared_groups(trained: Dataset, test: Dataset) -> None:
+    if trained.groups is None or test.groups is None:
+        return
+    if test.layout.window and test.notes["groups"] != f"the column {test.layout.group}":
+        # Stretches of recordings are only counted, in each set from 1.
+        return
+    if shared := [name for name in np.intersect1d(trained.groups, test.groups) if name]:
+        warnings.warn(
+            f"both sets have the groups {listed(shared, 4)}, from {test.notes['groups']}. If these "
+            "are the same subjects, the result says nothing about new ones.",
+            stacklevel=2,
+        )
 
 
 def _inner_ids(data: Dataset) -> set[str]:

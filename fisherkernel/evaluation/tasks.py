@@ -11,7 +11,7 @@ from sklearn import metrics
 from sklearn.base import BaseEstimator, is_classifier, is_outlier_detector, is_regressor
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from .._utils.errors import InputError, Setting
+from .._utils.errors import InputError, Setting, input_error
 from .._utils.types import Array
 from ..data.collection import Items, numbered
 from ..kinds.members import steps_of
@@ -182,12 +182,14 @@ class Classification(Task):
 
     def check_folds(self, targets: Array, splits: Splits) -> None:
         lone = {label for train, _ in splits for label in np.setdiff1d(targets, targets[train])}
+        problem = (
+            f"all the items of {listed(sorted(lone))} are in one fold, and so can never be right; "
+            "each class needs several groups."
+        )
+        if any(len(set(targets[train])) < 2 for train, _ in splits):
+            raise input_error(problem, "If the groups mean nothing, give {group_column=none}.")
         if lone:
-            warnings.warn(
-                f"all the items of {listed(sorted(lone))} are in one fold, and so can never be "
-                "right; each class needs several groups.",
-                stacklevel=2,
-            )
+            warnings.warn(problem, stacklevel=2)
 
     def classes(self, estimator: BaseEstimator) -> list[object]:
         return list(estimator.classes_)

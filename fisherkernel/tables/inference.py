@@ -173,6 +173,8 @@ def _by_series(roles: Roles, ids: list[str]) -> Layout:
     numbered = None if profile.choices.values else profile.numbered
     values = list(profile.choices.values or roles.having("value"))
     fields: dict[str, Any] = {}
+    if numbered:
+        _refuse_repeated_block(table)
     if numbered and len({len(names) for names in numbered.columns.values()}) > 1:
         families = sorted(numbered.columns.values(), key=len, reverse=True)
         raise InputError(
@@ -202,6 +204,19 @@ def _by_series(roles: Roles, ids: list[str]) -> Layout:
     return roles.layout(
         "letters" if symbolic else "wide", values, ids=ids, symbolic=symbolic, **fields
     )
+
+
+def _refuse_repeated_block(table: Table) -> None:
+    """A second t0, t1, t2 is renamed t0.1, t1.1, t2.1, which are not steps between the first."""
+    copies = [name for name in table.names if name.endswith(".1") and table.get(name[:-2])]
+    start = table.names.index(copies[0]) if copies else 0
+    if len(copies) > 2 and table.names[start : start + len(copies)] == copies:
+        firsts = [name[:-2] for name in copies]
+        raise InputError(
+            f"the columns {listed(copies, 3)} repeat earlier names. To be channels, the blocks "
+            "need names such as x_1, x_2 and y_1, y_2.",
+            ways=[{"columns": table.as_ranges(names)} for names in (firsts + copies, firsts)],
+        )
 
 
 def _refuse_distinct_symbols(table: Table, names: list[str]) -> None:

@@ -45,9 +45,12 @@ _CHANNEL_WORDS = {
     "axis", "acc", "gyro",
 }  # fmt: skip
 _NUMBERED = re.compile(r"(|.*?[^\d.]\.?)(\d{1,18}(?:\.\d{1,18})?)(\D*)")
+_SIGN = re.compile("[-−+]#")
 _LONGEST_NAME = 200
 # Each name of a wide table is asked about many times.
 _REMEMBERED = 1 << 17
+# The numbers and names of each pattern.
+Families = dict[str, list[tuple[float, str]]]
 
 
 def plain_name(name: str) -> str:
@@ -143,17 +146,15 @@ class Numbered:
 
 def numbered_families(names: Collection[str]) -> dict[str, list[str]]:
     """The names that differ only in a number, by their pattern and in the numbers' order."""
-    families = defaultdict(list)
+    families: Families = defaultdict(list)
     for name in names:
         if is_number(name):
             families["#"].append((float(plain_number(name)), name))
         elif len(name) < _LONGEST_NAME and (match := _NUMBERED.fullmatch(name)):
             families[f"{match[1]}#{match[3]}".casefold()].append((float(match[2]), name))
+    families |= _signed(families)
     bare = {name.casefold(): name for name in names}
     for pattern, family in list(families.items()):
-        if "-#" in pattern and (positive := families.get(pattern.replace("-#", "#"))):
-            negative = [(-number, name) for number, name in family]
-            families[pattern.replace("-#", "±#")] = negative + positive
         if pattern.endswith(".#") and pattern[:-2] in bare and min(family)[0] == 1:
             # pandas renames x, x, x to x, x.1, x.2.
             families[f"{pattern[:-2]}(.#)"] = [(0, bare[pattern[:-2]]), *family]
@@ -162,10 +163,26 @@ def numbered_families(names: Collection[str]) -> dict[str, list[str]]:
     }
 
 
+def _signed(families: Families) -> Families:
+    """-10ms, 0ms and +10ms are one family. In t-1 and t-2 alone, the sign may be a hyphen."""
+    signed: Families = {}
+    for pattern in filter(_SIGN.search, families):
+        spellings = {sign: _SIGN.sub(f"{sign}#", pattern) for sign in ("-", "−", "+", "")}
+        parts = {sign: families[name] for sign, name in spellings.items() if name in families}
+        if len(parts) > 1 or not re.search(r"[^\W_]-#", pattern):
+            signed[_SIGN.sub("±#", pattern)] = [
+                (-number if sign in ("-", "−") else number, name)
+                for sign, family in parts.items()
+                for number, name in family
+            ]
+    return signed
+
+
 def find_numbered(names: list[str]) -> Numbered | None:
     """The families of three or more that are no part of a larger one."""
     least = 2 if len(names) == 2 else 3
     families = {p: family for p, family in numbered_families(names).items() if len(family) >= least}
-    sizes = {name: len(family) for family in sorted(families.values(), key=len) for name in family}
-    whole = {p: family for p, family in families.items() if sizes[family[-1]] == len(family)}
+    by_size = sorted(families, key=lambda pattern: (len(families[pattern]), "±" in pattern))
+    largest = {name: pattern for pattern in by_size for name in families[pattern]}
+    whole = {p: family for p, family in families.items() if largest[family[-1]] == p}
     return Numbered(whole) if whole else None

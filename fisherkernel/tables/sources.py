@@ -24,7 +24,7 @@ def item_facts(table: Table, layout: Layout, skipped: dict[str, str]) -> pd.Data
     names = [name for name, reason in skipped.items() if reason in reasons][:_MOST_FACTS]
     names += layout.ids if len(layout.ids) > 1 else []
     names = [name for name in filter(None, map(table.get, names)) if table.kind(name) != "array"]
-    if layout.group or layout.form == "columns" or not names:
+    if layout.form == "columns" or not names:
         return pd.DataFrame()
     firsts = pd.Series(table.key(layout.ids)).drop_duplicates().index if is_long else slice(None)
     return pd.DataFrame({name: table.text(name, firsts) for name in names})

@@ -295,7 +295,12 @@ def test_iso_times_of_any_name_order_the_steps():
     "names",
     [
         [f"{10 * n}ms" for n in range(-5, 5)],
+        [f"{10 * n:+}ms" for n in range(-5, 5)],
+        [f"{10 * n}ms".replace("-", "−") for n in range(-5, 5)],
+        [f"{10 * n}ms" for n in range(-10, 0)],
+        [f"t-{n}" for n in range(1, 11)],
         [f"t_{n}" for n in range(-1, 9)],
+        [f"t{n / 10:g}" for n in range(0, 50, 5)],
         ["signal", *(f"signal.{n}" for n in range(1, 10))],
     ],
 )
@@ -304,6 +309,21 @@ def test_steps_before_zero_or_with_no_number(names):
     data = read_text(text)
     np.testing.assert_array_equal(data.items, SPECTRA)
     np.testing.assert_array_equal(read_text(text, layout=data.layout).items, SPECTRA)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [400, 401, 402, 402, *range(403, 409)],
+        [f"t{n % 5}" for n in range(10)],
+        [f"{n % 5}ms" for n in range(10)],
+    ],
+)
+def test_steps_whose_names_repeat_keep_their_order(names):
+    text = pd.DataFrame(SPECTRA, columns=names).assign(label=list("ababab")).to_csv(index=False)
+    with pytest.raises(ValueError, match="2 columns have the name") as caught:
+        read_text(text)
+    np.testing.assert_array_equal(read_text(text, **offered(caught.value)[0]).items, SPECTRA)
 
 
 def test_every_column_beside_the_axis_is_a_series():

@@ -221,6 +221,15 @@ def test_no_picture_is_left_out(tree):
     assert read(tree(dict.fromkeys(names, Image) | {"ant/README": "Ants"})).ids == names
 
 
+def test_tables_beside_a_folder_are_left_out_only_if_they_describe_it(tree):
+    steps = "x,z\n0.1,0.4\n0.7,0.2\n0.3,0.9\n"
+    folder = tree({f"more/{name}.csv": steps for name in "abcd"} | {"sensors.csv": "a,b\n1,2\n"})
+    assert len(read(folder).ids) == 4
+    tree({f"new{number}.csv": steps for number in range(3)})
+    with pytest.raises(ValueError, match="lies beside the class folders"):
+        read(folder)
+
+
 def test_labels_from_the_names_of_files(tree):
     folder = tree({"ant.1.png": Image, "bee.1.png": Image})
     assert labels_of(folder, label_pattern="(ant|bee)") == ["ant", "bee"]

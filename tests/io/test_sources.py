@@ -1,11 +1,14 @@
 """A column of any name that marks where the items come from gives the groups."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import offered
+from scipy.io import savemat
+from scipy.sparse import csc_array
 from typer.testing import CliRunner
 
 from fisherkernel import CopyKFold
@@ -162,7 +165,7 @@ def test_subfolders_of_classes_are_sources(suffix, tmp_path):
         path.parent.mkdir(parents=True, exist_ok=True)
         (np.save if suffix == ".npy" else np.savetxt)(path, series)
     data = read(tmp_path)
-    assert data.groups.tolist() == [name.rpartition("/")[0] for name in data.ids]
+    assert data.groups.tolist() == mice_of(data)
     assert read(tmp_path, group_column="none").groups is None
 
 
@@ -175,3 +178,112 @@ def test_the_bags_of_an_array(tmp_path):
     np.savez(tmp_path / "a.npz", X=SERIES, bag_ids=MOUSE, y=np.arange(100) % 2)
     with pytest.raises(ValueError, match="the id '0' has each of 0, 1"):
         read(tmp_path / "a.npz", id_column="bag_ids")
+
+
+def write_tree(folder, place):
+    for item, series in enumerate(SERIES):
+        path = folder / place(item, f"class{LABELS[item]}", f"mouse{MOUSE[item]}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.save(path, series)
+
+
+def mice_of(data):
+    return [re.search(r"mouse\d+", name)[0] for name in data.ids]
+
+
+@pytest.mark.parametrize("n_sessions", [2, 5])
+def test_the_coarsest_level_of_folders_is_the_source(n_sessions, tmp_path):
+    write_tree(tmp_path, lambda n, label, mouse: f"{label}/{mouse}/day{n % n_sessions}/{n}.npy")
+    data = read(tmp_path)
+    assert data.groups.tolist() == mice_of(data)
+
+
+@pytest.mark.parametrize("place", ["{state}/{mouse}/{n}.npy", "{mouse}/{state}/{n}.npy"])
+def test_a_subject_with_several_classes_is_one_group(place, tmp_path):
+    states = ["sit", "run"] * 50
+    write_tree(tmp_path, lambda n, _, mouse: place.format(state=states[n], mouse=mouse, n=n))
+    data = read(tmp_path, label_pattern="sit|run")
+    assert data.groups.tolist() == mice_of(data)
+
+
+def test_files_above_the_subfolders_are_not_one_group(tmp_path):
+    write_tree(tmp_path, lambda n, label, mouse: f"{label}/{mouse * LABELS[n]}/{n}.npy")
+    data = read(tmp_path)
+    assert len(set(data.groups[data.labels == "class0"])) == 50
+    assert len(set(data.groups[data.labels == "class1"])) == 10
+
+
+def test_class_folders_that_are_named_by_fractions_are_no_groups(tmp_path):
+    write_tree(tmp_path, lambda n, *_: f"{LABELS[n] + 0.5}/{n}.npy")
+    assert read(tmp_path).groups is None
+
+
+def test_a_table_of_subjects_labels_their_folders(tmp_path):
+    write_tree(tmp_path / "data", lambda n, _, mouse: f"{mouse}/{n}.npy")
+    subjects = pd.DataFrame({"qq": [f"mouse{n}" for n in range(20)], "label": LABELS[::5]})
+    subjects.to_csv(tmp_path / "y.csv", index=False)
+    data = read(tmp_path / "data", tmp_path / "y.csv")
+    assert data.groups.tolist() == mice_of(data)
+    assert data.labels.tolist() == LABELS.astype(str).tolist()
+    files = pd.DataFrame({"file": data.ids, "qq": data.groups, "label": LABELS})
+    files[1:].to_csv(tmp_path / "y.csv", index=False)
+    with pytest.raises(ValueError, match="no label for the id 'mouse0/0"):
+        read(tmp_path / "data", tmp_path / "y.csv")
+
+
+@pytest.mark.parametrize("table", [LONG, WIDE])
+def test_a_named_group_that_parts_the_sources_stops_the_reader(table):
+    table = table.assign(user=table.id % 3)
+    with pytest.raises(ValueError, match="'qq' marks the items' source") as caught:
+        read(table)
+    assert [len(set(read(table, **way).groups)) for way in offered(caught.value)] == [20, 3]
+    assert len(set(read(table.assign(user=table.id // 10)).groups)) == 10
+
+
+def test_an_array_of_any_name_is_a_source(tmp_path):
+    others = {"rate": 100, "notes": np.array([{}] * 100), "age": RNG.normal(size=100)}
+    np.savez(tmp_path / "a.npz", X=SERIES, y=LABELS, qq=MOUSE, **others)
+    data = read(tmp_path / "a.npz")
+    assert data.groups.tolist() == MOUSE.astype(str).tolist()
+    assert set(data.layout.skipped) == set(others)
+
+
+@pytest.mark.parametrize("name", [None, "subject", "subject_train"])
+def test_the_subjects_of_a_split(name, tmp_path):
+    arrays = {"X": SERIES, "y": LABELS, "subject": np.arange(100) % 4}
+    splits = {f"{key}_{split}": arrays[key] for key in arrays for split in ("train", "test")}
+    np.savez(tmp_path / "a.npz", **splits)
+    data = read(tmp_path / "a.npz", split="train", group_column=name)
+    assert data.groups.tolist() == arrays["subject"].astype(str).tolist()
+
+
+def test_bags_keep_their_source_and_are_read_again_by_the_layout(tmp_path):
+    arrays = {"features": csc_array(SERIES), "bag_ids": np.arange(100) // 2.5, "qq": MOUSE}
+    savemat(tmp_path / "a.mat", arrays | {"labels": LABELS})
+    with pytest.raises(ValueError, match="there is no array X") as caught:
+        read(tmp_path / "a.mat")
+    bags = read(tmp_path / "a.mat", **offered(caught.value)[0])
+    np.testing.assert_array_equal(np.vstack(bags.items), SERIES)
+    assert bags.groups.tolist() == np.repeat(range(20), 2).astype(str).tolist()
+    np.savez(tmp_path / "b.npz", X=SERIES[:6], bag_ids=[7, 7, 8, 8, 8, 9])
+    assert list(map(len, read(tmp_path / "b.npz", layout=bags.layout).items)) == [2, 3, 1]
+
+
+def test_subjects_in_both_sets_get_a_warning(tmp_path):
+    def warns(is_test):
+        WIDE[~is_test].rename(columns={"qq": "subject"}).to_csv(tmp_path / "a.csv", index=False)
+        WIDE[is_test].rename(columns={"qq": "subject"}).to_csv(tmp_path / "b.csv", index=False)
+        command = ["evaluate", str(tmp_path / "a.csv"), "--test", str(tmp_path / "b.csv")]
+        result = CliRunner().invoke(app, [*command, "--set", "n_members=2"])
+        assert result.exit_code == 0
+        return "both sets have the groups m0" in result.stderr
+
+    assert warns(np.arange(100) % 5 == 0)
+    assert not warns(MOUSE < 8)
+
+
+def test_a_class_with_one_source_cannot_be_cross_validated(tmp_path):
+    WIDE.assign(qq=MOUSE * LABELS).to_csv(tmp_path / "a.csv", index=False)
+    result = CliRunner().invoke(app, ["evaluate", str(tmp_path / "a.csv")])
+    assert result.exit_code == 1
+    assert "--group-column none" in result.stderr

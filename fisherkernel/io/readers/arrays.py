@@ -1,27 +1,30 @@
 """Collections in arrays: `.npy`, `.npz` and MATLAB's `.mat`."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from ..._utils.errors import InputError, Setting
+from ..._utils.errors import InputError, Setting, Way
 from ..._utils.types import Array, ItemsLike
 from ...data.collection import Items, Listed, split_lengths
 from ...data.numeric import is_symbolic
 from ...data.time_axis import require_time_first, with_time_first
-from ...tables.layout import NONE, Choices
+from ...tables.layout import NONE, Choices, Layout
 from ...tables.names import hints_at, with_role
 from ...tables.spelling import as_labels, counted, listed
 from ..files import FilePath, naming, suffix_of
 from .dataset import Dataset
 from .matlab import matlab_arrays
-from .numeric import checked_archive, load_npy, member_array
+from .numeric import checked_archive, load_npy, member_array, member_shape
 from .options import Options
 from .splits import chosen_split, without_split
 
+# None for what cannot be loaded, such as pickled objects.
+Shapes = dict[str, tuple[int, ...] | None]
 # The usual names for each role. All but "lengths" are also fields of `Choices`.
 _KEYS = {
     "values": ("x", "data", "series", "signals", "sequences"),
@@ -46,23 +49,21 @@ def bundle_splits(path: FilePath) -> list[str]:
         return _splits(names)
 
 
-def _splits(names: list[str]) -> list[str]:
+def _splits(names: Iterable[str]) -> list[str]:
     parts = map(without_split, names)
     return sorted({split for split, rest in parts if split and rest.lower() in _KEYS["values"]})
 
 
 def bundle_dataset(path: FilePath, options: Options) -> Dataset:
     """X, and y, ids and groups if they are there. With `lengths`, X is stacked."""
-    with naming(path), _opened(path) as (stored, load):
+    with naming(path), _opened(path) as (shapes, load):
         allowed = ["time_axis", "id_column", "label_column", "group_column", "columns"]
-        splits = _splits(stored)
+        splits = _splits(shapes)
         options.allow("a file of arrays", *allowed, *(["split"] if splits else []))
-        names = {name.lower(): name for name in stored}
-        if splits:
-            chosen = chosen_split(splits, options.split)
-            parts = {name: without_split(name) for name in stored}
-            names = {rest.lower(): name for name, (split, rest) in parts.items() if split == chosen}
-        keys = _roles(names, options.choices)
+        names = _names_in(shapes, chosen_split(splits, options.split) if splits else None)
+        choices = _with_trained_id(options, names)
+        keys = _roles(names, shapes, choices)
+        spare = [name for name in names.values() if name not in keys.values()]
         array = load(keys.pop("values"))
         if "lengths" in keys:
             lengths = load(keys.pop("lengths")).ravel()
@@ -72,21 +73,44 @@ def bundle_dataset(path: FilePath, options: Options) -> Dataset:
             items = _checked_items(array)
         # A single value describes the file, unless the user says otherwise.
         keys = {
-            r: k
-            for r, k in keys.items()
-            if load(k).size > 1 or len(items) == 1 or vars(options.choices)[r]
+            role: name
+            for role, name in keys.items()
+            if load(name).size > 1 or len(items) == 1 or vars(choices)[role]
         }
         text = {role: _per_item(load(key), key, len(items)) for role, key in keys.items()}
         data = Dataset(items, text.pop("ids") if "ids" in text else counted(len(items)))
         data.labels = as_labels(text["label"]) if "label" in text else None
         data.groups = as_labels(text["group"]) if "group" in text else None
         data.notes = {f"{role}s": f"the array {keys[role]}" for role in text}
-        marks = [name for name in names.values() if hints_at(name, "id")]
-        marks = [name for name in marks if load(name).size == len(items)]
+        data.layout = Layout(skipped=dict.fromkeys(spare, "no role"))
+        marks = [name for name in spare if _is_vector(shapes[name], len(items))]
         data.facts = pd.DataFrame({name: _per_item(load(name), name, len(items)) for name in marks})
-        if options.choices.ids and len(set(data.ids)) < len(items) and array.ndim == 2:
+        if choices.ids and len(set(data.ids)) < len(items) and array.ndim == 2:
+            ids = [key for key, name in names.items() if name == keys["ids"]]
+            data.layout = replace(data.layout, ids=ids)
             return oriented(_gathered(data), options, stacked=True)
         return oriented(data, options, stacked="lengths" in names)
+
+
+def _names_in(stored: Shapes, split: str | None) -> dict[str, str]:
+    """The arrays of a split, or all, by their names in lower case and without the split's."""
+    if split is None:
+        return {name.lower(): name for name in stored}
+    parts = {name: without_split(name) for name in stored}
+    return {rest.lower(): name for name, (word, rest) in parts.items() if word == split}
+
+
+def _with_trained_id(options: Options, names: dict[str, str]) -> Choices:
+    """A model that was trained on bags of an array's rows reads new ones by the same id."""
+    trained, choices = options.trained, options.choices
+    is_of_arrays = trained.form is None and not trained.values
+    if choices.ids is None and is_of_arrays and trained.ids and trained.ids[0] in names:
+        return replace(choices, ids=(trained.ids[0],))
+    return choices
+
+
+def _is_vector(shape: tuple[int, ...] | None, size: int) -> bool:
+    return shape is not None and math.prod(shape) == max(shape, default=0) == size
 
 
 def _gathered(rows: Dataset) -> Dataset:
@@ -97,35 +121,42 @@ def _gathered(rows: Dataset) -> Dataset:
         for marks in (rows.labels, rows.groups):
             if marks is not None and len(set(marks[places])) > 1:
                 raise ValueError(f"the id {name!r} has each of {listed(np.unique(marks[places]))}.")
-    return Dataset(
-        [np.stack([rows.items[place] for place in places]) for places in members.values()],
-        list(members),
+    facts = rows.facts.reindex(range(len(rows.ids)))
+    return replace(
+        rows,
+        items=[np.stack([rows.items[place] for place in places]) for places in members.values()],
+        ids=list(members),
         labels=None if rows.labels is None else rows.labels[firsts],
         groups=None if rows.groups is None else rows.groups[firsts],
-        notes=rows.notes,
+        facts=facts.loc[firsts, facts.groupby(np.array(rows.ids)).nunique().max() == 1],
     )
 
 
-def _roles(names: dict[str, str], choices: Choices) -> dict[str, str]:
-    """The array of each role. `names` holds each array under its name in lower case."""
+def _roles(names: dict[str, str], shapes: Shapes, choices: Choices) -> dict[str, str]:
+    """The array of each role. The user may name it with its split or without."""
     there = listed(names.values())
+    known = {name.lower(): name for name in names.values()} | names
     keys = {}
     for role, usual in _KEYS.items():
-        candidates = [names[key] for key in usual if key in names]
+        candidates = [key for key in usual if key in names]
         if role == "group":
-            candidates += with_role(names.values(), "group")
+            candidates += with_role(names, "group")
         if wanted := vars(choices).get(role):
+            if len(wanted) > 1:
+                raise ValueError(f"one array has each role, so give only one of {listed(wanted)}.")
             key = wanted[0].lower()
-            if len(wanted) > 1 or key not in (*names, NONE):
-                raise ValueError(f"there is no array {listed(wanted)}, only {there}.")
-            candidates = [names[key]] if key in names else []
+            if key not in (*known, NONE):
+                raise ValueError(f"there is no array {wanted[0]}, only {there}.")
+            candidates = [key] if key in known else []
         if candidates:
-            keys[role] = candidates[0]
+            keys[role] = known[candidates[0]]
     spare = [name for name in names.values() if name not in keys.values()]
     if "values" not in keys and len(spare) != 1:
-        raise InputError(
-            f"there is no array X, only {there}.", ways=[{"columns": n} for n in spare]
-        )
+        by_size = sorted(spare, key=lambda name: -math.prod(shapes[name] or ()))
+        bags = [name for name in by_size[1:] if hints_at(name, "id") and not choices.ids]
+        ways: list[Way] = [{"columns": by_size[0], "id_column": name} for name in bags]
+        ways += [{"columns": name} for name in by_size if name not in bags]
+        raise InputError(f"there is no array X, only {there}.", ways=ways)
     return keys if "values" in keys else keys | {"values": spare[0]}
 
 
@@ -155,15 +186,16 @@ def _checked_items(items: Array) -> ItemsLike:
 
 
 @contextmanager
-def _opened(path: FilePath) -> Iterator[tuple[list[str], Callable[[str], Array]]]:
-    """The names of a file's arrays, and a function that reads one."""
+def _opened(path: FilePath) -> Iterator[tuple[Shapes, Callable[[str], Array]]]:
+    """The shapes of a file's arrays, and a function that reads one."""
     if suffix_of(path) == ".mat":
         arrays = matlab_arrays(path)
-        yield list(arrays), arrays.__getitem__
+        yield {name: array.shape for name, array in arrays.items()}, arrays.__getitem__
         return
     with checked_archive(path) as archive:
         members = {name.removesuffix(".npy"): name for name in archive.namelist()}
-        yield list(members), lambda name: member_array(archive, members[name])
+        shapes = {name: member_shape(archive, member) for name, member in members.items()}
+        yield shapes, lambda name: member_array(archive, members[name])
 
 
 def oriented(data: Dataset, options: Options, stacked: bool = False) -> Dataset:

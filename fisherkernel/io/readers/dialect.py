@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, pairwise, takewhile, zip_longest
+from itertools import accumulate, groupby, pairwise, takewhile, zip_longest
 
 from ..._utils.errors import InputError, Setting, Way
 from ...tables.layout import NONE
@@ -246,7 +246,8 @@ def _is_header(top: Row, rows: list[Row], known: set[str]) -> bool:
         return over_numbers or bool(roles) or _tops_text(top, fresh)
     if _counts_columns(top) and not any(map(_counts_columns, rows)):
         return True
-    if not _direction(top) or len(fresh) < len(columns):
+    # A wavelength may be there twice.
+    if not _direction([cell for cell, _ in groupby(top)]) or len(fresh) < len(columns):
         return False
     # Wavelengths or years beside a name. A faulty cell among the numbers of a row is no name.
     places = [index for index, cell in enumerate(top) if is_number(cell)]

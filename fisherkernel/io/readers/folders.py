@@ -16,14 +16,13 @@ from .arrays import oriented
 from .dataset import Dataset, compiled_pattern, matched_labels
 from .fasta import FROM_HEADERS
 from .formats import VAGUE, format_of_text
+from .groups import FOLDERS
 from .listing import Entry
 from .numeric import load_npy, read_fvecs
 from .options import Options
 from .tables import recordings_dataset
 
 ReadFile = Callable[[Path, Options], Dataset]
-# The fact that holds each file's folder, which may be its source, as in ill/patient3/trial1.csv.
-FOLDERS = "the subfolders"
 
 
 def format_of_entries(entries: list[Entry], options: Options) -> str:

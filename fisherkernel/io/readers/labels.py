@@ -137,6 +137,10 @@ def _best_match(data: Dataset, table: Table, key: tuple[str, ...]) -> Match:
         ours, others = list(map(spell, data.ids)), list(map(spell, theirs))
         if len(set(ours)) == len(ours) and len(set(others)) == len(set(theirs)):
             best = max(best, (key, ours, others), key=_n_matched)
+    if SOURCE in data.layout.ids and len(set(theirs)) == len(theirs):
+        # A table of folders labels the files in each.
+        for names in zip(*(name.split("/")[:-1] for name in data.ids), strict=False):
+            best = max(best, (key, list(names), theirs), key=_n_matched)
     return best
 
 
@@ -161,7 +165,8 @@ def _rows_by_place(data: Dataset, table: Table, label: str) -> list[int]:
     n_items = len(data.ids)
     if data.layout.form == "long" or SOURCE in data.layout.ids:
         raise ValueError(
-            "it has no ids, and the items have no order of their own. Add a column of ids."
+            f"it has no ids, and the items ({listed(data.ids, 3)}) have no order of their own. "
+            "Add a column of ids."
         )
     cells = table.text(label)
     titled = not table.header and not is_number(cells[0]) and cells[0] not in cells[1:]

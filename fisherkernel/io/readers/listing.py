@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ...tables.names import words
+from ...tables.names import numbered_families, words
 from ...tables.spelling import composed, natural_order
 from ..files import FilePath, stem_of
 from .formats import ONE_ITEM, TABLES, VAGUE, format_of, preference, refusal
@@ -174,9 +174,12 @@ def _drop_companions(listing: Listing) -> None:
     outer = [entry for entry in entries if "/" not in entry.id]
     only_notes = all(entry.format in VAGUE for entry in outer)
     if inner and (only_notes or any(entry.format not in VAGUE for entry in inner)):
-        for entry in outer:
-            if entry.format in (*ONE_ITEM, "fasta", "fastq"):
-                raise ValueError(f"{entry.id} lies beside the class folders, not in one.")
+        loose = [entry for entry in outer if entry.format in (*ONE_ITEM, "fasta", "fastq")]
+        if loose := loose or _tables_of_items(outer, inner):
+            raise ValueError(
+                f"{loose[0].id} lies beside the class folders, not in one. Move it, or name the "
+                "files themselves."
+            )
         entries = inner
     formats = {entry.format for entry in entries}
     if formats - {*VAGUE, "unknown"}:
@@ -185,6 +188,16 @@ def _drop_companions(listing: Listing) -> None:
     if formats - {*TABLES, "bare", "unknown"}:
         entries = [entry for entry in entries if entry.format != "table" or entry.folders]
     listing.keep(entries)
+
+
+def _tables_of_items(outer: list[Entry], inner: list[Entry]) -> list[Entry]:
+    """Tables beside folders of tables describe those, unless they are more, or are numbered."""
+    tables = [entry for entry in outer if entry.format == "table"]
+    if any(entry.format not in (*TABLES, *VAGUE) for entry in inner):
+        return []
+    families = numbered_families([table.stem for table in tables]).values()
+    are_numbered = any(len(family) > 2 for family in families)
+    return tables if are_numbered or len(tables) > len(inner) else []
 
 
 def _is_like(text: Entry, entries: list[Entry]) -> bool:

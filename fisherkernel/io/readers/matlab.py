@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 from ..._utils.outputs import require_memory
 from ..._utils.types import Array
@@ -31,6 +32,7 @@ def matlab_arrays(path: FilePath) -> dict[str, Array]:
             content = matlab.loadmat(file)
         except (matlab.MatReadError, OSError, IndexError, TypeError) as error:
             raise ValueError(f"the file is truncated or damaged ({error}).") from error
+    content |= {name: value.toarray() for name, value in content.items() if issparse(value)}
     arrays = {name: value for name, value in content.items() if isinstance(value, np.ndarray)}
     for value in list(arrays.values()):
         if value.dtype.names and value.size == 1:

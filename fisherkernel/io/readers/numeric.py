@@ -20,8 +20,7 @@ from .streams import FREE_SIZE, MOST_COMPRESSION, open_bytes
 _MOST_COMPRESSION = 1032
 
 
-def _read_array(stream: IO[bytes] | gzip.GzipFile, most_bytes: int) -> Array:
-    """An array in `.npy` form, whose claimed size is checked before anything is allocated."""
+def _read_header(stream: IO[bytes] | gzip.GzipFile) -> tuple[tuple[int, ...], np.dtype]:
     npy = np.lib.format
     try:
         older = npy.read_magic(stream) == (1, 0)
@@ -29,6 +28,12 @@ def _read_array(stream: IO[bytes] | gzip.GzipFile, most_bytes: int) -> Array:
         shape, _, dtype = read_header(stream)
     except (tokenize.TokenError, SyntaxError, TypeError) as error:
         raise ValueError(f"an array's header is damaged ({error}).") from error
+    return shape, dtype
+
+
+def _read_array(stream: IO[bytes] | gzip.GzipFile, most_bytes: int) -> Array:
+    """An array in `.npy` form, whose claimed size is checked before anything is allocated."""
+    shape, dtype = _read_header(stream)
     if dtype.hasobject:
         raise ValueError(
             "it holds pickled objects, which are not safe to load. Save sequences stacked as X, "
@@ -39,7 +44,7 @@ def _read_array(stream: IO[bytes] | gzip.GzipFile, most_bytes: int) -> Array:
         raise ValueError(f"it is truncated or forged: it claims an array of {size:,} bytes.")
     require_memory(size, f"An array of shape {shape}")
     stream.seek(0)
-    return npy.read_array(stream, allow_pickle=False)
+    return np.lib.format.read_array(stream, allow_pickle=False)
 
 
 @contextmanager
@@ -55,6 +60,15 @@ def checked_archive(path: FilePath) -> Iterator[zipfile.ZipFile]:
             raise ValueError(f"it is encrypted, damaged or forged: it claims {claimed:,} bytes.")
         require_memory(claimed, f"The content of {path}")
         yield archive
+
+
+def member_shape(archive: zipfile.ZipFile, name: str) -> tuple[int, ...] | None:
+    """None unless it is an array that is safe to load."""
+    if not name.endswith(".npy"):
+        return None
+    with archive.open(name) as stream:
+        shape, dtype = _read_header(stream)
+    return None if dtype.hasobject else shape
 
 
 def member_array(archive: zipfile.ZipFile, name: str) -> Array:

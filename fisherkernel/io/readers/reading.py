@@ -13,14 +13,14 @@ from ...data.collection import LazyItems
 from ...data.containers import arrow_to_pandas, is_frame
 from ...tables.advice import advised, counted_noun, size_of
 from ...tables.layout import SOURCE, Layout
-from ...tables.sources import source_among
 from ...tables.spelling import listed
 from ..files import FilePath, naming
 from .arrays import bundle_dataset, bundle_splits, npy_dataset
 from .dataset import Dataset
 from .fasta import sequences_of
-from .folders import FOLDERS, ReadFile, collection_files, format_of_entries, item_files
+from .folders import ReadFile, collection_files, format_of_entries, item_files
 from .formats import ONE_ITEM, VAGUE, format_of, format_of_text, refusal
+from .groups import with_groups
 from .labels import read_labelled
 from .listing import Listing, entry_of, list_files
 from .matlab import holds_recording
@@ -171,17 +171,8 @@ def _read_source(source: list[Path] | pd.DataFrame, options: Options) -> Dataset
 
 
 def finished(data: Dataset, options: Options) -> Dataset:
-    """With the groups that a column of any name marks, and cut into windows."""
-    facts, data.facts = data.facts, pd.DataFrame()
-    is_open = data.groups is None and options.choices.group is None and not options.trained.form
-    source = source_among(facts, data.labels) if is_open and data.labels is not None else None
-    if source is not None:
-        name = str(source.name)
-        data.groups = source.to_numpy(str)
-        data.notes["groups"] = name if name == FOLDERS else f"the column {name}"
-        if name in (*data.layout.skipped, *data.layout.ids):
-            skipped = {column: why for column, why in data.layout.skipped.items() if column != name}
-            data.layout = replace(data.layout, group=name, skipped=skipped)
+    """With its groups, and cut into windows."""
+    data = with_groups(data, options)
     window = options.choices.window
     return data if window is None else windowed(data, window, options.stride, options.trained)
 
