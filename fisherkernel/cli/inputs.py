@@ -67,7 +67,7 @@ def read_test(
     if testing.test_labels:
         reading = replace(reading, labels=testing.test_labels, label_pattern=None)
     if trained.layout.form:
-        # The layout has what these options said.
+        # The layout has what these options said, and the skipped lines are the training file's.
         settled = ["id_column", "time_column", "columns", "skip_columns", "date_format"]
         settled += ["channel_column", "skip_lines"]
         if reading.labels is None:

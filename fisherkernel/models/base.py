@@ -332,8 +332,8 @@ class GenerativeModel(BaseFisherEstimator):
                 return list(items)
             batch = pack_frames(items, self.n_channels_, allow_nan=True)
         if not self.allow_nan:
-            with _hinting(" (A model that can take this has ", Setting("allow_nan", True), ".)"):
-                refuse_values(batch, np.isnan(batch.values))
+            advice = "(A model that can take this has ", Setting("allow_nan", True), ".)"
+            refuse_values(batch, np.isnan(batch.values), *advice)
         arrays = map(as_numbers, items)
         return [array.astype(float if array.dtype.kind == "f" else np.int64) for array in arrays]
 

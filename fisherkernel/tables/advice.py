@@ -86,7 +86,8 @@ def size_of(items: Sequence[Item], lazy: bool = False) -> str:
     channels = counted_noun((*shape, 1)[1], "channel") if shape else ""
     if lazy:
         return f"{count} of {channels}" if shape else count
-    least, most = min(map(len, items)), max(map(len, items))
+    lengths = list(map(len, items))
+    least, most = min(lengths), max(lengths)
     span = f"{least:,}" if least == most else f"{least:,} to {most:,}"
     return f"{count} of {span} steps and {channels}" if shape else f"{count} of {span} symbols"
 

@@ -177,8 +177,10 @@ class Column:
 
     def is_scale(self, rows: Rows) -> bool:
         """Whether each item has even steps in it, in the order of the rows or once sorted."""
-        if self.kind == "text" or self.steps_evenly(rows):
-            return self.kind != "text"
+        if self.kind == "text":
+            return False
+        if self.steps_evenly(rows):
+            return True
         head = rows.head(next(iter(rows.starts[rows.starts >= _GLANCE]), len(rows.order)))
         changes = head.sorted_by(self.values).changes(self.values)
         enough = len(changes) >= _ONE_WAY_STEPS and _is_even(changes)

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from .._utils.errors import InputError, Part, Setting, Way, input_error
 from .column import is_whole
 from .inference import infer_layout
@@ -185,4 +183,4 @@ def _other_width(width: int, before: int) -> str:
 
 def _rest_has_fractions(table: Table, place: str) -> bool:
     names = [n for n in table.names if n != place and table.kind(n) == "number"][:20]
-    return any((values > np.floor(values)).any() for values in map(table.numbers, names))
+    return not all(is_whole(table.numbers(name)) for name in names)

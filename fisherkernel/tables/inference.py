@@ -13,7 +13,7 @@ from .column import Column
 from .items import unstacked
 from .keys import Shape
 from .layout import NONE, REST, Choices, Layout, known_classes
-from .names import numbered_families, plain_name
+from .names import Numbered, numbered_families, plain_name
 from .profile import Profile
 from .roles import Roles
 from .rows import Rows, in_time_order, is_scattered
@@ -175,18 +175,12 @@ def _by_series(roles: Roles, ids: list[str]) -> Layout:
     fields: dict[str, Any] = {}
     if numbered:
         _refuse_repeated_block(table)
-    if numbered and len({len(names) for names in numbered.columns.values()}) > 1:
-        families = sorted(numbered.columns.values(), key=len, reverse=True)
-        raise InputError(
-            f"the numbered columns {listed(numbered.columns)} differ in their counts, so they "
-            "are not the channels of one series.",
-            ways=[{"columns": table.as_ranges(names)} for names in families],
-        )
-    if numbered:
+        _refuse_unequal_families(table, numbered)
         kept = {*values, *profile.empty}
         values = [name for name in numbered.names if name in kept]
         # A pattern would also take in a column of the family that has another role.
-        if len(values) == sum(len(numbered_families(table.names)[p]) for p in numbered.columns):
+        families = numbered_families(table.names)
+        if len(values) == sum(len(families[pattern]) for pattern in numbered.columns):
             fields = {"patterns": list(numbered.columns)}
     elif not table.header and not profile.choices.values and values:
         _refuse_hidden_label(roles, [profile.columns[name] for name in values])
@@ -204,6 +198,16 @@ def _by_series(roles: Roles, ids: list[str]) -> Layout:
     return roles.layout(
         "letters" if symbolic else "wide", values, ids=ids, symbolic=symbolic, **fields
     )
+
+
+def _refuse_unequal_families(table: Table, numbered: Numbered) -> None:
+    families = sorted(numbered.columns.values(), key=len, reverse=True)
+    if len(families[0]) != len(families[-1]):
+        raise InputError(
+            f"the numbered columns {listed(numbered.columns)} differ in their counts, so they "
+            "are not the channels of one series.",
+            ways=[{"columns": table.as_ranges(names)} for names in families],
+        )
 
 
 def _refuse_repeated_block(table: Table) -> None:

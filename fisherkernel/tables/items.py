@@ -241,10 +241,11 @@ def _one_value(
 
 def _finer_ids(table: Table, layout: Layout, label: str) -> list[Way]:
     """With a channel that may be a subject, since it leaves each item one label."""
-    for name in layout.values[:20] if SOURCE not in layout.ids else ():
+    if SOURCE in layout.ids:
+        return []
+    for name in layout.values[:20]:
         ids, head = [name, *layout.ids], table.frame[name].iloc[:2000]
-        if 4 * head.nunique() <= len(head) and table.n_distinct(*ids, label) == table.n_distinct(
-            *ids
-        ):
+        repeats = 4 * head.nunique() <= len(head)
+        if repeats and table.n_distinct(*ids, label) == table.n_distinct(*ids):
             return [{"id_column": ids}]
     return []

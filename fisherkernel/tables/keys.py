@@ -78,9 +78,10 @@ def find_ids(profile: Profile, given: tuple[str, ...] | None) -> Shape:
         others = [key for key in keys if key.name not in time]
         parting = partial(_parting, profile.table, shape.ids + shape.stacked_by, time)
         extra = parting(others)
-        if extra is None and shape.ids and profile.label and profile.label.in_runs:
+        is_open = given is None and bool(shape.ids)
+        if extra is None and is_open and profile.label and profile.label.in_runs:
             # A subject's time may start again with each condition.
-            extra = parting([profile.label, *others]) if given is None else None
+            extra = parting([profile.label, *others])
         if extra is not None and _restarts(profile, replace(shape, time=time), extra):
             return _with_extra(profile, replace(shape, time=time), extra, given is not None)
     if shape.ids or given is not None:

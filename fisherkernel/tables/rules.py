@@ -42,6 +42,10 @@ class Context:
     def has_windows(self) -> bool:
         return bool(self.profile.choices.window)
 
+    @cached_property
+    def has_numbers(self) -> bool:
+        return any(column.is_number for column in self.profile.candidates)
+
     @property
     def seeks_label(self) -> bool:
         return self.label is None and self.profile.choices.label is None
@@ -81,16 +85,14 @@ def hinted_label_of_steps(column: Column, context: Context) -> bool:
     if column.is_number:
         return column.hints_at("label") and context.has_windows and _in_stretches(column, context)
     is_hinted = column.hints_at("label") or not column.table.header
-    has_numbers = any(other.is_number for other in context.profile.candidates)
-    return is_hinted and has_numbers and not column.changes_often(context.items)
+    return is_hinted and context.has_numbers and not column.changes_often(context.items)
 
 
 def text_in_stretches(column: Column, context: Context) -> bool:
     """In a folder, the files' names may be the labels."""
     is_open = context.has_windows and SOURCE not in column.table.names
-    has_numbers = any(other.is_number for other in context.profile.candidates)
     is_class = column.kind == "text" and column.role is None and not column.in_blocks
-    return is_open and has_numbers and is_class and _in_stretches(column, context)
+    return is_open and context.has_numbers and is_class and _in_stretches(column, context)
 
 
 def _in_stretches(column: Column, context: Context) -> bool:
@@ -169,6 +171,11 @@ def at_rest(column: Column, context: Context) -> bool:
 
 def constant(column: Column, context: Context) -> bool:
     return bool(context.items.inside.any()) and column.is_constant(context.items)
+
+
+def not_chosen(column: Column, context: Context) -> bool:
+    """The rules see no column that the user chose."""
+    return bool(context.profile.choices.values)
 
 
 def follows_label(column: Column, context: Context) -> bool:
@@ -253,7 +260,7 @@ STEP_RULES = [
     Rule("value", "as many as the model has", as_many_as_expected),
     Rule("value", "a sensor at rest", at_rest),
     Rule("skipped", CONSTANT, constant),
-    Rule("skipped", NOT_CHOSEN, lambda _, context: context.profile.choices.values),
+    Rule("skipped", NOT_CHOSEN, not_chosen),
     Rule("skipped", "dates", lambda column, _: column.kind == "date"),
     Rule("skipped", "changes only with the label", follows_label),
     Rule("unclear", "could tell recordings apart", in_blocks, "id_column"),
@@ -275,7 +282,7 @@ ITEM_RULES = [
     Rule("label", "unlike the steps, with no name", apart_with_no_name),
     Rule("label", "the first column", first_as_in_ucr),
     Rule("group", "named so", named_group),
-    Rule("skipped", NOT_CHOSEN, lambda _, context: context.profile.choices.values),
+    Rule("skipped", NOT_CHOSEN, not_chosen),
     Rule("value", "a step", lambda column, context: column.name in context.profile.steps),
     Rule("skipped", "counts rows", lambda column, _: column.counts_rows),
     Rule(

@@ -75,7 +75,7 @@ def bundle_dataset(path: FilePath, options: Options) -> Dataset:
         keys = {
             role: name
             for role, name in keys.items()
-            if load(name).size > 1 or len(items) == 1 or vars(choices)[role]
+            if not _is_single(shapes[name]) or len(items) == 1 or vars(choices)[role]
         }
         text = {role: _per_item(load(key), key, len(items)) for role, key in keys.items()}
         data = Dataset(items, text.pop("ids") if "ids" in text else counted(len(items)))
@@ -107,6 +107,10 @@ def _with_trained_id(options: Options, names: dict[str, str]) -> Choices:
     if choices.ids is None and is_of_arrays and trained.ids and trained.ids[0] in names:
         return replace(choices, ids=(trained.ids[0],))
     return choices
+
+
+def _is_single(shape: tuple[int, ...] | None) -> bool:
+    return shape is not None and math.prod(shape) <= 1
 
 
 def _is_vector(shape: tuple[int, ...] | None, size: int) -> bool:

@@ -252,7 +252,7 @@ def _is_header(top: Row, rows: list[Row], known: set[str]) -> bool:
     # Wavelengths or years beside a name. A faulty cell among the numbers of a row is no name.
     places = [index for index, cell in enumerate(top) if is_number(cell)]
     is_outer = not any(places[0] < index < places[-1] for index in fresh)
-    named = bool(fresh) and (over_numbers or not top[0] or _tops_text(top, fresh, numbered=True))
+    named = bool(fresh) and (over_numbers or not top[0] or _tops_classes(fresh))
     return bool(roles & {"label", "id", "index"}) or (named and (is_outer or len(fresh) > 1))
 
 
@@ -276,15 +276,20 @@ def _counts_columns(row: Row) -> bool:
     return len(numbers) > 2 and any(counts)
 
 
-def _tops_text(top: Row, fresh: dict[int, Row], numbered: bool = False) -> bool:
-    """Whether a word stands over a column of capitals, or of a few values that all recur."""
-    recur = any(len(cells) > 3 and min(Counter(cells).values()) > 1 for cells in fresh.values())
-    if numbered or len(fresh) < len(list(filter(None, top))):
-        return numbered and recur
+def _tops_classes(fresh: dict[int, Row]) -> bool:
+    """Whether a word stands over a column of a few values that all recur."""
+    return any(len(cells) > 3 and min(Counter(cells).values()) > 1 for cells in fresh.values())
+
+
+def _tops_text(top: Row, fresh: dict[int, Row]) -> bool:
+    """Whether a word stands over a column of capitals, or of classes."""
+    if len(fresh) < len(list(filter(None, top))):
+        return False
     for index, cells in fresh.items():
         if len(cells) > 1 and all(cell.isupper() for cell in cells) and not top[index].isupper():
             return not set(top[index].upper()) <= set("".join(cells))
-    return recur and not any(re.search(r"\d", cell) for cell in top) and max(map(len, top)) < 30
+    has_digits = any(re.search(r"\d", cell) for cell in top)
+    return _tops_classes(fresh) and not has_digits and max(map(len, top)) < 30
 
 
 def _pop_header(rows: dict[int, Row], given: bool) -> Row:

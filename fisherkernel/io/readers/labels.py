@@ -69,10 +69,10 @@ def read_labelled(
     data.labels = as_labels(table.text(label, rows))
     data.notes["labels"] = f"the column {label} of {Path(path).name}"
     others = [name for name in free if name != label]
-    for name in with_role([*others, *key], "group") if chosen.group is None else chosen.group:
-        data.groups = table.text(name, rows).astype(str)
-        data.notes["groups"] = f"the column {name} of {Path(path).name}"
-        break
+    groups = with_role([*others, *key], "group") if chosen.group is None else chosen.group
+    if groups:
+        data.groups = table.text(groups[0], rows).astype(str)
+        data.notes["groups"] = f"the column {groups[0]} of {Path(path).name}"
     facts = {name: table.text(name, rows) for name in others if name not in key}
     data.facts = pd.DataFrame(facts | {name: data.facts[name].to_numpy() for name in data.facts})
     return data

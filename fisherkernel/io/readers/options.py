@@ -61,9 +61,10 @@ class Options:
         if window and trained and window != trained:
             conflict = f" is {window}, but the model was trained on windows of {trained}."
             raise InputError(Setting("window"), conflict)
-        for name in ["timeline"] if self.timeline else settings.keys() & {"stride", "max_gap"}:
-            if not (window or trained):
-                raise InputError(Setting(name), " does not apply without ", Setting("window"), ".")
+        given = [name for name in ("stride", "max_gap") if name in settings]
+        if (self.timeline or given) and not (window or trained):
+            name = "timeline" if self.timeline else given[0]
+            raise InputError(Setting(name), " does not apply without ", Setting("window"), ".")
         return int(window) if window else trained
 
     def allow(self, what: str, *names: str) -> None:
