@@ -175,10 +175,13 @@ class Categorical(BatchEmission):
     ) -> Theta:
         n_states, size = len(theta["emissions"]), len(self.alphabet_.symbols)
         n_codes, n_items = self.alphabet_.n_codes, len(bounds) - 1
-        contexts = values // n_codes
         # DNA has three times as many ambiguous codes as bases, and most batches hold none.
-        if (values - contexts * n_codes).max(initial=0) < size:
-            values, n_codes = values - contexts * (n_codes - size), size
+        if values.max(initial=0) < size:
+            n_codes = size
+        elif self.n_contexts > 1:
+            contexts = values // n_codes
+            if (values - contexts * n_codes).max() < size:
+                values, n_codes = values - contexts * (n_codes - size), size
         n_outcomes = self.n_contexts * n_codes
         if n_states == 1:
             cells = np.repeat(np.arange(n_items) * n_outcomes, np.diff(bounds)) + values

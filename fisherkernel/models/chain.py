@@ -22,7 +22,6 @@ from ..recursions.chain.visits import expected_visits
 from ..recursions.chain.viterbi import viterbi
 from ..recursions.counts import log_softmax, logit_gradient, smoothed_logits, softmax
 from ..recursions.draws import draw_states
-from ..recursions.simd import LANES
 from ..recursions.tables import LogTable, padded, require_fit, widened
 from .adapters.hmmlearn_families import export
 from .corpus import Shard
@@ -125,7 +124,7 @@ class ChainModel(LatentModel):
         return batch
 
     def _chunk_size(self) -> ChunkSize:
-        return ChunkSize(_CHUNK_CELLS // padded(self._n_states()), 4096, LANES)
+        return ChunkSize(_CHUNK_CELLS // padded(self._n_states()), 4096)
 
     def _shard(self, items: Items, rng: np.random.Generator, fraction: float) -> Shard:
         chosen, longest = np.arange(len(items)), None

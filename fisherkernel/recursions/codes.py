@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 
 from .._utils.types import Array
-from .jit import compiled
+from .jit import allocating
 
 
 # Sums of finite numbers may be reordered, which lets them run in vector lanes.
-@partial(compiled, fastmath={"reassoc", "contract"})
+@partial(allocating, fastmath={"reassoc", "contract"})
 def _products(codes: Array, whole: Array, high: Array, out: Array) -> None:
     for row in range(len(codes)):
         total = np.float32(0)

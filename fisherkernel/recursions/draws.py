@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._utils.types import Array
-from .jit import compiled
+from .jit import allocating
 
 
 def draw_symbols(
@@ -22,7 +22,7 @@ def draw_states(
     return draw_symbols(rows, np.array([1]), np.zeros(offsets[-1], np.int64), offsets, rng)
 
 
-@compiled
+@allocating
 def _draw(cumulative: Array, lags: Array, states: Array, offsets: Array, uniform: Array) -> Array:
     _, n_contexts, size = cumulative.shape
     drawn = np.empty(len(states), np.int64)

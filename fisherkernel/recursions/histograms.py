@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._utils.types import Array
-from .jit import compiled
+from .jit import allocating, compiled
 from .simd import fetch, fma, lane_sum, maximum, splat, square_root, store
 
 ORIENTATIONS = 8
@@ -14,7 +14,7 @@ _LENGTH = CELLS * CELLS * ORIENTATIONS
 _CLIP = 0.2
 
 
-@compiled
+@allocating
 def orientation_planes(magnitudes: Array, angles: Array) -> Array:
     """(H, W, 8): each pixel's gradient magnitude, shared between its two nearest orientations."""
     planes = np.zeros((*magnitudes.shape, ORIENTATIONS), np.float32)

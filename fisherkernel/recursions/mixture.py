@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._utils.types import Array
-from .jit import compiled
+from .jit import allocating
 from .simd import exp_above, fetch, lane_max, lane_sum, maximum, splat, store, width
 from .tables import pad, require_fit
 
@@ -20,7 +20,7 @@ def mixture_posteriors(table: Array, log_weights: Array) -> Array:
     return _softmax(table, padded_weights, _LOG_SMALLEST[table.dtype])
 
 
-@compiled
+@allocating
 def _softmax(table: Array, log_weights: Array, cutoff: float) -> Array:
     n_rows, size = table.shape
     lanes = width(table)

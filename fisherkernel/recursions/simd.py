@@ -2,8 +2,8 @@
 
 numba leaves reductions and `exp` scalar, so the hot loops say what they mean with this type. It
 lowers to LLVM's portable vectors: 64 bytes, which is one, two or four registers by processor.
-Arithmetic works between vectors and with scalars. Indices are flat, into C-contiguous arrays,
-and are not checked.
+A tile is a vector of eight lanes in either precision. Arithmetic works between vectors and with
+scalars. Indices are flat, into C-contiguous arrays, and are not checked.
 """
 
 import math
@@ -11,24 +11,23 @@ import operator
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from llvmlite.ir import IRBuilder, Value
-from numba import config, types
+from numba import types
 from numba.core.base import BaseContext as Context
 from numba.core.cgutils import get_or_insert_function
 from numba.core.datamodel import DataModelManager
 from numba.core.types import Type
 from numba.core.typing import Context as Typing
 from numba.core.typing import Signature
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike
 
 BYTES = 64
 LANES = BYTES // 8
-# Whether a vector is one of 32 registers, so that eight sums can be under way at once. With AVX2
-# or NEON a vector takes several, and four sums already fill the processor.
-MANY_REGISTERS = "+avx512f" in (config.CPU_FEATURES or binding.get_host_cpu_features().flatten())
 _INT = ir.IntType(32)
+# By the width of a float: the bits of its mantissa, and the bias of its exponent.
+_FORMATS = {32: (23, 127), 64: (52, 1023)}
 
 Args = Sequence[Value]
 # What defines an intrinsic: its signature, and the function that generates its code.
@@ -40,13 +39,10 @@ def lanes_of(dtype: DTypeLike) -> int:
 
 
 class Vector(Type):
-    def __init__(self, dtype: Type) -> None:
+    def __init__(self, dtype: Type, lanes: int | None = None) -> None:
         self.dtype = dtype
-        self.lanes = 8 * BYTES // dtype.bitwidth
-        super().__init__(f"Vector({dtype})")
-
-
-Four = tuple[Vector, Vector, Vector, Vector]
+        self.lanes = lanes or 8 * BYTES // dtype.bitwidth
+        super().__init__(f"Vector({dtype}, {self.lanes})")
 
 
 @register_model(Vector)
@@ -56,11 +52,25 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
+def _stop_unrolling(context: Context, builder: IRBuilder, *_: object) -> None:
+    builder.function.attributes.add("optsize")
+
+
+@intrinsic
+def no_unrolling(typing: Typing) -> Lowering:
+    """For a function whose loops are short: unrolling would slow both them and the compiler.
+
+    Every function that reads or writes vectors is such, since its loops are unrolled by hand.
+    """
+    return types.none(), _stop_unrolling
+
+
 def _address(context: Context, builder: IRBuilder, array: Type, args: Args, to: ir.Type) -> Value:
     """Where `args`, an array and an index, point."""
     if array.layout != "C":
         raise TypeError("Flat indices need a C-contiguous array.")
-    data = context.make_array(array)(context, builder, args[0]).data
+    _stop_unrolling(context, builder)
+    data = context.data_model_manager[array].get(builder, args[0], "data")
     return builder.bitcast(builder.gep(data, [args[1]]), to.as_pointer())
 
 
@@ -96,17 +106,17 @@ def _lanewise(emit: Callable[..., Value], *operands: Type, result: Type | None =
 
 
 def _define_operator(instruction: str, *operators: Callable[..., object]) -> None:
-    @intrinsic
-    def apply(typing: Typing, a: Type, b: Type) -> Lowering:
-        return _lanewise(lambda builder, x, y: getattr(builder, instruction)(x, y), a, b)
+    def result(a: Type, b: Type) -> Type | None:
+        return next((operand for operand in (a, b) if isinstance(operand, Vector)), None)
 
-    def resolve(a, b):  # type: ignore[no-untyped-def]  # numba compares the two signatures
-        if isinstance(a, Vector) or isinstance(b, Vector):
-            return lambda a, b: apply(a, b)
-        return None
+    def generate(context: Context, builder: IRBuilder, signature: Signature, args: Args) -> Value:
+        emit = _lanewise(getattr(IRBuilder, instruction), *signature.args)[1]
+        return emit(context, builder, signature, args)
 
     for function in operators:
-        overload(function)(resolve)
+        type_callable(function)(lambda typing: result)
+        for operands in ((Vector, Vector), (Vector, types.Number), (types.Number, Vector)):
+            lower_builtin(function, *operands)(generate)
 
 
 _define_operator("fadd", operator.add, operator.iadd)
@@ -123,8 +133,8 @@ def width(typing: Typing, array: Type) -> Lowering:
 
 @intrinsic
 def splat(typing: Typing, value: Type, like: Type) -> Lowering:
-    """A scalar in every lane, in the precision of the array `like`."""
-    vector = Vector(like.dtype)
+    """A scalar in every lane of a vector like this one, or like those of this array."""
+    vector = like if isinstance(like, Vector) else Vector(like.dtype)
     return vector(value, like), lambda c, b, s, args: _broadcast(c, b, args[0], s.args[0], vector)
 
 
@@ -142,6 +152,11 @@ def fetch(typing: Typing, array: Type, index: Type) -> Lowering:
 
 
 @intrinsic
+def tile(typing: Typing, array: Type, index: Type) -> Lowering:
+    return _load(array, Vector(array.dtype, LANES))
+
+
+@intrinsic
 def fetch_four(typing: Typing, array: Type, index: Type) -> Lowering:
     """Four consecutive vectors."""
     return _load(array, types.UniTuple(Vector(array.dtype), 4))
@@ -154,15 +169,26 @@ def element(typing: Typing, array: Type, index: Type) -> Lowering:
 
 
 @intrinsic
+def put(typing: Typing, array: Type, index: Type, value: Type) -> Lowering:
+    """Write one scalar, as `element` reads it."""
+
+    def generate(context: Context, builder: IRBuilder, signature: Signature, args: Args) -> None:
+        builder.store(args[2], _address(context, builder, array, args, args[2].type))
+
+    return types.none(array, types.intp, array.dtype), generate
+
+
+@intrinsic
 def store(typing: Typing, array: Type, index: Type, value: Type) -> Lowering:
     """Write a vector, or a tuple of consecutive vectors."""
-    vector = Vector(array.dtype)
-    stored = types.UniTuple(vector, len(value)) if isinstance(value, types.UniTuple) else vector
+    vectors = value if isinstance(value, types.UniTuple) else [value]
+    if vectors[0].dtype != array.dtype:
+        raise TypeError("A vector can only be stored in an array of its precision.")
 
     def generate(context: Context, builder: IRBuilder, signature: Signature, args: Args) -> None:
         builder.store(args[2], _address(context, builder, array, args, args[2].type), align=4)
 
-    return types.none(array, types.intp, stored), generate
+    return types.none(array, types.intp, value), generate
 
 
 @intrinsic
@@ -210,28 +236,19 @@ def load_columns(typing: Typing, array: Type, starts: Type, column: Type) -> Low
     return types.UniTuple(Vector(types.float64), 4)(array, starts, types.intp), generate
 
 
-def _column_writer(*, add: bool) -> Callable[..., None]:
-    @intrinsic
-    def write(typing: Typing, array: Type, starts: Type, column: Type, vectors: Type) -> Lowering:
-        def generate(
-            context: Context, builder: IRBuilder, signature: Signature, args: Args
-        ) -> None:
-            columns = [builder.extract_value(args[3], j) for j in range(4)]
-            joined = _transpose_fours(builder, columns)
-            for lane, row in enumerate(_rows(context, builder, signature, args)):
-                half, source = range(lane // 4 * 4, lane // 4 * 4 + 4), joined[lane % 4]
-                values = _shuffle(builder, source, source, half)
-                if add:
-                    values = builder.fadd(values, builder.load(row, align=8))
-                builder.store(values, row, align=8)
+@intrinsic
+def add_columns(typing: Typing, array: Type, starts: Type, column: Type, vectors: Type) -> Lowering:
+    """Add four vectors to the entries that `load_columns` would read."""
 
-        return types.none(array, starts, types.intp, vectors), generate
+    def generate(context: Context, builder: IRBuilder, signature: Signature, args: Args) -> None:
+        columns = [builder.extract_value(args[3], j) for j in range(4)]
+        joined = _transpose_fours(builder, columns)
+        for lane, row in enumerate(_rows(context, builder, signature, args)):
+            half, source = range(lane // 4 * 4, lane // 4 * 4 + 4), joined[lane % 4]
+            values = _shuffle(builder, source, source, half)
+            builder.store(builder.fadd(values, builder.load(row, align=8)), row, align=8)
 
-    return write
-
-
-# The inverse of `load_columns`, and the same but adding to what is there.
-store_columns, add_columns = _column_writer(add=False), _column_writer(add=True)
+    return types.none(array, starts, types.intp, vectors), generate
 
 
 @intrinsic
@@ -305,10 +322,34 @@ def lane_max(typing: Typing, a: Type) -> Lowering:
 
 
 @intrinsic
+def rescaling(typing: Typing, a: Type) -> Lowering:
+    """2⁻ⁿ in every lane, and n, for the n that brings the lanes' sum to between ½ and 1.
+
+    Unlike a division, this takes hardly any time, and rounds nothing.
+    """
+    bits, lanes = a.dtype.bitwidth, a.lanes
+    mantissa, bias = _FORMATS[bits]
+    integers = ir.VectorType(ir.IntType(bits), lanes)
+
+    def generate(context: Context, builder: IRBuilder, signature: Signature, args: Args) -> Value:
+        total = args[0]
+        for level in range(1, lanes.bit_length()):
+            partners = [lane ^ (lanes >> level) for lane in range(lanes)]
+            total = builder.fadd(total, _shuffle(builder, total, total, partners))
+        biased = builder.lshr(builder.bitcast(total, integers), integers(mantissa))
+        factor = builder.shl(builder.sub(integers(2 * bias - 1), biased), integers(mantissa))
+        n = builder.sub(builder.extract_element(biased, _INT(0)), integers.element(bias - 1))
+        parts = builder.bitcast(factor, total.type), n
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.Tuple([a, types.Integer.from_bitwidth(bits)])(a), generate
+
+
+@intrinsic
 def exp_above(typing: Typing, x: Type, cutoff: Type) -> Lowering:
     """exp(x) to rounding where x > cutoff, and 0 elsewhere. The result must be a normal number."""
     bits = x.dtype.bitwidth
-    mantissa, bias, degree = (52, 1023, 12) if bits == 64 else (23, 127, 6)
+    (mantissa, bias), degree = _FORMATS[bits], 12 if bits == 64 else 6
 
     def emit(builder: IRBuilder, x: Value, cutoff: Value) -> Value:
         def constant(value: float) -> Value:
@@ -332,9 +373,7 @@ def exp_above(typing: Typing, x: Type, cutoff: Type) -> Lowering:
             halves.append(half)
         series = _call(builder, "fmuladd", halves[0], r, halves[1])
         integers = ir.VectorType(ir.IntType(bits), x.type.count)
-        two_to_n = builder.shl(
-            builder.bitcast(shifted, integers), integers([mantissa] * x.type.count)
-        )
+        two_to_n = builder.shl(builder.bitcast(shifted, integers), integers(mantissa))
         result = builder.fmul(series, builder.bitcast(two_to_n, x.type))
         return builder.select(builder.fcmp_ordered(">", x, cutoff), result, constant(0.0))
 

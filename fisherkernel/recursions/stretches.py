@@ -6,7 +6,7 @@ A token's surprise is −log P(token | the tokens before it), kept in whole `UNI
 import numpy as np
 
 from .._utils.types import Array
-from .jit import compiled, inlined
+from .jit import allocating, inlined
 
 UNITS = 40
 _MOST_SURPRISE = 6.0
@@ -33,7 +33,7 @@ def _chained(key: np.uint64, symbol: np.uint64) -> np.uint64:
     return ((key ^ (key >> np.uint64(29))) + np.uint64(1)) * _BASE + symbol
 
 
-@compiled
+@allocating
 def count_contexts(symbols: Array, blank: Array) -> Array:
     """Hashed counts of each short context (row 0), and of each context with its symbol (row 1).
 
@@ -52,7 +52,7 @@ def count_contexts(symbols: Array, blank: Array) -> Array:
     return counts
 
 
-@compiled
+@allocating
 def surprises_of(symbols: Array, blank: Array, counts: Array, common: float) -> Array:
     """Each symbol's surprise after its longest common context. A blank one has none."""
     surprises = np.zeros(len(symbols), np.uint8)
@@ -71,7 +71,7 @@ def surprises_of(symbols: Array, blank: Array, counts: Array, common: float) -> 
     return surprises
 
 
-@compiled
+@allocating
 def find_seeds(tokens: Array, surprises: Array, offsets: Array, needed: int) -> tuple[Array, Array]:
     """At each change of token, the hash and length of the shortest stretch that ends there and
     holds the `needed` surprise. Elsewhere the length is 0."""
@@ -92,7 +92,7 @@ def find_seeds(tokens: Array, surprises: Array, offsets: Array, needed: int) -> 
     return hashes, lengths
 
 
-@compiled
+@allocating
 def _extend(
     trace: Trace, origins: Pair, room: Pair, direction: int, mismatch: int, band: int
 ) -> int:
@@ -131,7 +131,7 @@ def _extend(
     return at_end
 
 
-@compiled
+@allocating
 def align_overlaps(
     trace: Trace, offsets: Array, pairs: Array, anchors: Array, mismatch: int, band: int
 ) -> tuple[Array, Array]:
@@ -153,7 +153,7 @@ def align_overlaps(
     return scores, perfect
 
 
-@compiled
+@allocating
 def compare_seeds(
     seeds: tuple[Array, Array, Array],
     offsets: Array,
@@ -189,7 +189,7 @@ def compare_seeds(
     return tallies
 
 
-@compiled
+@allocating
 def tails_match_heads(
     tokens: Array, blank_head: int, offsets: Array, pairs: Array, sizes: Array
 ) -> Array:
@@ -207,7 +207,7 @@ def tails_match_heads(
     return matches
 
 
-@compiled
+@allocating
 def tail_residuals(levels: Array, offsets: Array, pairs: Array, sizes: Array) -> Array:
     """1 − the correlation of each pair's first tail with its second head, by size."""
     residuals = np.ones((len(pairs), len(sizes)))

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from .._utils.types import Array
-from .jit import compiled
+from .jit import allocating
 
 
-@compiled
+@allocating
 def channel_levels(values: Array, bounds: Array) -> Array:
     """(n, 2, D): means and standard deviations, or NaN for a channel with no value."""
     levels = np.empty((len(bounds) - 1, 2, values.shape[1]))
@@ -31,7 +31,7 @@ def channel_levels(values: Array, bounds: Array) -> Array:
     return levels
 
 
-@compiled
+@allocating
 def channel_shapes(values: Array, bounds: Array, levels: Array, lags: Array, n_spans: int) -> Array:
     """Means of z³, of z⁴, of (z_t − z_{t−lag})² for each lag and of z in each span: (n, ·, D).
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._utils.types import Array
-from .jit import compiled
+from .jit import compiled, helper
 from .simd import BYTES, LANES, fetch, lanes_of, splat, store
 
 
@@ -87,14 +87,14 @@ def by_vector(table: Array, dtype: DTypeLike = np.float64) -> Array:
     return pad(vectors.transpose(1, 0, 2), 0.0, dtype)
 
 
-@compiled
+@helper
 def fill(array: Array, value: float) -> None:
     """For float64 arrays of whole vectors. These compile much faster than slice assignment."""
     for at in range(0, array.size, LANES):
         store(array, at, splat(value, array))
 
 
-@compiled
+@helper
 def copy(source: Array, target: Array) -> None:
     for at in range(0, source.size, LANES):
         store(target, at, fetch(source, at))

@@ -14,7 +14,8 @@ from fisherkernel.encoders.chain_vector.derived import Derived
 from fisherkernel.encoders.chain_vector.gaussians import train_chain
 from fisherkernel.encoders.chain_vector.vector import ChainVector
 from fisherkernel.recursions.small_chain.engine import BLOCKS
-from fisherkernel.recursions.small_chain.rows import WIDTH
+from fisherkernel.recursions.small_chain.rows import Rows
+from fisherkernel.recursions.tables import padded
 from fisherkernel.views import Differences, Standardizer, TimeChannel
 
 ITEMS = series(30, 3, lengths=(1, 90))[0]
@@ -54,7 +55,12 @@ def test_scores_are_the_gradient_of_the_peers_likelihood(n_states, full, left_ri
     shapes = {"start": (), "transitions": (n_states,), "means": (5,), "scales": (5, 5)}
     change = {name: np.zeros((n_states, *shape)) for name, shape in shapes.items()}
     for block, state, pair, slot, size in zip(blocks, states, pairs, slots, step, strict=True):
-        where = {"start": [], "transitions": [slot % WIDTH], "means": pair[:1], "scales": pair}
+        where = {
+            "start": [],
+            "transitions": [slot % padded(n_states)],
+            "means": pair[:1],
+            "scales": pair,
+        }
         change[block][state, *where[block]] = size
     above, below = (
         log_likelihood(chain, rows, {name: h * part for name, part in change.items()})
@@ -116,7 +122,8 @@ def test_training_is_four_iterations_of_the_peers_em(rng, full):
     items = rng.normal(size=(25, n_steps, n_rows)) @ [[1, 0.5], [0, 1]]
     items += np.linspace(-1.5, 1.5, n_steps)[:, None]
     rows, lengths = np.float32(items.reshape(-1, n_rows)), np.full(len(items), n_steps)
-    chain = train_chain(rows.T.copy(), lengths, n_states, full, True, np.random.default_rng(0))
+    derived = Rows(np.pad(rows.T, [(0, 0), (0, 16)]).copy(order="C"), has_gaps=False)
+    chain = train_chain(derived, lengths, n_states, full, True, np.random.default_rng(0))
 
     # Each state starts from the sampled steps of its span of time.
     which, when, _ = np.random.default_rng(0).random((3, 768))

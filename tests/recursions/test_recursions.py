@@ -71,7 +71,7 @@ def test_steps_may_share_rows_of_the_table(seed, size, spread):
 
 
 def test_checkpoints_change_nothing(monkeypatch):
-    monkeypatch.setattr(chain_scaled, "_WORK_VECTORS", 1)
+    monkeypatch.setattr(chain_scaled, "_SPAN_CELLS", 1)
     assert_paths_agree(random_chain(0, 5, [1, 63, 64, 65, 128, 129, 200, 97, 400], 2, 1))
 
 

@@ -9,7 +9,7 @@ from ..._utils.declared import Declared, declared, require_match, shaped
 from ..._utils.rules import Counts, Finite, Natural
 from ..._utils.types import Array
 from ...recursions.small_chain.quantiles import medians_and_factors, quantile_transforms
-from ...recursions.small_chain.rows import Derivation, derive_all, plan_differences
+from ...recursions.small_chain.rows import Derivation, Rows, derive, plan_differences
 
 _KNOTS, _QUANTILE_POINTS = 24, 2048
 # A derived row that varies by less than this, in its channel's deviations, holds only rounding.
@@ -60,12 +60,13 @@ class Scales(Declared):
             np.array(derived.channels, np.int64), np.ascontiguousarray(self.inputs, np.float64),
             bool(derived.standardised), single(self.input_knots), differences, rows,
             single(self.output_knots), single(self.outputs), bool(derived.timed),
+            int(differences[:, 1:].max(initial=0)),
         )  # fmt: skip
 
 
 def learn_scales(
     derived: Derived, values: Array, firsts: Array, lengths: Array, rng: np.random.Generator
-) -> tuple[Scales, Array]:
+) -> tuple[Scales, Rows]:
     """The scales from a sample of these sequences' steps, and their rows end to end."""
     count, size = len(derived.channels), len(derived.sources())
     ends = lengths.cumsum()
@@ -76,18 +77,22 @@ def learn_scales(
     plan = Scales(inputs, before, after, np.array([[0.0] * size, [1.0] * size])).compiled(derived)
     grid = _gaussian_grid(len(steps))
 
-    def sample(plan: Derivation) -> Array:
-        rows = derive_all(plan, values, firsts, lengths)[: len(plan.outputs)]
+    def sample(rows: Array) -> Array:
         return np.sort(rows.take(steps, axis=1))
 
     if derived.ranked_before:
         unscaled = plan.output_scales[:, :count].copy()
-        channels = sample(plan._replace(outputs=np.arange(count), output_scales=unscaled))
+        bare = plan._replace(outputs=np.arange(count), output_scales=unscaled, timed=False)
+        channels = sample(derive(bare, values, firsts, lengths).values)
         plan = plan._replace(input_knots=quantile_transforms(channels, *grid))
+    rows = derive(plan, values, firsts, lengths)
     if derived.ranked_after:
-        plan = plan._replace(output_knots=quantile_transforms(sample(plan), *grid))
-    outputs = medians_and_factors(sample(plan).astype(np.float64), _CONSTANT).astype(np.float32)
-    rows = derive_all(plan._replace(output_scales=outputs), values, firsts, lengths)
+        plan = plan._replace(output_knots=quantile_transforms(sample(rows.values[:size]), *grid))
+        rows = derive(plan, values, firsts, lengths)
+    untimed = rows.values[:size]
+    outputs = medians_and_factors(sample(untimed).astype(np.float64), _CONSTANT).astype(np.float32)
+    untimed -= outputs[0, :, None]
+    untimed *= outputs[1, :, None]
     return Scales(inputs, plan.input_knots, plan.output_knots, outputs), rows
 
 

@@ -9,7 +9,8 @@ from ..._utils.rules import Finite, Positives
 from ..._utils.types import Array
 from ...data.batch import running_total
 from ...recursions.small_chain.engine import MOST_STATES, Parameters, all_parameters
-from ...recursions.small_chain.scores import LEAST_TRANSITION
+from ...recursions.small_chain.rows import Rows
+from ...recursions.small_chain.sums import LEAST_TRANSITION
 from ...recursions.small_chain.training import train
 
 # It trains on about this many steps, from at least so many sequences.
@@ -70,7 +71,7 @@ def choose_sequences(lengths: Array, rng: np.random.Generator) -> Array:
 
 
 def train_chain(
-    rows: Array, lengths: Array, n_states: int, full: bool, in_order: bool, rng: np.random.Generator
+    rows: Rows, lengths: Array, n_states: int, full: bool, in_order: bool, rng: np.random.Generator
 ) -> SmallChain:
     """Train on sequences of these lengths; left to right if the states are `in_order`."""
     firsts = running_total(lengths)[:-1]

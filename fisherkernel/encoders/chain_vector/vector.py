@@ -14,8 +14,8 @@ from ...data.chunks import ChunkSize
 from ...data.collection import Items
 from ...data.numeric import count_channels, pack_series
 from ...models.columns import Columns
+from ...recursions.elementwise import improve
 from ...recursions.small_chain.engine import BLOCKS, MOST_STATES, Engine
-from ...recursions.small_chain.scores import improve, squared_length
 from ...recursions.small_chain.training import compile_chain
 from ...recursions.tables import require_fit
 from ..base import Encoder, signed_power, unit_rows
@@ -89,7 +89,7 @@ class ChainVector(Encoder):
 
         rows, posteriors = self._engine.rows_and_posteriors(batch)
         steps = np.zeros(len(batch.values))
-        for state, posterior in enumerate(posteriors):
+        for state, posterior in enumerate(posteriors[: self.n_states]):
             z = self.chain_.residuals(rows, state)
             means = (states == state) & (blocks == "means")
             scales = (states == state) & (blocks == "scales")
@@ -162,7 +162,8 @@ class ChainVector(Encoder):
     def _normalised(self, scores: Array) -> Array:
         """φ, which may overwrite the scores."""
         if self._is_improved:
-            return improve(scores, self.factors_, self.longest_ or np.inf)
+            improve(scores, self.factors_, self.longest_ or np.inf)
+            return scores
         vectors = signed_power(scores * self.factors_.astype(np.float64), self.power)
         return unit_rows(vectors) if self.norm == "l2" else vectors / self.scale_
 
@@ -172,7 +173,8 @@ class ChainVector(Encoder):
             return feature_gains(white, self._normalised(scores)[0], self.power)
         sizes = np.maximum(np.abs(white), np.sqrt(np.mean(white**2)) or 1.0)
         total = np.abs(white).sum() or 1.0
-        return np.sqrt(squared_length(total, self.longest_ or np.inf) / (sizes * total))
+        squared_length = 1 + np.log(max(total / (self.longest_ or np.inf), 1))
+        return np.sqrt(squared_length / (sizes * total))
 
     def _vectors(self, items: Items, out: Out) -> Array:
         output = items.output(len(self.factors_), out=out)

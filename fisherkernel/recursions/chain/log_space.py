@@ -12,7 +12,7 @@ import numpy as np
 
 from ..._utils.types import Array
 from ...data.batch import running_total
-from ..jit import compiled
+from ..jit import allocating, compiled
 from ..tables import LogTable
 
 # A term this far below the largest in a sum does not change it in float64.
@@ -29,7 +29,7 @@ def log_space_pass(
     sequences: Array,
     *results: Array,
 ) -> None:
-    """Fill in the fields of a `ChainPosterior` for the chosen sequences."""
+    """For the chosen sequences, fill in the log-likelihood, γ, and Σ ξ above γ_0."""
     _run(log_start, *_edges(log_transitions), *table, offsets, bounds, sequences, *results)
 
 
@@ -89,11 +89,11 @@ def _forward(
     return total
 
 
-@compiled
+@allocating
 def _run(
     log_start: Array, edges: Array, sources: Array, weights: Array, values: Array, rows: Array,
     offsets: Array, bounds: Array, sequences: Array,
-    log_likelihood: Array, states: Array, start_counts: Array, transition_counts: Array,
+    log_likelihood: Array, states: Array, counts: Array,
 ) -> None:  # fmt: skip
     n_states = len(log_start)
     earlier = np.empty(n_states)
@@ -126,7 +126,7 @@ def _run(
             norm = 0.0
             for j in range(n_states):
                 if t == first:
-                    start_counts[owner, j] += states[t, j]
+                    counts[owner, -1, j] += states[t, j]
                 elif states[t, j] > 0:
                     top, mass = -np.inf, 0.0
                     for edge in range(edges[j], edges[j + 1]):
@@ -138,6 +138,6 @@ def _run(
                         mass += terms[edge]
                     for edge in range(edges[j], edges[j + 1]):
                         xi = terms[edge] * (states[t, j] / mass)
-                        transition_counts[owner, sources[edge], j] += xi
+                        counts[owner, sources[edge], j] += xi
                         earlier[sources[edge]] += xi
                         norm += xi

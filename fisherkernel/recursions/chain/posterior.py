@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._utils.types import Array
-from ...data.batch import span_of
 from ..tables import LogTable, aligned, padded, require_fit
 from .log_space import log_space_likelihoods, log_space_pass
 from .scaled import scaled_likelihoods, scaled_pass
@@ -31,7 +30,7 @@ def require_chain(log_start: Array, log_transitions: Array, table: LogTable) -> 
 def forward(log_start: Array, log_transitions: Array, table: LogTable, offsets: Array) -> Array:
     """The log-likelihood of each sequence between `offsets`, as exact as `forward_backward`'s."""
     require_chain(log_start, log_transitions, table)
-    logs = scaled_likelihoods(np.exp(log_start), np.exp(log_transitions), table, offsets)
+    logs = scaled_likelihoods(log_start, log_transitions, table, offsets)
     redo = np.flatnonzero(np.isnan(logs))
     if len(redo):
         ends = offsets[redo], offsets[redo + 1]
@@ -53,23 +52,16 @@ def forward_backward(
     The scaled recursion runs first, and those sequences for which it cannot vouch are done again
     in log space. `log_space` sends them all there, which bounds inside a sequence need.
     """
-    n_states, n_items = len(log_start), len(bounds) - 1
     require_chain(log_start, log_transitions, table)
-    log_likelihood = np.full(len(offsets) - 1, np.nan)
-    # Idle lanes write to one spare row.
-    states = aligned((len(table.rows) + 1, table.values.shape[1]))
-    start_counts = np.zeros((n_items, n_states))
-    transition_counts = np.zeros((n_items, n_states, n_states))
-    owners = span_of(bounds, offsets[:-1])
-    if not log_space:
-        scaled_pass(
-            np.exp(log_start), np.exp(log_transitions), table, offsets, owners,
-            log_likelihood, states, start_counts, transition_counts,
-        )  # fmt: skip
-    redo = np.flatnonzero(np.isnan(log_likelihood))
+    n_states, size = len(log_start), table.values.shape[1]
+    states, counts = aligned((len(table.rows), size)), np.zeros((len(bounds) - 1, size + 1, size))
+    chain = log_start, log_transitions, table, offsets, bounds
+    if log_space:
+        logs = np.full(len(offsets) - 1, np.nan)
+    else:
+        scales, logs = scaled_pass(*chain, states, counts)
+        logs += scales
+    (redo,) = np.isnan(logs).nonzero()
     if len(redo):
-        log_space_pass(
-            log_start, log_transitions, table, offsets, bounds, redo,
-            log_likelihood, states, start_counts, transition_counts,
-        )  # fmt: skip
-    return ChainPosterior(log_likelihood, states[:-1], start_counts, transition_counts)
+        log_space_pass(*chain, redo, logs, states, counts)
+    return ChainPosterior(logs, states, counts[:, size, :n_states], counts[:, :n_states, :n_states])

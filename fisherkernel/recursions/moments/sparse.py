@@ -8,7 +8,7 @@ is used, which a fixed cut-off cannot promise and a power normalisation would ex
 import numpy as np
 
 from ..._utils.types import Array
-from ..jit import compiled
+from ..jit import allocating, helper
 from ..simd import add_to, element, fetch, fma, greater_bits, lowest_bit, splat, width
 from ..tables import pad
 
@@ -32,7 +32,7 @@ def sparse_moments(
     return counts[:, :n_states], sums[0, ..., :n_channels], sums[1, ..., :n_channels]
 
 
-@compiled
+@helper
 def _select(
     posteriors: Array, begin: int, end: int, cutoffs: Array, rows: Array, gammas: Array, ends: Array
 ) -> None:
@@ -54,7 +54,7 @@ def _select(
                 ends[state] = at + np.uint64(1)
 
 
-@compiled
+@allocating
 def _run(
     x: Array, bounds: Array, posteriors: Array, means: Array, rows: Array, gammas: Array,
     counts: Array, first: Array, second: Array,

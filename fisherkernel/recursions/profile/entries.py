@@ -8,11 +8,11 @@ With o_k the probability that a path through the whole profile uses match state 
 import numpy as np
 
 from ..._utils.types import Array
-from ..jit import compiled
+from ..jit import allocating, compiled
 from .scaled import DM, ENTRY, MI, MM
 
 
-@compiled
+@allocating
 def _occupancy(moves: Array) -> tuple[Array, float]:
     """o, and the sum that the entries are divided by."""
     used, total = np.ones(len(moves)), 0.0

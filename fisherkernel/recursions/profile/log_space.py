@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from ..._utils.types import Array
-from ..jit import compiled
+from ..jit import allocating, helper
 from .scaled import DD, DM, ENTRY, II, IM, MD, MI, MM, ProfileCounts
 
 _M, _I, _D = range(3)
@@ -38,13 +38,13 @@ def log_space_counts(
     return counts
 
 
-@compiled
+@helper
 def _add(a: float, b: float) -> float:
     top, gap = max(a, b), -abs(a - b)
     return top + math.log(1 + math.exp(gap)) if gap > -40 else top
 
 
-@compiled
+@helper
 def _row(odds: Array, moves: Array, local: bool, length: int, old: Array, new: Array) -> None:
     move, loop = math.log(3 / (length + 3)), math.log(length / (length + 3))
     leaving = -np.inf
@@ -62,7 +62,7 @@ def _row(odds: Array, moves: Array, local: bool, length: int, old: Array, new: A
         new[-1, state] = _add(old[-1, state] + loop, leaving + math.log(0.5))
 
 
-@compiled
+@helper
 def _hand_on(
     gamma: float, total: float, values: Array, gammas: Array, k: int, state: int, weight: float
 ) -> float:
@@ -72,7 +72,7 @@ def _hand_on(
     return part
 
 
-@compiled
+@helper
 def _deletions_back(moves: Array, row: Array, gammas: Array, counts: Array) -> None:
     for k in range(len(moves) - 2, -1, -1):
         gamma, total = gammas[k + 1, _D], row[k + 1, _D]
@@ -80,7 +80,7 @@ def _deletions_back(moves: Array, row: Array, gammas: Array, counts: Array) -> N
             counts[k, j] += _hand_on(gamma, total, row, gammas, k, state, moves[k, j])
 
 
-@compiled
+@helper
 def _row_back(
     odds: Array, moves: Array, length: int, old: Array, new: Array, before: Array, after: Array,
     matches: Array, counts: Array,
@@ -107,7 +107,7 @@ def _row_back(
             counts[k, ENTRY] += _hand_on(gamma, total, old, before, len(moves), _W, weight)
 
 
-@compiled
+@allocating
 def _run(
     odds: Array, moves: Array, codes: Array, local: bool, matches: Array, counts: Array
 ) -> float:

@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._utils.types import Array
-from ..jit import borrowing, compiled, inlined
+from ..jit import allocating, helper, inlined
 from ..simd import (
     LANES,
     Vector,
@@ -87,7 +87,7 @@ def local_counts(
     return ProfileCounts(log_odds, match_counts[:n_items, :, :n_columns], move_counts)
 
 
-@borrowing
+@helper
 def _emit(table: Array, codes: Array, firsts: Array, step: int, where: Array, odds: Array) -> None:
     for lane in range(LANES):
         where[lane] = codes[min(firsts[lane] + step, len(codes) - 1)] * table.shape[1]
@@ -95,13 +95,13 @@ def _emit(table: Array, codes: Array, firsts: Array, step: int, where: Array, od
         store(odds, k * LANES, load_columns(table, where, k))
 
 
-@borrowing
+@helper
 def _rescale(row: Array, factors: Array) -> None:
     for at in range(0, row.size, LANES):
         store(row, at, fetch(row, at) * fetch(factors, 0))
 
 
-@borrowing
+@helper
 def _forward(
     table: Array, moves: Array, codes: Array, firsts: Array, lengths: Array, begin: int, steps: int,
     match: Array, gaps: Array, special: Array, odds: Array, where: Array, totals: Array,
@@ -155,7 +155,7 @@ def _add_product(sums: Array, at: int, first: Vector, second: Vector) -> None:
     store(sums, at, fma(first, second, fetch(sums, at)))
 
 
-@borrowing
+@helper
 def _backward(
     table: Array, moves: Array, codes: Array, firsts: Array, lengths: Array, items: Array,
     begin: int, steps: int, match: Array, gaps: Array, special: Array, rows: Array, where: Array,
@@ -215,7 +215,7 @@ def _backward(
     store(carried, 3 * LANES, closed)
 
 
-@compiled
+@allocating
 def _run(
     table: Array, moves: Array, codes: Array, offsets: Array, order: Array, span: int,
     match: Array, gaps: Array, special: Array, checkpoints: Array, rows: Array, sums: Array,

@@ -6,10 +6,13 @@ import numpy as np
 
 from ..._utils.types import Array
 from ...data.batch import Batch
-from .rows import WIDTH, Derivation, derive_all
-from .scores import Chain, add_sums, item_scores, n_sums, space_for
+from ..tables import padded
+from .rows import Derivation, derive
+from .sums import Chain, item_scores, moment_pairs, space_for, total_sums
 
-MOST_STATES = WIDTH
+MOST_STATES = 16
+# Rows are derived for about this many steps at a time.
+_STEPS = 1 << 17
 BLOCKS = ("start", "transitions", "means", "scales")
 
 
@@ -30,15 +33,19 @@ class Parameters(NamedTuple):
 
 def all_parameters(n_states: int, n_rows: int, full: bool) -> Parameters:
     """The start, each state's transitions, and then each row's means and scales."""
-    vectors = [("start", -1, -1)] + [("transitions", -1, -1)] * n_states
-    for row in range(n_rows):
-        others = range(row + 1) if full else [row]
-        vectors += [("means", row, row)] + [("scales", row, other) for other in others]
+    size, pairs = padded(n_states), moment_pairs(n_rows, full).tolist()
+    vectors = [("start", -1, -1, size)] + [("transitions", -1, -1, k) for k in range(n_states)]
+    # The first pair gives Σ γ, which is no score, and the last row's square ends the scores.
+    for index in range(1, pairs.index([n_rows - 1] * 2) + 1):
+        row, other = pairs[index]
+        block, other = ("means", row) if other == n_rows else ("scales", other)
+        vectors.append((block, row, other, size + 1 + index))
     index, lanes = np.divmod(np.arange(len(vectors) * n_states), n_states)
     table = np.array(vectors, object)[index]
-    states = np.where(table[:, 0] == "transitions", index - 1, lanes)
-    # The first vector of sums is Σ γ, which is no score.
-    return Parameters(table[:, 0], states, table[:, 1:].astype(int), (index + 1) * WIDTH + lanes)
+    blocks, rows, places = table[:, 0], table[:, 1:3].astype(int), table[:, 3].astype(int)
+    return Parameters(
+        blocks, np.where(blocks == "transitions", places, lanes), rows, places * size + lanes
+    )
 
 
 class Engine(NamedTuple):
@@ -49,19 +56,27 @@ class Engine(NamedTuple):
     parameters: Parameters
 
     def scores(self, batch: Batch, length_norm: bool) -> Array:
-        arrays = batch.values, batch.offsets, batch.bounds
-        return item_scores(self.plan, self.chain, self.parameters.slots, *arrays, length_norm)
+        slots, n_items = self.parameters.slots, batch.n_items
+        scores = np.empty((n_items, len(slots)), np.float32)
+        ends, first = batch.offsets.searchsorted(batch.bounds), 0
+        while first < n_items:
+            stop = min(batch.bounds.searchsorted(batch.bounds[first] + _STEPS), n_items)
+            offsets = batch.offsets[ends[first] : ends[stop] + 1]
+            starts, lengths = offsets[:-1], offsets[1:] - offsets[:-1]
+            rows = derive(self.plan, batch.values, starts, lengths)
+            space = space_for(self.chain, len(rows.values), lengths.max())
+            item_scores(
+                *self.chain, *rows, starts - starts[0], lengths, ends[first : stop + 1] - ends[first],
+                *space, slots, length_norm, scores[first:stop],
+            )  # fmt: skip
+            first = stop
+        return scores
 
     def rows_and_posteriors(self, batch: Batch) -> tuple[Array, Array]:
         """What the chain observes, (D, T), and each state's posterior, (K, T)."""
-        firsts, lengths = batch.offsets[:-1], np.diff(batch.offsets)
-        rows = derive_all(self.plan, batch.values, firsts, lengths)
-        space = space_for(len(rows), lengths.max())
-        sums = np.zeros((n_sums(self.chain, len(rows)), WIDTH))
-        posteriors = np.empty(len(batch.values) * WIDTH)
-        for first, length in zip(firsts, lengths, strict=True):
-            add_sums(self.chain, rows, first, length, space, sums)
-            posteriors[first * WIDTH : (first + length) * WIDTH] = space.posteriors[
-                : length * WIDTH
-            ]
-        return rows[:, : len(batch.values)], posteriors.reshape(-1, WIDTH).T[: self.chain.n_states]
+        firsts, lengths, n_steps = batch.offsets[:-1], np.diff(batch.offsets), len(batch.values)
+        rows = derive(self.plan, batch.values, firsts, lengths)
+        space = space_for(self.chain, len(rows.values), lengths.max())
+        states = np.empty((rows.values.shape[1], space.states.shape[1]), np.float32)
+        total_sums(self.chain, rows, firsts, lengths, space._replace(states=states))
+        return rows.values[:, :n_steps], states[:n_steps].T.astype(np.float64)

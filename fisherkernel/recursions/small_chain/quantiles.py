@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from ..._utils.types import Array
-from ..jit import borrowing, compiled
+from ..jit import compiled, helper
+from ..simd import no_unrolling
 
 # In standard deviations, values nearer than this are equal.
 _TIE = 1e-5
@@ -13,7 +14,7 @@ _TIE = 1e-5
 _SPIKE = 10
 
 
-@borrowing
+@helper
 def _quantile(row: Array, fraction: float) -> float:
     known = len(row)
     while known and math.isnan(row[known - 1]):
@@ -21,10 +22,16 @@ def _quantile(row: Array, fraction: float) -> float:
     return float(row[int(fraction * (known - 1) + 0.5)]) if known else 0.0
 
 
-@compiled
 def medians_and_factors(rows: Array, least: float) -> Array:
     """Each row's median, and one over its deviation. A constant row borrows the others'."""
-    scales = np.zeros((2, len(rows)))
+    scales = np.empty((2, len(rows)))
+    _fill_scales(rows, least, scales)
+    return scales
+
+
+@compiled
+def _fill_scales(rows: Array, least: float, scales: Array) -> None:
+    no_unrolling()
     total, usable = 0.0, 0
     for d in range(len(rows)):
         median = _quantile(rows[d], 0.5)
@@ -44,24 +51,17 @@ def medians_and_factors(rows: Array, least: float) -> Array:
     typical = total / usable if usable else 1.0
     for d in range(len(rows)):
         scales[1, d] = 1 / (scales[1, d] if scales[1, d] > least else typical)
-    return scales
 
 
-@compiled
 def quantile_transforms(rows: Array, fractions: Array, heights: Array) -> Array:
     """For each row, the line through its quantiles and `heights`. Equal ones share their mean."""
-    size = len(fractions)
-    knots, means = np.zeros((len(rows), size, 2), np.float32), np.empty(size)
-    for d in range(len(rows)):
-        for j in range(size):
-            knots[d, j, 0] = _quantile(rows[d], fractions[j])
-        for j in range(size):
-            total = count = 0.0
-            for i in range(size):
-                if abs(knots[d, i, 0] - knots[d, j, 0]) <= _TIE:
-                    total, count = total + heights[i], count + 1
-            means[j] = total / count
-        for j in range(size - 1):
-            gap = max(knots[d, j + 1, 0] - knots[d, j, 0], _TIE)
-            knots[d, j, 1] = (means[j + 1] - means[j]) / gap
+    last = np.maximum(rows.shape[1] - 1 - np.isnan(rows).sum(axis=1, keepdims=True), 0)
+    places = rows[np.arange(len(rows))[:, None], (fractions * last + 0.5).astype(int)]
+    knots = np.zeros((*places.shape, 2), np.float32)
+    knots[..., 0] = places = np.where(np.isnan(places), 0, places)
+    ties = np.abs(places[:, None] - places[:, :, None]) <= _TIE
+    means = ties @ heights / ties.sum(axis=2)
+    knots[:, :-1, 1] = (means[:, 1:] - means[:, :-1]) / np.maximum(
+        places[:, 1:] - places[:, :-1], _TIE
+    )
     return knots

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._utils.types import Array
-from ..jit import borrowing, compiled, inlined
-from ..simd import element, fetch, fma, lanes_of, maximum, splat, store, where_greater
+from ..jit import compiled, helper
+from ..simd import element, fetch, fma, lanes_of, maximum, put, store, where_greater
 
 WIDTH = lanes_of(np.float32)
 # In standard deviations. Squares of more would overflow.
@@ -18,7 +18,8 @@ class Derivation(NamedTuple):
     """How the rows come from the channels, in this order.
 
     A quantile transform has no knots, or (rows, knots, 2): each place and the slope to the next.
-    A difference is a source row, and how far ahead and behind it looks; it appends a row.
+    A difference is a source row, and how far ahead and behind it looks; it appends a row. None
+    looks further than `reach`.
     """
 
     channels: Array
@@ -30,6 +31,14 @@ class Derivation(NamedTuple):
     output_knots: Array
     output_scales: Array
     timed: bool
+    reach: int
+
+
+class Rows(NamedTuple):
+    """Sequences end to end, (D, T), with spare columns behind; and whether there is any NaN."""
+
+    values: Array
+    has_gaps: bool
 
 
 def plan_differences(n_channels: int, pairs: list[Array], keep_values: bool) -> tuple[Array, Array]:
@@ -47,27 +56,11 @@ def plan_differences(n_channels: int, pairs: list[Array], keep_values: bool) -> 
             firsts.append(n_channels + len(differences))
             differences += [(source, ahead, dilation - ahead) for source in sources]
         kept.append(firsts[order])
-    outputs = np.add.outer(kept, np.arange(n_channels)).ravel()
+    outputs = np.array([first + channel for first in kept for channel in range(n_channels)])
     return np.array(differences, np.int64).reshape(-1, 3), outputs
 
 
-@inlined
-def stride_for(longest: int) -> int:
-    return (longest + 2 * WIDTH) // WIDTH * WIDTH
-
-
-@compiled
-def work_for(plan: Derivation, longest: int) -> Array:
-    """Each row has a margin on both sides, to which its ends are repeated."""
-    margin = 0
-    for index in range(len(plan.differences)):
-        reach = max(plan.differences[index, 1], plan.differences[index, 2])
-        margin = max(margin, min(reach, longest))
-    n_rows = len(plan.channels) + len(plan.differences)
-    return np.zeros((n_rows, stride_for(longest) + 2 * margin), np.float32)
-
-
-@borrowing
+@helper
 def _transform(work: Array, at: int, length: int, knots: Array, row: int) -> None:
     """Σ_j slope_j · (clip(x, knot_j, knot_{j+1}) − knot_j), in place. NaN stays."""
     count = knots.shape[1]
@@ -83,73 +76,75 @@ def _transform(work: Array, at: int, length: int, knots: Array, row: int) -> Non
         store(work, t, total)
 
 
-@borrowing
-def _sequence_scale(values: Array, first: int, length: int, channel: int) -> tuple[float, float]:
+@helper
+def _sequence_scale(values: Array, first: int, length: int) -> tuple[float, float]:
+    """The mean and one over the deviation of the channel that begins at the entry `first`."""
     origin = count = total = squares = 0.0
-    for t in range(first, first + length):
-        if not math.isnan(values[t, channel]):
-            origin = origin if count else values[t, channel]
-            change = values[t, channel] - origin
-            count, total, squares = count + 1, total + change, squares + change * change
+    for t in range(length):
+        value = element(values, first + t * values.shape[1])
+        if not math.isnan(value):
+            origin = origin if count else value
+            count, total, squares = (
+                count + 1,
+                total + (value - origin),
+                squares + (value - origin) ** 2,
+            )
     variance = squares / count - (total / count) ** 2
     return origin + total / count, 1 / math.sqrt(variance) if variance > 0 else 0.0
 
 
-@borrowing
-def derive(
-    plan: Derivation,
-    values: Array,
-    first: int,
-    length: int,
-    longest: int,
-    work: Array,
-    rows: Array,
-    at: int,
-) -> None:
-    """Write one sequence's rows from the column `at` on; up to a vector past its end is spoilt."""
-    size, n_channels = work.shape[1], len(plan.channels)
-    margin = (size - stride_for(longest)) // 2
-    for row in range(n_channels):
-        channel = plan.channels[row]
-        centre, factor = plan.input_scales[0, row], plan.input_scales[1, row]
-        if plan.standardised:
-            centre, factor = _sequence_scale(values, first, length, channel)
-        for t in range(length):
-            value = (element(values, (first + t) * values.shape[1] + channel) - centre) * factor
-            work[row, np.uint64(margin + t)] = (
-                _FARTHEST if value > _FARTHEST else -_FARTHEST if value < -_FARTHEST else value
-            )
-        _transform(work, row * size + margin, length, plan.input_knots, row)
-    for index in range(len(plan.differences)):
-        source = plan.differences[index, 0]
-        ahead = min(plan.differences[index, 1], length)
-        behind = min(plan.differences[index, 2], length)
-        for t in range(max(ahead, behind)):
-            work[source, margin - 1 - t] = work[source, margin]
-            work[source, margin + length + t] = work[source, margin + length - 1]
-        target = (n_channels + index - source) * size
-        for t in range(source * size + margin, source * size + margin + length, WIDTH):
-            store(work, t + target, fetch(work, t + ahead) - fetch(work, t - behind))
-    for row in range(len(plan.outputs)):
-        origin, target = plan.outputs[row] * size + margin, row * rows.shape[1] + at
-        _transform(work, origin, length, plan.output_knots, row)
-        centre, factor = plan.output_scales[0, row], splat(plan.output_scales[1, row], rows)
-        for t in range(0, length, WIDTH):
-            store(rows, target + t, (fetch(work, origin + t) - centre) * factor)
-    if plan.timed:
-        for t in range(length):
-            rows[len(plan.outputs), np.uint64(at + t)] = ((t + 0.5) / length - 0.5) * math.sqrt(12)
+def derive(plan: Derivation, values: Array, firsts: Array, lengths: Array) -> Rows:
+    longest = int(lengths.max())
+    # Each row of the work has a margin on both sides, to which its ends are repeated.
+    margin = min(plan.reach, longest)
+    n_rows = len(plan.channels) + len(plan.differences)
+    work = np.zeros((n_rows, longest + 2 * margin + WIDTH), np.float32)
+    rows = np.zeros((len(plan.outputs) + plan.timed, lengths.sum() + WIDTH), np.float32)
+    return Rows(rows, _derive(values, firsts, lengths, margin, work, rows, *plan[:-1]))
 
 
 @compiled
-def derive_all(plan: Derivation, values: Array, firsts: Array, lengths: Array) -> Array:
-    """The rows of these sequences end to end, with spare columns behind."""
-    total = longest = 0
-    for length in lengths:
-        total, longest = total + length, max(longest, length)
-    rows = np.zeros((len(plan.outputs) + plan.timed, stride_for(total)), np.float32)
-    work, at = work_for(plan, longest), 0
-    for index in range(len(lengths)):
-        derive(plan, values, firsts[index], lengths[index], longest, work, rows, at)
-        at += lengths[index]
-    return rows
+def _derive(
+    values: Array, firsts: Array, lengths: Array, margin: int, work: Array, rows: Array,
+    channels: Array, input_scales: Array, standardised: bool, input_knots: Array,
+    differences: Array, outputs: Array, output_knots: Array, output_scales: Array, timed: bool,
+) -> bool:  # fmt: skip
+    """Each sequence spoils up to a vector past its end, which the next one overwrites."""
+    size, n_channels, at, has_gaps = work.shape[1], len(channels), 0, False
+    for sequence in range(len(firsts)):
+        first, length = element(firsts, sequence), element(lengths, sequence)
+        for row in range(n_channels):
+            origin = first * values.shape[1] + element(channels, row)
+            centre, factor = element(input_scales, row), element(input_scales, n_channels + row)
+            if standardised:
+                centre, factor = _sequence_scale(values, origin, length)
+            for t in range(length):
+                value = (element(values, origin + t * values.shape[1]) - centre) * factor
+                if not abs(value) <= _FARTHEST:
+                    has_gaps |= math.isnan(value)
+                    value = value if math.isnan(value) else math.copysign(_FARTHEST, value)
+                put(work, row * size + margin + t, value)
+            _transform(work, row * size + margin, length, input_knots, row)
+        for index in range(len(differences)):
+            source = element(differences, 3 * index) * size + margin
+            ahead = min(element(differences, 3 * index + 1), length)
+            behind = min(element(differences, 3 * index + 2), length)
+            for t in range(max(ahead, behind)):
+                put(work, source - 1 - t, element(work, source))
+                put(work, source + length + t, element(work, source + length - 1))
+            target = (n_channels + index) * size + margin
+            for t in range(0, length, WIDTH):
+                change = fetch(work, source + t + ahead) - fetch(work, source + t - behind)
+                store(work, target + t, change)
+        for row in range(len(outputs)):
+            source, target = element(outputs, row) * size + margin, row * rows.shape[1] + at
+            _transform(work, source, length, output_knots, row)
+            shift, gain = element(output_scales, row), element(output_scales, len(outputs) + row)
+            for t in range(0, length, WIDTH):
+                store(rows, target + t, (fetch(work, source + t) - shift) * gain)
+        if timed:
+            target, slope = len(outputs) * rows.shape[1] + at, math.sqrt(12) / length
+            for t in range(length):
+                put(rows, target + t, (t + 0.5 - 0.5 * length) * slope)
+        at += length
+    return has_gaps

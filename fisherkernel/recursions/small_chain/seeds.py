@@ -4,50 +4,53 @@ import numpy as np
 
 from ..._utils.types import Array
 from ..jit import compiled
+from ..simd import element, fetch, fma, put, splat, store, where_greater
+from .rows import WIDTH
 
 
-@compiled
-def _claim(
-    points: Array, centres: Array, k: int, nearest: Array, labels: Array, spare: Array
-) -> None:
-    """Give centre k the points that are nearer to it than to any before."""
-    spare.fill(0.0)
-    for d in range(len(points)):
-        row, centre = points[d], centres[k, d]
-        for index in range(len(spare)):
-            spare[index] += (row[index] - centre) ** 2
-    for index in range(len(spare)):
-        labels[index] = k if spare[index] < nearest[index] else labels[index]
-        nearest[index] = min(spare[index], nearest[index])
-
-
-@compiled
 def cluster_columns(points: Array, draws: Array, n_iterations: int) -> Array:
-    """A label for each column. A centre is seeded by each uniform draw, as in k-means++."""
+    """A label for each column. A centre is seeded by each uniform draw, as in k-means++.
+
+    The last row of the points is ones, and their number is a multiple of `WIDTH`.
+    """
+    centres, sums = np.zeros((2, len(draws), len(points)), np.float32)
+    nearest, labels = np.zeros((2, points.shape[1]), np.float32)
+    _cluster(points, draws, n_iterations, centres, sums, nearest, labels)
+    return labels.astype(np.int64)
+
+
+@compiled
+def _cluster(
+    points: Array, draws: Array, n_iterations: int, centres: Array, sums: Array, nearest: Array,
+    labels: Array,
+) -> None:  # fmt: skip
     size, count = points.shape
-    centres, labels = np.zeros((len(draws), size), np.float32), np.zeros(count, np.int32)
-    nearest, spare = np.empty(count, np.float32), np.empty(count, np.float32)
-    nearest.fill(1e30)
-    for k in range(len(draws)):
-        total, chosen = 0.0, 0
-        for distance in nearest:
-            total += float(distance)
-        total *= draws[k]
-        while total > nearest[chosen] and chosen < count - 1:
-            total, chosen = total - nearest[chosen], chosen + 1
-        for d in range(size):
-            centres[k, d] = points[d, chosen]
-        _claim(points, centres, k, nearest, labels, spare)
-    for _ in range(n_iterations):
-        sums = np.zeros((len(draws), size + 1), np.float32)
+    for iteration in range(1 + n_iterations):
         for index in range(count):
-            sums[labels[index], size] += 1
-            for d in range(size):
-                sums[labels[index], d] += points[d, index]
-        nearest.fill(1e30)
+            put(nearest, index, 1e30)
+            first = np.int64(element(labels, index)) * size
+            for d in range(size if iteration else 0):
+                put(sums, first + d, element(sums, first + d) + element(points, d * count + index))
         for k in range(len(draws)):
-            if sums[k, size]:
-                for d in range(size):
-                    centres[k, d] = sums[k, d] / sums[k, size]
-            _claim(points, centres, k, nearest, labels, spare)
-    return labels
+            n_members, chosen = element(sums, (k + 1) * size - 1), 0
+            if not iteration:
+                total = 0.0
+                for index in range(count):
+                    total += element(nearest, index)
+                total *= element(draws, k)
+                while total > element(nearest, chosen) and chosen < count - 1:
+                    total, chosen = total - element(nearest, chosen), chosen + 1
+            for d in range(size):
+                if not iteration:
+                    put(centres, k * size + d, element(points, d * count + chosen))
+                elif n_members:
+                    put(centres, k * size + d, element(sums, k * size + d) / n_members)
+                put(sums, k * size + d, 0.0)
+            # Centre k takes the points that are nearer to it than to any before.
+            for at in range(0, count, WIDTH):
+                distance, least = splat(0.0, points), fetch(nearest, at)
+                for d in range(size - 1):
+                    gap = fetch(points, d * count + at) - element(centres, k * size + d)
+                    distance = fma(gap, gap, distance)
+                store(labels, at, where_greater(least, distance, k, fetch(labels, at)))
+                store(nearest, at, where_greater(least, distance, distance, least))
