@@ -1,7 +1,7 @@
 """The base of every estimator: input validation, threads, and a fit that is all or nothing."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import KW_ONLY, replace
 from typing import Any, cast
 
@@ -75,12 +75,17 @@ class BaseFisherEstimator(Declared, BaseEstimator):
         if spec.layout is not None:
             self.layout_ = spec.layout.as_dict()
 
-    @contextmanager
-    def _applying(self, X: ItemsLike) -> Iterator[Items]:
+    def _applying(self, X: ItemsLike) -> AbstractContextManager[Items]:
         if not is_fitted(self):
             check_is_fitted(self)
+        # Members are called often, with checked items and no threads of their own.
+        if self.n_jobs is None and not self.verbose and isinstance(X, Items):
+            return nullcontext(X)
+        return self._checking(X)
+
+    @contextmanager
+    def _checking(self, X: ItemsLike) -> Iterator[Items]:
         with workers(self.n_jobs, self.verbose):
-            # Members are called with checked items, often, and need not build a spec for them.
             if isinstance(X, Items):
                 yield X
             else:
@@ -93,8 +98,7 @@ class BaseFisherEstimator(Declared, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = tags.input_tags.string = True
-        fields = self.declared_fields.values()
-        tags.requires_fit = any(field.learned and not field.optional for field in fields)
+        tags.requires_fit = bool(self.fitted_fields)
         return tags
 
 

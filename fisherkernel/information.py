@@ -10,6 +10,7 @@ from scipy.linalg import block_diag
 from scipy.special import softmax
 
 from ._utils.declared import Declared, declared, require_match, shaped
+from ._utils.memo import remembered
 from ._utils.rules import Finite, Fraction, NonNegatives, Positives
 from ._utils.types import Array
 
@@ -93,11 +94,15 @@ class Diagonal(Information):
         return len(self.diagonal)
 
     def whiten(self, scores: Array) -> Array:
-        root = np.sqrt(self.diagonal)
-        return scores * np.divide(1, root, out=np.zeros_like(root), where=root > 0)
+        return scores * _inverse_root(self.diagonal)
 
     def to_dense(self) -> Array:
         return np.diag(self.diagonal)
+
+
+@remembered
+def _inverse_root(values: Array) -> Array:
+    return 1 / np.sqrt(np.where(values > 0, values, np.inf))
 
 
 @declared("Spectral")

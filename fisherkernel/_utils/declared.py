@@ -6,6 +6,7 @@ when it is opened. Renaming a tag or a field needs a migration in `io.saving.mig
 
 from collections.abc import Callable
 from dataclasses import MISSING, dataclass, field, fields
+from functools import cache
 from typing import Any, ClassVar, NamedTuple, TypeVar, dataclass_transform
 
 import numpy as np
@@ -24,6 +25,14 @@ class Declared:
     """The base of every class of ours that can be saved."""
 
     declared_fields: ClassVar[dict[str, Field]] = {}
+    # The names of those that a fitted object must have.
+    fitted_fields: ClassVar[frozenset[str]] = frozenset()
+
+    @classmethod
+    @cache
+    def _get_param_names(cls) -> list[str]:
+        """scikit-learn would read the constructor's signature anew for every clone."""
+        return super()._get_param_names()  # type: ignore[misc]
 
     def _check_state(self) -> None:
         """Refuse fields that are each valid, but do not belong together."""
@@ -54,6 +63,8 @@ def declared(tag: str | None = None) -> Callable[[Class], Class]:
         cls.declared_fields = {
             f.name: Field(rule_of(f.type), not f.init, **f.metadata) for f in fields(made)
         }
+        needed = (n for n, f in cls.declared_fields.items() if f.learned and not f.optional)
+        cls.fitted_fields = frozenset(needed)
         if tag:
             TAGS[tag] = cls
         return cls
@@ -68,8 +79,7 @@ def check_settings(instance: Declared) -> None:
 
 
 def is_fitted(instance: Declared) -> bool:
-    declarations = instance.declared_fields.items()
-    return all(name in vars(instance) for name, f in declarations if f.learned and not f.optional)
+    return vars(instance).keys() >= instance.fitted_fields
 
 
 def check_state(instance: Declared) -> None:

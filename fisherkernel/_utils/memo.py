@@ -22,10 +22,9 @@ def remembered(function: Callable[..., Result]) -> Callable[..., Result]:
 
     @wraps(function)
     def recall(first: Array, *others: Any) -> Result:
-        content = [
-            (value.dtype, value.shape, value.tobytes()) if isinstance(value, np.ndarray) else value
-            for value in (first, *others)
-        ]
+        content: list[object] = [first.shape, first.tobytes()]
+        for value in others:
+            content.append((value.shape, value.tobytes()) if type(value) is np.ndarray else value)
         key = id(first)
         entry = results.get(key)
         if entry is None or entry[0] != content:

@@ -72,24 +72,29 @@ def progress(results: Iterable[Result], total: int, label: str | None) -> Iterab
 
 
 def ordered_map(
-    function: Callable[[Task], Result], tasks: Sequence[Task], label: str | None = None
+    function: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    label: str | None = None,
+    *,
+    eager: bool = False,
 ) -> Iterator[Result]:
-    """Yield `function(task)` in order, holding only a few results ahead of the consumer."""
+    """Yield `function(task)` in order. Unless `eager`, only a few results wait for the consumer."""
     threads = min(_threads.get(), len(tasks))
-    results = _on_threads(function, tasks, threads) if threads > 1 else map(function, tasks)
+    ahead = len(tasks) if eager else 2 * threads
+    results = _on_threads(function, tasks, threads, ahead) if threads > 1 else map(function, tasks)
     with single_threaded_blas:
         yield from progress(results, len(tasks), label)
 
 
 def _on_threads(
-    function: Callable[[Task], Result], tasks: Sequence[Task], threads: int
+    function: Callable[[Task], Result], tasks: Sequence[Task], threads: int, ahead: int
 ) -> Iterator[Result]:
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future[Result]] = deque()
     try:
         for task in tasks:
             pending.append(pool.submit(function, task))
-            if len(pending) > 2 * threads:
+            if len(pending) > ahead:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -75,7 +75,7 @@ def sequences_of(items: Items) -> tuple[Any, Array]:
 
 def running_total(lengths: Sequence[int] | Array) -> Array:
     offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+    np.add.accumulate(np.asarray(lengths, np.int64), out=offsets[1:])
     return offsets
 
 
@@ -87,7 +87,7 @@ def ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
 
 def span_of(offsets: Array, position: Any) -> Any:
     """Which of the spans that `offsets` delimit holds each position."""
-    return np.searchsorted(offsets, position, side="right") - 1
+    return offsets.searchsorted(position, side="right") - 1
 
 
 @dataclass(frozen=True)
@@ -111,14 +111,18 @@ class Batch:
     def n_items(self) -> int:
         return len(self.bounds) - 1
 
+    @property
+    def sequence_lengths(self) -> Array:
+        return self.offsets[1:] - self.offsets[:-1]
+
     def pooled(self) -> "Batch":
-        return replace(self, bounds=self.bounds[[0, -1]])
+        return Batch(self.values, self.offsets, self.bounds[[0, -1]])
 
     def stepwise(self) -> "Batch":
         return replace(self, bounds=np.arange(len(self.values) + 1))
 
     def with_values(self, values: Array) -> "Batch":
-        return replace(self, values=values)
+        return Batch(values, self.offsets, self.bounds)
 
     def spans(self, starts: Array, stops: Array) -> "Batch":
         """Runs of rows, each a sequence and an item of its own."""
@@ -140,7 +144,7 @@ class Batch:
 
     def positions(self) -> Array:
         """Each row's position in its own sequence."""
-        return np.arange(len(self.values)) - np.repeat(self.offsets[:-1], np.diff(self.offsets))
+        return np.arange(len(self.values)) - self.offsets[:-1].repeat(self.sequence_lengths)
 
     def error(self, row: int, problem: str, *advice: Part) -> ItemError:
         """An error that names the item and the position of a row."""
@@ -149,7 +153,7 @@ class Batch:
         return ItemError(index, fault, " ", *advice) if any(advice) else ItemError(index, fault)
 
     def refuse_empty(self) -> None:
-        empty = np.flatnonzero(self.bounds[1:] == self.bounds[:-1])
+        (empty,) = (self.bounds[1:] == self.bounds[:-1]).nonzero()
         if len(empty):
             raise ItemError(empty[0], EMPTY)
 
@@ -162,7 +166,7 @@ class Packed(Items):
     complete: bool = False
 
     def __post_init__(self) -> None:
-        self.lengths = np.diff(self.batch.bounds)
+        self.lengths = self.batch.bounds[1:] - self.batch.bounds[:-1]
         self.result_dtype = np.float32 if self.batch.values.dtype == np.float32 else np.float64
 
     def __len__(self) -> int:

@@ -25,6 +25,10 @@ class ChunkSize:
         # A full group is worth a larger chunk, but not an unbounded one.
         return max(1, min(whole_groups, self.items, 16 * self.steps // longest))
 
+    def holds(self, lengths: Array) -> bool:
+        """Whether items of these lengths make exactly one chunk."""
+        return len(lengths) == 1 or 0 < len(lengths) <= self.count(lengths.max(initial=0))
+
 
 def plan_chunks(lengths: Array, size: ChunkSize) -> list[Array]:
     """Indices of items of similar length, in order within a chunk."""

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from .._utils.errors import InputError, Part
 from .._utils.outputs import Output
-from .._utils.threads import ordered_map
+from .._utils.threads import ordered_map, single_threaded_blas
 from .._utils.types import Array, Item
 from .chunks import ChunkSize, plan_chunks, runs
 
@@ -183,6 +183,9 @@ class Items(Sequence[Item]):
         self, function: Callable[["Items"], Array], size: ChunkSize, label: str, output: Output
     ) -> Array:
         """The rows that `function` gives for each chunk, in the order of the items."""
+        if output.out is None and not self.lazy and size.holds(self.lengths):
+            with single_threaded_blas:
+                return np.array(function(self), output.dtype, order="C")
         return output.fill(self.map(function, size, label))
 
     def by_part(self, function: Callable[["Items"], Array], output: Output) -> Array:

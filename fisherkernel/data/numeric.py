@@ -80,6 +80,8 @@ def holds_integers(item: Item) -> bool:
 
 
 def count_channels(items: Items) -> int:
+    if type(items) is Packed and len(items.batch.values):
+        return items.batch.values.shape[1]
     return items.peek(_n_channels)
 
 
@@ -126,11 +128,15 @@ def pack_frames(
 
 def _stack(items: Items, n_channels: int, dtype: DTypeLike) -> Batch:
     sequences, firsts = sequences_of(items)
-    with numbered(span_of(firsts, np.arange(len(sequences)))):
-        arrays = [as_frames(item, n_channels, index) for index, item in enumerate(sequences)]
-    offsets = running_total([len(array) for array in arrays])
-    values = np.concatenate(arrays, out=np.empty((offsets[-1], n_channels), dtype))
-    return Batch(values, offsets, offsets[firsts])
+    forms = {(s.dtype.kind, s.shape[1:]) if type(s) is np.ndarray else None for s in sequences}
+    plain = [{("f", (n_channels,))}, {("f", ())}] if n_channels == 1 else [{("f", (n_channels,))}]
+    if forms not in plain:
+        with numbered(span_of(firsts, np.arange(len(sequences)))):
+            sequences = [as_frames(item, n_channels, index) for index, item in enumerate(sequences)]
+    offsets = running_total(list(map(len, sequences)))
+    values = np.empty((offsets[-1], *sequences[0].shape[1:]), dtype)
+    np.concatenate(sequences, out=values)
+    return Batch(values.reshape(-1, n_channels), offsets, offsets[firsts])
 
 
 def pack_series(items: Items, n_channels: int, dtype: DTypeLike, *, allow_nan: bool) -> Packed:
@@ -142,7 +148,7 @@ def pack_series(items: Items, n_channels: int, dtype: DTypeLike, *, allow_nan: b
     require_channels(items, n_channels)
     batch = pack_frames(items, n_channels, dtype, allow_nan=allow_nan)
     batch.refuse_empty()
-    return Packed(batch, not allow_nan or (isinstance(items, Packed) and items.complete))
+    return Packed(batch, not (allow_nan and np.isnan(batch.values).any()))
 
 
 def require_channels(items: Items, n_channels: int | None) -> None:

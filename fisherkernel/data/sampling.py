@@ -68,7 +68,7 @@ def sample_items(items: Items, n_steps: int, fewest: int, rng: np.random.Generat
 
 def windows(batch: Batch, longest: int, rng: np.random.Generator) -> Batch:
     """The sequences, with a random window in the place of each that is too long."""
-    excess = np.maximum(np.diff(batch.offsets) - longest, 0)
+    excess = np.maximum(batch.sequence_lengths - longest, 0)
     if not excess.any():
         return batch
     skipped = rng.integers(excess + 1)

@@ -58,7 +58,7 @@ def row_hashes(values: Array) -> Array:
 
 def _each_row(batch: Batch, values: Array) -> Array:
     """Each sequence's value at all its rows."""
-    return np.repeat(values, np.diff(batch.offsets), axis=0)
+    return np.repeat(values, batch.sequence_lengths, axis=0)
 
 
 def _padding(tokens: Batch) -> Array:

@@ -109,9 +109,12 @@ def _by_alignment(track: Track, pairs: Array, anchors: Array, masked: Array) -> 
         surprises = surprises.copy()
         surprises[ranges(starts, stops)[0]] = 0
     mismatch = int(UNITS * track.tolerance.mismatch)
-    scores, perfect = align_overlaps(
-        (tokens, surprises, lenient), track.offsets, pairs, anchors, mismatch, track.tolerance.band
+    scores, perfect = np.zeros((2, len(pairs)), np.int64)
+    trace, cells = (
+        (tokens, surprises, lenient),
+        np.empty((2, 2 * track.tolerance.band + 3), np.int64),
     )
+    align_overlaps(trace, track.offsets, pairs, anchors, mismatch, cells, scores, perfect)
     # A score is a log-likelihood ratio, so chance reaches s at one of N places with P < N exp(−s).
     needed = UNITS * np.log(track.n_tokens / _FALSE_LINKS)
     return scores >= _LEAST_AGREEMENT * perfect, scores >= needed
@@ -122,7 +125,9 @@ def _by_seeds(track: Track, pairs: Array, geometry: Array, masked: Array) -> tup
     seeds = tuple(values[~masked] for values in track.seeds)
     offsets = track.holders[~masked].searchsorted(np.arange(len(track.sequences.owners) + 1))
     drift, fraction = (_DRIFT, _SHARED_WITH_INDELS) if track.tolerance.band else (0.0, _SHARED)
-    n_seeds, n_shared, spread, length = compare_seeds(seeds, offsets, pairs, geometry, drift).T
+    tallies = np.zeros((len(pairs), 4), np.int64)
+    compare_seeds(seeds, offsets, pairs, geometry, drift, tallies)
+    n_seeds, n_shared, spread, length = tallies.T
     agree = (n_shared >= fraction * n_seeds) & (2 * spread >= geometry[:, 2] - geometry[:, 1])
     # Seeds that lie on top of one another are one piece of evidence.
     apart = spread * n_shared >= _FEWEST_SHARED * length

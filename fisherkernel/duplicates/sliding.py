@@ -4,13 +4,12 @@ If most items end as the next begins, for one size of overlap, that is no chance
 reverse order show how often chance does it.
 """
 
-from functools import partial
 from itertools import product
 
 import numpy as np
 
 from .._utils.types import Array
-from ..recursions.stretches import tail_residuals, tails_match_heads
+from ..recursions.stretches import tail_correlations, tails_match_heads
 from .overlaps import Overlaps
 from .tracks import Track
 
@@ -43,9 +42,12 @@ def sliding_windows(tracks: tuple[Track, ...]) -> Overlaps:
 
 def _equal(track: Track, pairs: Array, inspected: Array, sizes: Array) -> tuple[Array, int] | None:
     """The pairs whose ends have equal tokens, and the size of their overlap."""
-    match = partial(
-        tails_match_heads, track.trace.tokens, track.tolerance.blank_head, track.offsets
-    )
+
+    def match(pairs: Array, sizes: Array) -> Array:
+        matches, blank_head = np.zeros((len(pairs), len(sizes)), bool), track.tolerance.blank_head
+        tails_match_heads(track.trace.tokens, blank_head, track.offsets, pairs, sizes, matches)
+        return matches
+
     forward, backward = match(inspected, sizes), match(inspected[:, ::-1].copy(), sizes)
     n_forward, n_backward = (forward & ~backward).sum(axis=0), (backward & ~forward).sum(axis=0)
     best = int(np.argmax(n_forward - n_backward))
@@ -61,7 +63,12 @@ def _correlated(
     sizes = sizes[sizes >= _FEWEST_CORRELATED]
     if track.levels is None or not len(sizes):
         return None
-    residuals = partial(tail_residuals, track.levels, track.offsets)
+
+    def residuals(pairs: Array, sizes: Array) -> Array:
+        correlations = np.zeros((len(pairs), len(sizes)))
+        tail_correlations(track.levels, track.offsets, pairs, sizes, correlations)
+        return 1 - correlations
+
     typical = np.quantile(residuals(inspected, sizes), _FRACTION, axis=0)
     size, residual = sizes[[typical.argmin()]], typical.min() + _ROUNDING
     by_chance = np.quantile(residuals(inspected[:, ::-1].copy(), size), _FRACTION / 2)

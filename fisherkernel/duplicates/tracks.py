@@ -11,7 +11,7 @@ import numpy as np
 from .._utils.types import Array
 from ..data.batch import ranges, running_total, span_of
 from ..data.hashing import scrambled
-from ..recursions.stretches import UNITS, count_contexts, find_seeds, surprises_of
+from ..recursions.stretches import N_CELLS, UNITS, count_contexts, find_seeds, find_surprises
 from .codings import Coding, Tolerance
 
 _LONGEST_TRACE = 1024
@@ -59,7 +59,8 @@ class Background(NamedTuple):
     @classmethod
     def of(cls, sample: Coding, scale: float) -> "Background":
         """`scale` is the size of the collection over that of the sample."""
-        counts = count_contexts(sample.changes, sample.blank)
+        counts = np.zeros((2, N_CELLS), np.int32)
+        count_contexts(sample.changes, sample.blank, counts)
         # The commonest symbol is left out, so that the few events of a sparse series still predict.
         n_events = float(counts[0, 0] - counts[1].max())
         common = max(_CONTEXT_FRACTION * n_events, _FEWEST_CONTEXTS)
@@ -89,8 +90,11 @@ class Track(NamedTuple):
     @classmethod
     def of(cls, coding: Coding, background: Background) -> "Track":
         batch = coding.tokens
-        lengths = np.diff(batch.offsets)
-        surprises = surprises_of(coding.changes, coding.blank, background.counts, background.common)
+        lengths = batch.sequence_lengths
+        surprises = np.zeros(len(coding.changes), np.uint8)
+        find_surprises(
+            coding.changes, coding.blank, background.counts, background.common, surprises
+        )
         needed = int(UNITS * (np.log(background.n_tokens) + _SEED_MARGIN))
         seeds, n_seeds, strides = _seeds(batch.values, surprises, batch.offsets, needed)
         short = lengths <= _LONGEST_TRACE
@@ -135,7 +139,8 @@ def _seeds(
     tokens: Array, surprises: Array, offsets: Array, needed: int
 ) -> tuple[Seeds, Array, Array]:
     """The choice goes by the hash, so two sequences keep the same of the seeds that they share."""
-    hashes, lengths = find_seeds(tokens, surprises, offsets, needed)
+    hashes, lengths = np.zeros(len(tokens), np.uint64), np.zeros(len(tokens), np.int32)
+    find_seeds(tokens, surprises, offsets, needed, hashes, lengths)
     rows = np.flatnonzero(lengths)
     counts = np.diff(rows.searchsorted(offsets))
     most = np.where(np.diff(offsets) > _LONGEST_TRACE, _MOST_SEEDS_IF_LONG, _MOST_SEEDS)

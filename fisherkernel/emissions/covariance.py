@@ -7,13 +7,16 @@ Where NaN marks a missing value, the density is that of the observed channels. T
 expectations over the missing ones, so by Fisher's identity the gradient and M-step stay exact.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
+from .._utils.memo import remembered
 from .._utils.types import Array
 from ..data.batch import span_of
 from ..information import Information, Kronecker, Roots
@@ -118,6 +121,13 @@ class Covariance(ABC):
         return matrices
 
 
+@remembered
+def _precisions(scales: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+    """1 / σ² and the constants in log p = −½ Σ_d ((x − μ)² / σ² + log 2πσ²)."""
+    logs = scales.reshape(shape[0], -1) + np.zeros(shape)
+    return np.exp(-2 * logs), -(logs + 0.5 * _LOG_TWO_PI).sum(axis=1)
+
+
 class DiagonalCovariance(Covariance):
     """Scales are log σ, (K, D)."""
 
@@ -141,10 +151,7 @@ class DiagonalCovariance(Covariance):
         return np.exp(self.log_deviations(scales))[..., None] * np.eye(shape[1])
 
     def log_density(self, values: Array, means: Array, scales: Array) -> Array:
-        # log p = −½ Σ_d ((x − μ)² / σ² + log 2πσ²)
-        logs = self.log_deviations(scales) + np.zeros(means.shape)
-        constants = -(logs + 0.5 * _LOG_TWO_PI).sum(axis=1)
-        return quadratic_table(values, means, np.exp(-2 * logs), constants)
+        return quadratic_table(values, means, *_precisions(scales, means.shape))
 
     def marginal_log_density(self, values: Array, means: Array, scales: Array) -> Array:
         table = np.zeros((len(values), len(means)))
@@ -216,9 +223,12 @@ class Spherical(DiagonalCovariance):
         return super().scatter(moments, shift)[0].mean(axis=1), moments[0]
 
 
+_lower_indices = lru_cache(np.tril_indices)
+
+
 def _triangle(scales: Array) -> tuple[Array, Array]:
     """The row and column of each entry of a packed lower triangle."""
-    return np.tril_indices(int(np.sqrt(2 * scales.shape[-1])))
+    return _lower_indices(math.isqrt(2 * scales.shape[-1]))
 
 
 def _cholesky_factors(scales: Array) -> Array:
@@ -244,6 +254,20 @@ def whiteners(factors: Array) -> tuple[Array, Array]:
     return inverted(factors), -(logs + 0.5 * _LOG_TWO_PI).sum(axis=1)
 
 
+@remembered
+def _state_whiteners(scales: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+    return whiteners(_cholesky_factors(scales) + np.zeros((*shape, 1)))
+
+
+@remembered
+def _gradient_forms(scales: Array) -> tuple[Array, ...]:
+    """Σ⁻¹ and L⁻ᵀ; and for each scale its flat place in L, ∂L / ∂scale, and whether it is a log."""
+    factors, (rows, columns) = _cholesky_factors(scales), _triangle(scales)
+    upper, logs = inverted(factors).mT.copy(), rows == columns
+    slopes = np.where(logs, factors[..., rows, columns], 1)
+    return upper @ upper.mT, upper, rows * factors.shape[-1] + columns, slopes, logs * 1.0
+
+
 def _patterns(values: Array) -> Iterator[tuple[Array, Array]]:
     """Each distinct set of observed channels, with the rows that have it."""
     observed = ~np.isnan(values)
@@ -265,7 +289,7 @@ class Full(Covariance):
         return {"scales": {-1: [f"{row},{column}" for row, column in entries]}}
 
     def to_scales(self, covariances: Array) -> Array:
-        rows, columns = np.tril_indices(covariances.shape[-1])
+        rows, columns = _lower_indices(covariances.shape[-1])
         scales = np.linalg.cholesky(covariances)[..., rows, columns]
         scales[..., rows == columns] = np.log(scales[..., rows == columns])
         return scales
@@ -279,8 +303,7 @@ class Full(Covariance):
 
     def log_density(self, values: Array, means: Array, scales: Array) -> Array:
         # log p = −½ (|L⁻¹ (x − μ)|² + D log 2π) − Σ_d log L_dd
-        inverses, constants = whiteners(self.factors(scales, means.shape))
-        table = whitened_table(values, means, inverses, constants)
+        table = whitened_table(values, means, *_state_whiteners(scales, means.shape))
         return table if values.dtype == table.dtype else pad(table, -np.inf, values.dtype)
 
     def marginal_log_density(self, values: Array, means: Array, scales: Array) -> Array:
@@ -327,13 +350,10 @@ class Full(Covariance):
     def gradient(self, scales: Array, moments: Moments) -> tuple[Array, Array]:
         # ∂μ = Σ⁻¹ f,  ∂L = (Σ⁻¹ S − n 1) L⁻ᵀ,  ∂ log L_dd = L_dd ∂L_dd
         count, first, second = moments
-        factors = _cholesky_factors(scales)
-        upper = inverted(factors).mT.copy()
-        precisions = upper @ upper.mT
-        rows, columns = _triangle(scales)
-        by_factor = (precisions @ self._pool(second) @ upper)[..., rows, columns]
-        by_factor -= self._pool(count[..., None, None])[..., 0] * upper[..., rows, columns]
-        by_factor *= np.where(rows == columns, factors[..., rows, columns], 1)
+        precisions, upper, places, slopes, logs = _gradient_forms(scales)
+        products = precisions @ self._pool(second) @ upper
+        by_factor = products.reshape(*products.shape[:-2], -1).take(places, axis=-1) * slopes
+        by_factor -= self._pool(count[..., None, None])[..., 0] * logs
         return (precisions @ first[..., None])[..., 0], by_factor
 
     def scatter(self, moments: Moments, shift: Array) -> tuple[Array, Array]:

@@ -10,17 +10,19 @@ _SPIKE = 10
 
 def channel_scales(values: Array) -> tuple[Array, Array]:
     """Each channel's mean and variance. A constant channel borrows the others' variance."""
+    # A channel in each row, since numpy is slow to sum along short ones.
+    channels = values.T.astype(np.float64, order="C")
+    known = ~np.isnan(channels)
     # Taken about one of the values, so that a constant channel's mean is exact.
-    known = ~np.isnan(values)
-    origin = np.nan_to_num(values[known.argmax(axis=0), np.arange(values.shape[1])].astype(float))
-    offsets = np.where(known, values - origin, 0)
-    counts = np.maximum(known.sum(axis=0), 1)
-    means = offsets.sum(axis=0) / counts
-    offsets -= known * means
-    variances = np.einsum("td,td->d", offsets, offsets) / counts
+    origin = np.nan_to_num(channels[np.arange(len(channels)), known.argmax(axis=1)])
+    offsets = np.where(known, channels - origin[:, None], 0)
+    counts = np.maximum(known.sum(axis=1), 1)
+    means = offsets.sum(axis=1) / counts
+    offsets -= known * means[:, None]
+    variances = np.einsum("dt,dt->d", offsets, offsets) / counts
     # A few huge spikes must not raise the floor above the spread of everything else.
-    for d in np.flatnonzero(np.abs(offsets).max(axis=0) ** 2 > _SPIKE**2 * variances):
-        observed = offsets[known[:, d], d]
+    for d in np.flatnonzero(np.abs(offsets).max(axis=1) ** 2 > _SPIKE**2 * variances):
+        observed = offsets[d, known[d]]
         bulk = np.clip(observed, *np.quantile(observed, [0.01, 0.99])).var()
         variances[d] = np.clip(_SPIKE**2 * bulk or np.inf, 1e-6 * variances[d], variances[d])
     borrowed = variances[variances > 0].mean() if variances.any() else 1.0

@@ -44,7 +44,7 @@ class HashedKmers(Encoder):
         """The row at which each k-mer ends, its column and its sign."""
         packed = Symbols.of(chunk)
         tokens, codes = packed.used()
-        places, lengths = packed.batch.positions(), np.diff(packed.batch.offsets)
+        places, lengths = packed.batch.positions(), packed.batch.sequence_lengths
         segments = places * self.n_places // np.repeat(lengths, lengths)
         hashes = hash_stretches(hash_tokens(tokens)[codes], self.lags) + segments.astype(np.uint64)
         rows = np.flatnonzero(places >= max(self.lags))

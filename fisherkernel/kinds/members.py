@@ -2,8 +2,9 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import zip_longest
+from functools import cached_property, partial
+from itertools import takewhile, zip_longest
+from operator import call
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.utils import get_tags
 
 from .._utils.declared import Declared, declared, is_fitted
 from .._utils.rules import Natural, NonNegative, Positive
+from .._utils.threads import ordered_map
 from .._utils.types import Array, ItemsLike
 from ..base import BaseFisherEstimator
 from ..data.collection import Items, Listed, item_length
@@ -34,6 +36,7 @@ class _Outsider:
     """Any scikit-learn transformer, under the contracts of a view and of an encoder."""
 
     transformer: Any
+    shareable = False
 
     @property
     def uses_labels(self) -> bool:
@@ -109,7 +112,11 @@ class Member(Declared):
     @classmethod
     def of(cls, transformer: Any) -> "Member":
         *views, encoder = steps_of(transformer)
-        return cls(views, encoder)
+        shared = takewhile(
+            lambda view: not isinstance(view, FrozenEstimator) and contract_of(view).shareable,
+            views,
+        )
+        return cls(views, encoder, shared=len(list(shared)))
 
     @property
     def uses_labels(self) -> bool:
@@ -117,20 +124,10 @@ class Member(Declared):
         return any(contract_of(step).uses_labels for step in trained)
 
     @cached_property
-    def _keys(self) -> list[Hashable]:
-        """For each shared view, its settings and those of the views ahead of it."""
-        views = [(type(view), *view.get_params().values()) for view in self.views[: self.shared]]
-        return [tuple(views[: count + 1]) for count in range(len(views))]
-
-    def share(self, items: Items, known: dict[Hashable, Items], *, fitting: bool = False) -> Items:
-        """The items behind the shared views, which are taken from `known` or added to it."""
-        for view, key in zip(self.views, self._keys, strict=False):
-            if fitting and not is_fitted(view):
-                view.fit(items)
-            if key not in known:
-                known[key] = view.transform(items)
-            items = known[key]
-        return items
+    def shared_settings(self) -> tuple[Hashable, ...]:
+        return tuple(
+            (type(view), *view.get_params().values()) for view in self.views[: self.shared]
+        )
 
     def fit_transform(self, items: ItemsLike, y: Any) -> Array:
         """`items` are behind the shared views, here and in `transform`."""
@@ -171,6 +168,20 @@ class Member(Declared):
         for view, length in zip(self.views[::-1], lengths[::-1], strict=True):
             steps = contract_of(view).fold_steps(steps, length)
         return steps
+
+
+def behind_shared_views(members: list[Member], items: Items, *, fitting: bool) -> list[Items]:
+    """The items behind each member's shared views. Equal ones are applied once, on threads."""
+    viewed: dict[Hashable, Items] = {(): items}
+    for depth in range(max(member.shared for member in members)):
+        tasks = {}
+        for member in (member for member in members if member.shared > depth):
+            view, settings = member.views[depth], member.shared_settings
+            if fitting and not is_fitted(view):
+                view.fit(viewed[settings[:depth]])
+            tasks[settings[: depth + 1]] = partial(view.transform, viewed[settings[:depth]])
+        viewed.update(zip(tasks, ordered_map(call, list(tasks.values())), strict=True))
+    return [viewed[member.shared_settings] for member in members]
 
 
 def behind(views: list[Any], member: Member) -> Member:

@@ -143,7 +143,7 @@ LENGTHS_PER_DILATION = 6
 def series_members(request: Request) -> list[Member]:
     items = request.items
     assert isinstance(items, Packed)
-    channels, length = _moving_channels(items), float(np.median(np.diff(items.batch.offsets)))
+    channels, length = _moving_channels(items), float(np.median(items.batch.sequence_lengths))
     others = [request.levels(LEVELS), Member([], Shapes(), SHAPES, sparse=True)]
     if len(channels) >= MANY_CHANNELS and not _has_scattered_gaps(items):
         others.append(_connectivity(channels, items.batch.values.shape[1], request))

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils.declared import declared
+from .._utils.memo import remembered
 from .._utils.rules import Count
 from .._utils.types import Array, Item, ItemsLike, Theta
 from ..data.batch import Batch, parts_of, running_total, span_of
@@ -147,7 +148,7 @@ class ChainModel(LatentModel):
         table, rows = self.emission_.log_table(self._emitted(theta), batch.values)
         require_fit(table.shape[1] == len(theta["start"]))
         logs = LogTable(widened(table, -np.inf), np.arange(len(table)) if rows is None else rows)
-        return log_softmax(theta["start"]), log_softmax(theta["transitions"]), logs
+        return *_log_moves(theta["start"], theta["transitions"]), logs
 
     def _infer(self, theta: Theta, batch: Batch, *, log_space: bool = False) -> ChainPosterior:
         if len(theta["start"]) == 1 and not log_space:
@@ -252,8 +253,15 @@ class ChainModel(LatentModel):
         super()._check_state()
 
 
+@remembered
+def _log_moves(start: Array, transitions: Array) -> tuple[Array, Array]:
+    return log_softmax(start), log_softmax(transitions)
+
+
 def _by_owner(batch: Batch, values: Array) -> Array:
     """Each item's sum of a value for each sequence."""
+    if len(values) == batch.n_items:
+        return values
     return np.bincount(span_of(batch.bounds, batch.offsets[:-1]), values, batch.n_items)
 
 

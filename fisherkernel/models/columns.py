@@ -1,6 +1,7 @@
 """How the named blocks of parameters are laid out as the columns of a score."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +16,7 @@ class Columns(Declared):
 
     masks: dict[str, Array]
 
-    @property
+    @cached_property
     def sizes(self) -> list[int]:
         return [int(np.count_nonzero(mask)) for mask in self.masks.values()]
 
@@ -44,7 +45,9 @@ class Columns(Declared):
             if size == mask.size:
                 rows[:, start : start + size] = block
             else:
-                take_columns(np.ascontiguousarray(block, float), np.flatnonzero(mask), rows, start)
+                take_columns(
+                    np.ascontiguousarray(block, float), mask.ravel().nonzero()[0], rows, start
+                )
             start += size
         return rows
 

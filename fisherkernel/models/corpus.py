@@ -50,7 +50,7 @@ class Shard:
             rows = chosen[slots] + np.repeat(batch.bounds[:-1] - firsts[positions], np.diff(runs))
             spans = span_of(batch.offsets, rows)
             values[slots] = batch.values[rows]
-            times[slots] = (rows - batch.offsets[spans] + 0.5) / np.diff(batch.offsets)[spans]
+            times[slots] = (rows - batch.offsets[spans] + 0.5) / batch.sequence_lengths[spans]
         return values, times
 
     def totals(self, statistics: Callable[[Batch], Theta]) -> Theta:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def require_finite(values: Array, problem: str) -> None:
     """Refuse the first item whose value, or row of values, is not finite."""
-    faulty = np.nonzero(~np.isfinite(values))[0]
+    faulty = (~np.isfinite(values)).nonzero()[0]
     if len(faulty):
         raise ItemError(faulty[0], problem)
 
@@ -36,6 +36,8 @@ def sequences_for(model: "GenerativeModel", items: Items) -> tuple[Items, Array]
 
 
 def _summed(model: "GenerativeModel", hook: Callable[[Items], Theta], chunk: Items) -> Theta:
+    if model.takes_collection:
+        return hook(chunk)
     sequences, owners = sequences_for(model, chunk)
     with numbered(owners):
         blocks = hook(sequences)

@@ -1,6 +1,6 @@
 """Several Fisher kernels added up, as one transformer."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, replace
 from functools import partial
 from itertools import pairwise
@@ -24,7 +24,7 @@ from ..encoders.base import Encoder
 from ..encoders.kernel import gram_blocks
 from ..kinds import KindName
 from ..kinds.base import Purpose, Request, Strands, kind_named
-from ..kinds.members import Member
+from ..kinds.members import Member, behind_shared_views
 from ..models.fitting import allowing_nan, seeded
 from ..validation import InputKind, InputSpec, check_input, settled_on
 from .gaps import discount, known_fractions
@@ -226,13 +226,14 @@ class FisherEnsemble(Encoder):
         -------
         ndarray of shape (n, outputs)
         """
-        weights = coef * self.scale_
+
+        def multiplied(features: Array, columns: slice) -> Array:
+            return features @ coef[:, columns].T
+
         with self._applying(X) as items:
             products = np.empty((len(items), len(coef)))
-            for rows, parts, fractions in self._centred(items):
-                pairs = zip(parts, self.columns, strict=True)
-                products[rows] = sum(part @ weights[:, columns].T for part, columns in pairs)
-                products[rows] += np.outer(1 - fractions, unknown)
+            for rows, parts, fractions in self._by_member(items, multiplied):
+                products[rows] = sum(parts) + np.outer(1 - fractions, unknown)
         return products
 
     @property
@@ -305,41 +306,29 @@ class FisherEnsemble(Encoder):
         return output.fill(self._blocks(items))
 
     def _blocks(self, items: Items) -> Iterator[tuple[slice, Array]]:
-        for rows, parts, _ in self._centred(items):
-            features = np.empty((rows.stop - rows.start, len(self.mean_)))
-            for part, columns in zip(parts, self.columns, strict=True):
-                np.multiply(part, self.scale_[columns], out=features[:, columns])
-            yield rows, features
+        for rows, parts, _ in self._by_member(items, lambda features, _: features):
+            yield rows, np.hstack(parts)
 
-    def _centred(self, items: Items) -> Iterator[tuple[slice, Iterator[Array], Array]]:
-        """Some rows at a time: each member's centred features, and each item's known fraction."""
+    def _by_member(
+        self, items: Items, finish: Callable[[Array, slice], Array]
+    ) -> Iterator[tuple[slice, list[Array], Array]]:
+        """Some rows at a time: `finish` of each member's features and its columns, and each
+        item's known fraction."""
         require_channels(items.local("A Gram matrix of an ensemble"), self.n_channels_)
+
+        def encode(fractions: Array, member: Member, items: Items, columns: slice) -> Array:
+            mean = self.mean_[columns]
+            features = discount(member.transform(items) - mean, mean, fractions)
+            features *= self.scale_[columns]
+            return finish(features, columns)
+
         for indices in runs(len(items), max(_BLOCK_VALUES // len(self.mean_), 64)):
             with numbered(indices):
                 block = self._pack(items.select(indices))
                 fractions = self._known(block)
-            rows = slice(indices[0], indices[-1] + 1)
-            yield rows, self._parts(block, indices, fractions), fractions
-
-    def _parts(self, items: Items, indices: Array, fractions: Array) -> Iterator[Array]:
-        gappy = fractions.min() < 1
-        with numbered(indices):
-            by_member = self._each(Member.transform, self.members_, items)
-            for columns, features in zip(self.columns, by_member, strict=True):
-                centred = features - self.mean_[columns]
-                yield discount(centred, self.mean_[columns], fractions) if gappy else centred
-
-    def _each(
-        self,
-        function: Callable[..., Any],
-        members: list[Member],
-        items: Items,
-        fitting: bool = False,
-    ) -> Iterator[Any]:
-        """`function(member, items behind its shared views)` on threads, with arrays for output."""
-        known: dict[Hashable, Items] = {}
-        tasks = [(member, member.share(items, known, fitting=fitting)) for member in members]
-        return ordered_map(partial(_with_arrays, function), tasks, "members")
+                viewed = behind_shared_views(self.members_, block, fitting=False)
+                parts = list(_each(partial(encode, fractions), self.members_, viewed, self.columns))
+            yield slice(indices[0], indices[-1] + 1), parts, fractions
 
     def _known(self, items: Items) -> Array:
         if not self.known_:
@@ -371,7 +360,7 @@ class FisherEnsemble(Encoder):
 
         trained: list[tuple[Array, Array, float]] = []
         n_features = 0
-        for result in self._each(train, members, items, fitting=True):
+        for result in _each(train, members, behind_shared_views(members, items, fitting=True)):
             n_features += len(result[1])
             if trained and n_features > (self.max_features or np.inf):
                 break
@@ -433,6 +422,12 @@ class FisherEnsemble(Encoder):
                 " shapes the default ensemble for DNA. Ahead of an encoder of your own, "
                 "views.BothStrands() does the same.",
             )
+
+
+def _each(function: Callable[..., Any], *arguments: list[Any]) -> Iterator[Any]:
+    """As `map`, for each member on threads, and with arrays for output."""
+    tasks = list(zip(*arguments, strict=True))
+    return ordered_map(partial(_with_arrays, function), tasks, "members", eager=True)
 
 
 def _with_arrays(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._utils.memo import remembered
 from .._utils.types import Array
 from .jit import compiled, inlined
 from .simd import LANES, add_to, element, fetch
@@ -47,6 +48,9 @@ def softmax(logits: Array) -> Array:
     return weights / weights.sum(axis=-1, keepdims=True)
 
 
+_remembered_softmax = remembered(softmax)
+
+
 def logits_of(weights: Array) -> Array:
     """Log-probabilities from rows of non-negative weights; a zero gives −inf."""
     with np.errstate(divide="ignore"):
@@ -63,7 +67,7 @@ def logit_gradient(counts: Array, logits: Array) -> Array:
     size = logits.shape[-1]
     require_fit(counts.shape[1:] == logits.shape)
     gradient = np.empty(counts.shape)
-    probabilities = softmax(logits).reshape(-1, size)
+    probabilities = _remembered_softmax(logits).reshape(-1, size)
     rows = np.ascontiguousarray(counts).reshape(len(counts), -1, size)
     _subtract_expected(rows, probabilities, gradient.reshape(rows.shape))
     return gradient

@@ -6,11 +6,13 @@ A token's surprise is −log P(token | the tokens before it), kept in whole `UNI
 import numpy as np
 
 from .._utils.types import Array
-from .jit import allocating, inlined
+from .jit import compiled, helper, inlined
+from .simd import element, no_unrolling
 
 UNITS = 40
 _MOST_SURPRISE = 6.0
 _TABLE_BITS, _LONGEST_CONTEXT = 17, 3
+N_CELLS = 1 << _TABLE_BITS
 _BASE = np.uint64(0x9E3779B97F4A7C15)
 _INVERSE_BASE = np.uint64(pow(int(_BASE), -1, 2**64))
 # An alignment is given up when it has fallen this far below its best score.
@@ -33,13 +35,13 @@ def _chained(key: np.uint64, symbol: np.uint64) -> np.uint64:
     return ((key ^ (key >> np.uint64(29))) + np.uint64(1)) * _BASE + symbol
 
 
-@allocating
-def count_contexts(symbols: Array, blank: Array) -> Array:
-    """Hashed counts of each short context (row 0), and of each context with its symbol (row 1).
+@compiled
+def count_contexts(symbols: Array, blank: Array, counts: Array) -> None:
+    """Add hashed counts of each short context (row 0), and of each with its symbol (row 1).
 
     The empty context has cell 0.
     """
-    counts = np.zeros((2, 1 << _TABLE_BITS), np.int32)
+    no_unrolling()
     for t in range(len(symbols)):
         context = np.uint64(0)
         for lag in range(min(_LONGEST_CONTEXT, t) + 1):
@@ -49,13 +51,13 @@ def count_contexts(symbols: Array, blank: Array) -> Array:
                 context = _chained(context, symbols[t - lag])
             counts[0, _cell(context)] += 1
             counts[1, _cell(_chained(context, symbols[t]))] += 1
-    return counts
 
 
-@allocating
-def surprises_of(symbols: Array, blank: Array, counts: Array, common: float) -> Array:
-    """Each symbol's surprise after its longest common context. A blank one has none."""
-    surprises = np.zeros(len(symbols), np.uint8)
+@compiled
+def find_surprises(
+    symbols: Array, blank: Array, counts: Array, common: float, surprises: Array
+) -> None:
+    """Each symbol's surprise after its longest common context. A blank one is skipped."""
     for t in range(len(symbols)):
         if blank[t]:
             continue
@@ -68,14 +70,14 @@ def surprises_of(symbols: Array, blank: Array, counts: Array, common: float) -> 
         followed = counts[1, _cell(_chained(context, symbols[t]))]
         odds = (counts[0, _cell(context)] + 1) / (followed + 1)
         surprises[t] = int(UNITS * min(max(np.log(odds), 0.0), _MOST_SURPRISE) + 0.5)
-    return surprises
 
 
-@allocating
-def find_seeds(tokens: Array, surprises: Array, offsets: Array, needed: int) -> tuple[Array, Array]:
+@compiled
+def find_seeds(
+    tokens: Array, surprises: Array, offsets: Array, needed: int, hashes: Array, lengths: Array
+) -> None:
     """At each change of token, the hash and length of the shortest stretch that ends there and
-    holds the `needed` surprise. Elsewhere the length is 0."""
-    hashes, lengths = np.zeros(len(tokens), np.uint64), np.zeros(len(tokens), np.int32)
+    holds the `needed` surprise."""
     for sequence in range(len(offsets) - 1):
         start, total = offsets[sequence], 0
         # rolling = Σ token[u] · BASE^(t − u) over the stretch, and power = BASE^(t − start).
@@ -89,21 +91,21 @@ def find_seeds(tokens: Array, surprises: Array, offsets: Array, needed: int) -> 
                 start += 1
             if total >= needed and t > start and tokens[t] != tokens[t - 1]:
                 hashes[t], lengths[t] = rolling, t + 1 - start
-    return hashes, lengths
 
 
-@allocating
+@helper
 def _extend(
-    trace: Trace, origins: Pair, room: Pair, direction: int, mismatch: int, band: int
+    trace: Trace, origins: Pair, room: Pair, direction: int, mismatch: int, cells: Array
 ) -> int:
     """The best score from two rows to the end of either sequence: Gotoh's recursion in a band.
 
     After i tokens of the first sequence, cell k has taken j = i + k − band − 1 of the second.
     """
+    no_unrolling()
     tokens, surprises, lenient = trace
-    scores = np.full(2 * band + 3, _IMPOSSIBLE)
-    in_deletion = np.full(2 * band + 3, _IMPOSSIBLE)
-    scores[band + 1] = 0
+    scores, in_deletion, band = cells[0], cells[1], cells.shape[1] // 2 - 1
+    for k in range(len(scores)):
+        scores[k], in_deletion[k] = 0 if k == band + 1 else _IMPOSSIBLE, _IMPOSSIBLE
     peak, at_end = 0, _IMPOSSIBLE if min(room) else 0
     for i in range(1, room[0] + 1):
         row = origins[0] + direction * (i - 1)
@@ -131,13 +133,17 @@ def _extend(
     return at_end
 
 
-@allocating
+@compiled
 def align_overlaps(
-    trace: Trace, offsets: Array, pairs: Array, anchors: Array, mismatch: int, band: int
-) -> tuple[Array, Array]:
-    """For each pair, aligned at its anchors: the whole overlap's score, and a perfect one's."""
+    trace: Trace, offsets: Array, pairs: Array, anchors: Array, mismatch: int, cells: Array,
+    scores: Array, perfect: Array,
+) -> None:  # fmt: skip
+    """For each pair, aligned at its anchors: add the whole overlap's score, and a perfect one's.
+
+    `cells` is room of the shape (2, 2 · band + 3).
+    """
+    no_unrolling()
     _, surprises, lenient = trace
-    scores, perfect = np.zeros(len(pairs), np.int64), np.zeros(len(pairs), np.int64)
     for n in range(len(pairs)):
         before = anchors[n, 0], anchors[n, 1]
         rows = offsets[pairs[n, 0]] + before[0], offsets[pairs[n, 1]] + before[1]
@@ -145,30 +151,29 @@ def align_overlaps(
         backward = (rows[0] - 1, rows[1] - 1), before, -1
         for origins, room, direction in (backward, (rows, after, 1)):
             if scores[n] > _IMPOSSIBLE // 2:
-                scores[n] += _extend(trace, origins, room, direction, mismatch, band)
+                scores[n] += _extend(trace, origins, room, direction, mismatch, cells)
         if scores[n] > 0:
             for step in range(-min(before), min(after)):
                 if not (lenient[rows[0] + step] or lenient[rows[1] + step]):
                     perfect[n] += surprises[rows[0] + step]
-    return scores, perfect
 
 
-@allocating
+@compiled
 def compare_seeds(
     seeds: tuple[Array, Array, Array],
     offsets: Array,
     pairs: Array,
     geometry: Array,
     drift: float,
-) -> Array:
-    """For each pair: the first one's seeds in the overlap, how many of them the second has in the
-    same place, the distance between the outermost of those, and their total length.
+    tallies: Array,
+) -> None:
+    """Tally for each pair: the first one's seeds in the overlap, how many of them the second has
+    in the same place, the distance between the outermost of those, and their total length.
 
     A sequence's seeds are sorted by hash. A row of `geometry` holds the shift, the overlap's start
     and stop in the first sequence, and the larger of the two strides.
     """
     hashes, starts, stops = seeds
-    tallies = np.zeros((len(pairs), 4), np.int64)
     for n in range(len(pairs)):
         shift, start, stop, stride = geometry[n]
         other, end = offsets[pairs[n, 1]], offsets[pairs[n, 1] + 1]
@@ -186,15 +191,13 @@ def compare_seeds(
                 tallies[n, 1] += 1
                 tallies[n, 2] = highest - lowest
                 tallies[n, 3] += stops[seed] - starts[seed]
-    return tallies
 
 
-@allocating
+@compiled
 def tails_match_heads(
-    tokens: Array, blank_head: int, offsets: Array, pairs: Array, sizes: Array
-) -> Array:
+    tokens: Array, blank_head: int, offsets: Array, pairs: Array, sizes: Array, matches: Array
+) -> None:
     """Whether the first of each pair ends in the tokens that the second begins with, by size."""
-    matches = np.zeros((len(pairs), len(sizes)), np.bool_)
     for n in range(len(pairs)):
         tail_start, tail_stop = offsets[pairs[n, 0]], offsets[pairs[n, 0] + 1]
         head, head_stop = offsets[pairs[n, 1]], offsets[pairs[n, 1] + 1]
@@ -204,26 +207,25 @@ def tails_match_heads(
                 while step < size and tokens[tail_stop - size + step] == tokens[head + step]:
                     step += 1
                 matches[n, column] = step == size
-    return matches
 
 
-@allocating
-def tail_residuals(levels: Array, offsets: Array, pairs: Array, sizes: Array) -> Array:
-    """1 − the correlation of each pair's first tail with its second head, by size."""
-    residuals = np.ones((len(pairs), len(sizes)))
+@compiled
+def tail_correlations(
+    levels: Array, offsets: Array, pairs: Array, sizes: Array, correlations: Array
+) -> None:
+    """Of each pair's first tail with its second head, by size, where there is one."""
     for n in range(len(pairs)):
-        first = levels[offsets[pairs[n, 0]] : offsets[pairs[n, 0] + 1]]
-        head = levels[offsets[pairs[n, 1]] : offsets[pairs[n, 1] + 1]]
+        tail_start, tail_stop = offsets[pairs[n, 0]], offsets[pairs[n, 0] + 1]
+        head, head_stop = offsets[pairs[n, 1]], offsets[pairs[n, 1] + 1]
         for column, size in enumerate(sizes):
-            if size >= len(first) or size > len(head):
+            if size >= tail_stop - tail_start or size > head_stop - head:
                 continue
-            tail = first[len(first) - size :]
             sum_x = sum_y = sum_xx = sum_yy = sum_xy = np.int64(0)
             for step in range(size):
-                x, y = np.int64(tail[step]), np.int64(head[step])
+                x = np.int64(element(levels, tail_stop - size + step))
+                y = np.int64(element(levels, head + step))
                 sum_x, sum_y = sum_x + x, sum_y + y
                 sum_xx, sum_yy, sum_xy = sum_xx + x * x, sum_yy + y * y, sum_xy + x * y
             variances = float(size * sum_xx - sum_x**2) * float(size * sum_yy - sum_y**2)
             if variances > 0:
-                residuals[n, column] -= (size * sum_xy - sum_x * sum_y) / np.sqrt(variances)
-    return residuals
+                correlations[n, column] = (size * sum_xy - sum_x * sum_y) / np.sqrt(variances)

@@ -2,11 +2,13 @@
 
 import math
 from ctypes import addressof, c_char
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .._utils.memo import remembered
 from .._utils.types import Array
 from .jit import compiled, helper
 from .simd import BYTES, LANES, fetch, lanes_of, splat, store
@@ -25,6 +27,7 @@ def require_fit(holds: object) -> None:
         raise ValueError("The model's parameters do not match each other or the data.")
 
 
+@cache
 def padded(n_states: int, dtype: DTypeLike = np.float64) -> int:
     lanes = lanes_of(dtype)
     return -(-n_states // lanes) * lanes
@@ -37,8 +40,8 @@ class _Buffer(np.ndarray):
 def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
     """An uninitialised array that starts on a cache line, so that no vector straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    buffer = _Buffer(size + BYTES, dtype=np.uint8)
-    return np.ndarray(shape, dtype, buffer, -addressof(c_char.from_buffer(buffer.data)) % BYTES)
+    buffer = _Buffer(size + BYTES, np.uint8)
+    return np.ndarray(shape, dtype, buffer, -addressof(c_char.from_buffer(buffer)) % BYTES)
 
 
 def pad(table: Array, fill: float, dtype: DTypeLike = np.float64) -> Array:
@@ -82,9 +85,16 @@ def _first_row(table: Array, whole: Array, fill: float) -> int:
 
 
 def by_vector(table: Array, dtype: DTypeLike = np.float64) -> Array:
-    """(K, D) as (K / lanes, D, lanes), so that a pass over the channels reads memory in order."""
-    vectors = pad(table.T, 0.0, dtype).reshape(table.shape[1], -1, lanes_of(dtype))
-    return pad(vectors.transpose(1, 0, 2), 0.0, dtype)
+    """(K, ...) as (K / lanes, D, lanes), so that a pass over the channels reads memory in order."""
+    lanes, size = lanes_of(dtype), table[0].size
+    rows = np.zeros((padded(len(table), dtype), size), dtype)
+    rows[: len(table)] = table.reshape(len(table), size)
+    vectors = aligned((len(rows) // lanes, size, lanes), dtype)
+    vectors[:] = rows.reshape(-1, lanes, size).swapaxes(1, 2)
+    return vectors
+
+
+remembered_by_vector = remembered(by_vector)
 
 
 @helper

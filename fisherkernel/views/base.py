@@ -23,6 +23,9 @@ class View(BaseFisherEstimator):
     """
 
     uses_labels = False
+    # Whether members of an ensemble may share its result, which they then hold all at once. It
+    # must depend on the settings alone, and be no larger than the items.
+    shareable = False
 
     def fit(self, X: ItemsLike, y: object = None) -> Self:
         """Learn what the view needs.

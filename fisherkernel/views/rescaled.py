@@ -35,6 +35,7 @@ class Averaged(SeriesView):
         As in `FisherVector`.
     """
 
+    shareable = True
     factor: Positive = 2.0
 
     def fold_steps(self, values: Array, length: int) -> Array:
@@ -43,7 +44,7 @@ class Averaged(SeriesView):
 
     def _view(self, items: Items) -> Packed:
         packed = self._pack(items)
-        lengths = np.diff(packed.batch.offsets)
+        lengths = packed.batch.sequence_lengths
         counts = np.clip(np.rint(lengths / self.factor).astype(np.int64), 1, lengths)
         owners = np.repeat(np.arange(len(counts)), counts)
         spans = np.arange(len(owners)) - running_total(counts)[owners]
@@ -61,6 +62,8 @@ class Spectrum(SeriesView):
         As in `FisherVector`.
     """
 
+    shareable = True
+
     def fold_steps(self, values: Array, length: int) -> Array:
         return np.full(length, values.sum() / length)
 
@@ -70,7 +73,7 @@ class Spectrum(SeriesView):
     def _view(self, items: Items) -> Packed:
         packed = self._pack(items)
         values = np.nan_to_num(centred(packed.batch))
-        lengths = np.diff(packed.batch.offsets)
+        lengths = packed.batch.sequence_lengths
         counts = np.maximum(lengths // 2, 1)
         offsets = running_total(counts)
         spectra = np.zeros((offsets[-1], values.shape[1]))
@@ -91,6 +94,8 @@ class RunningSum(SeriesView):
     time_axis
         As in `FisherVector`.
     """
+
+    shareable = True
 
     def _names(self, names: list[str]) -> list[str]:
         return [f"sum({name})" for name in names]

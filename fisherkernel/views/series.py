@@ -14,6 +14,7 @@ from ..data.batch import Batch, Packed
 from ..data.collection import Items
 from ..data.numeric import count_channels, pack_series
 from ..data.time_axis import TimeAxis
+from ..recursions.differences import differences_of, plan_differences
 from ..recursions.elementwise import interpolate
 from .base import View
 
@@ -24,17 +25,18 @@ def span_means(values: Array, firsts: Array) -> Array:
     """From each first row to the next, or NaN where no value is known."""
     gaps = np.isnan(values)
     if not gaps.any():
-        return np.add.reduceat(values, firsts) / np.diff(firsts, append=len(values))[:, None]
+        stops = np.append(firsts[1:], len(values))
+        return np.add.reduceat(values, firsts) / (stops - firsts)[:, None]
     counts = np.add.reduceat(~gaps, firsts, dtype=np.int64)
     return np.add.reduceat(np.where(gaps, 0, values), firsts) / np.where(counts, counts, np.nan)
 
 
 def centred(batch: Batch) -> Array:
     """The values about the mean of their sequence."""
-    firsts, lengths = batch.offsets[:-1], np.diff(batch.offsets)
+    firsts, lengths = batch.offsets[:-1], batch.sequence_lengths
     # From the smallest value, so that a constant channel becomes exactly 0.
-    values = batch.values - np.repeat(np.fmin.reduceat(batch.values, firsts), lengths, axis=0)
-    return values - np.repeat(span_means(values, firsts), lengths, axis=0)
+    values = batch.values - np.fmin.reduceat(batch.values, firsts).repeat(lengths, axis=0)
+    return values - span_means(values, firsts).repeat(lengths, axis=0)
 
 
 @declared()
@@ -112,17 +114,8 @@ class Differences(SeriesView):
         self.pairs_ = [(int(o), int(d)) for o, d in zip(orders, dilations, strict=True)]
 
     def _apply(self, batch: Batch) -> Array:
-        levels: dict[int, list[Array]] = {}
-        columns = [batch.values] if self.keep_values else []
-        for order, dilation in self.pairs_:
-            known = levels.setdefault(dilation, [batch.values])
-            while len(known) <= order:
-                # An odd dilation cannot be split evenly, so the longer side alternates.
-                ahead = (dilation + (len(known) - 1) % 2) // 2
-                last = batch.with_values(known[-1])
-                known.append(last.shifted(-ahead) - last.shifted(dilation - ahead))
-            columns.append(known[order])
-        return np.hstack(columns)
+        plan = plan_differences(self.n_channels_, tuple(map(tuple, self.pairs_)), self.keep_values)
+        return differences_of(batch.values, batch.offsets, *plan)
 
 
 @declared("Standardizer")
@@ -135,11 +128,13 @@ class Standardizer(SeriesView):
         As in `FisherVector`.
     """
 
+    shareable = True
+
     def _apply(self, batch: Batch) -> Array:
         values = centred(batch)
         deviations = np.sqrt(span_means(values**2, batch.offsets[:-1]))
         scales = np.where(deviations > 0, deviations, 1)
-        return values / np.repeat(scales, np.diff(batch.offsets), axis=0)
+        return values / np.repeat(scales, batch.sequence_lengths, axis=0)
 
 
 @declared("DelayEmbedding")
@@ -181,9 +176,9 @@ class TimeChannel(SeriesView):
         return [*names, "time"]
 
     def _apply(self, batch: Batch) -> Array:
-        lengths = np.diff(batch.offsets)
-        times = (batch.positions() + 0.5) / np.repeat(lengths, lengths)
-        return np.column_stack([batch.values, times])
+        lengths = batch.sequence_lengths
+        times = (batch.positions() + 0.5) / lengths.repeat(lengths)
+        return np.concatenate([batch.values, times[:, None]], axis=1, dtype=batch.values.dtype)
 
 
 @declared("ChannelSubset")
@@ -246,11 +241,12 @@ class RankNormalizer(SeriesView):
         # Knots are even on the Gaussian's axis, so that the tails are followed too.
         reach = -ndtri(0.5 / max(len(values), 2))
         scores = np.linspace(-reach, reach, self.n_quantiles)
+        fractions = ndtr(scores)
         shape = (self.n_channels_, 1 + 2 ** (self.n_quantiles - 1).bit_length())
         self.knots_, self.heights_ = np.full(shape, np.inf), np.zeros(shape)
         for d, channel in enumerate(np.sort(values.T.astype(np.float64, order="C"))):
             known = channel[~np.isnan(channel)] if not np.isnan(channel[0]) else np.zeros(1)
-            ranks = np.minimum(ndtr(scores) * len(known), len(known) - 1).astype(int)
+            ranks = np.minimum(fractions * len(known), len(known) - 1).astype(int)
             quantiles, ties = np.unique(known[ranks], return_inverse=True)
             self.knots_[d, : len(quantiles)] = quantiles
             self.heights_[d, : len(quantiles)] = np.bincount(ties, scores) / np.bincount(ties)

@@ -23,7 +23,7 @@ from .base import View
 
 # For the bulk and for the middle: the fraction left out at each end, and how many of their widths
 # and of the margins a wild value lies beyond them.
-_TAILS = np.array([[0.1], [0.4]])
+_TAILS = 0.1, 0.4
 _WIDTHS = np.array([[2.0], [30.0]])
 _MARGINS = np.array([[1.0], [10.0]])
 # A range that is this many times the next smaller one stands apart.
@@ -155,7 +155,7 @@ def _ends(rows: Array) -> tuple[Array, Array]:
     ordered = np.sort(np.ascontiguousarray(rows.T))
     channels = np.arange(len(ordered))
     last = np.maximum(len(rows) - np.isnan(ordered).sum(axis=1) - 1, 0)
-    tails = np.minimum(np.ceil(np.r_[[[0]], _TAILS] * (last + 1)).astype(int), last // 2)
+    tails = np.minimum(np.ceil(np.outer((0, *_TAILS), last + 1)).astype(int), last // 2)
     return ordered[channels, tails], ordered[channels, last - tails]
 
 
@@ -163,9 +163,13 @@ def _extents(n_channels: int, chunk: Items) -> Array:
     """(items, 6, D): the level, the range, two widths and two excesses."""
     batch = pack_frames(chunk, n_channels, chunk.result_dtype, allow_nan=True)
     ends = np.zeros((2, len(chunk), 3, n_channels))
-    for item, rows in enumerate(np.split(batch.values, batch.bounds[1:-1])):
-        if len(rows):
-            ends[:, item] = _ends(rows)
+    lengths = np.diff(batch.bounds)
+    for length in np.unique(lengths[lengths > 0]):
+        # Items of one length are sorted in one call, as if they were more channels.
+        alike = np.flatnonzero(lengths == length)
+        rows = batch.values.take(np.arange(length)[:, None] + batch.bounds[alike], axis=0)
+        both = np.reshape(_ends(rows.reshape(length, -1)), (2, 3, len(alike), n_channels))
+        ends[:, alike] = both.swapaxes(1, 2)
     lows, highs = np.nan_to_num(ends)
     excesses = np.maximum(lows[:, 1:] - lows[:, :1], highs[:, :1] - highs[:, 1:])
     return np.concatenate([(lows + highs)[:, 2:] / 2, highs - lows, excesses], axis=1)

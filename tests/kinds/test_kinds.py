@@ -9,6 +9,7 @@ from toy_kind import Outline, Outlines
 import fisherkernel as fk
 from fisherkernel.data.containers import as_items
 from fisherkernel.kinds.base import KINDS, Request, register
+from fisherkernel.kinds.members import behind_shared_views
 
 
 @pytest.mark.parametrize("purpose", ["prediction", "novelty"])
@@ -33,7 +34,9 @@ def test_a_kind_meets_the_contract(name, purpose, tmp_path):
     has_limits = limits <= {type(member.encoder) for member in members}
     assert has_limits == (purpose == "novelty")
     for member in members:
-        features = member.fit_transform(member.share(packed, {}, fitting=True), labels)
+        features = member.fit_transform(
+            *behind_shared_views([member], packed, fitting=True), labels
+        )
         assert len(features) == 8
         np.testing.assert_allclose(features[0], features[7], rtol=1e-4, atol=1e-5)
 

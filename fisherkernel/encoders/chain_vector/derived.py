@@ -8,8 +8,9 @@ from scipy.special import ndtr, ndtri
 from ..._utils.declared import Declared, declared, require_match, shaped
 from ..._utils.rules import Counts, Finite, Natural
 from ..._utils.types import Array
+from ...recursions.differences import plan_differences
 from ...recursions.small_chain.quantiles import medians_and_factors, quantile_transforms
-from ...recursions.small_chain.rows import Derivation, Rows, derive, plan_differences
+from ...recursions.small_chain.rows import Derivation, Rows, derive
 
 _KNOTS, _QUANTILE_POINTS = 24, 2048
 # A derived row that varies by less than this, in its channel's deviations, holds only rounding.
@@ -55,7 +56,8 @@ class Scales(Declared):
         sized = (len(self.input_knots), len(self.output_knots)) == (count, size)
         require_match(sized, f"its scales are not those of {count} channels and {size} rows")
         single = partial(np.ascontiguousarray, dtype=np.float32)
-        differences, rows = plan_differences(count, derived.differences or [], derived.keep_values)
+        pairs = tuple(map(tuple, derived.differences or []))
+        differences, rows = plan_differences(count, pairs, derived.keep_values)
         return Derivation(
             np.array(derived.channels, np.int64), np.ascontiguousarray(self.inputs, np.float64),
             bool(derived.standardised), single(self.input_knots), differences, rows,

@@ -145,7 +145,7 @@ class ChainVector(Encoder):
 
     def _learn_model(self, batch: Batch) -> None:
         rng = as_generator(self.random_state)
-        lengths = np.diff(batch.offsets)
+        lengths = batch.sequence_lengths
         chosen = choose_sequences(lengths, rng)
         firsts, lengths = batch.offsets[chosen], lengths[chosen]
         self.scales_, rows = learn_scales(self.derived, batch.values, firsts, lengths, rng)

@@ -1,5 +1,6 @@
 """What is saved of an object, and how one is built and checked from that."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,11 +20,16 @@ def state_of(value: Any, tag: str) -> dict[str, Any]:
     if tag.startswith("fisherkernel:"):
         # Beside the declared fields, whatever the user or scikit-learn has attached.
         state = {n: v for n, v in state.items() if n[0] != "_" or n in (_OUTPUT, _REQUESTS)}
+        state = {n: v for n, v in state.items() if not _is_cached(value, n)}
     if _REQUESTS in state:
         setters = (name for name in dir(type(value)) if name.endswith("_request"))
         methods = [name[4:-8] for name in setters if name.startswith("set_")]
         state[_REQUESTS] = {name: getattr(state[_REQUESTS], name).requests for name in methods}
     return state
+
+
+def _is_cached(value: Any, name: str) -> bool:
+    return isinstance(getattr(type(value), name, None), cached_property)
 
 
 def restore(kind: type, tag: str, state: dict[str, Any]) -> Any:

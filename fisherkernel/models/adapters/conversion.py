@@ -124,7 +124,7 @@ def train_foreign(estimator: BaseEstimator, items: Items, universe: Items) -> Ge
 
 def _fit_chain(estimator: BaseEstimator, values: Array, batch: Batch) -> None:
     batch.refuse_empty()
-    estimator.fit(values, np.diff(batch.offsets))
+    estimator.fit(values, batch.sequence_lengths)
 
 
 def _train_categorical(

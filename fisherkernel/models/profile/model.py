@@ -301,7 +301,7 @@ class ProfileHMM(GenerativeModel):
         else:
             counts = log_space_counts(*arrays, local=False)
         # The background gives a length L the probability (L / (L + 1))^L / (L + 1).
-        lengths = np.diff(batch.offsets)
+        lengths = batch.sequence_lengths
         counts.log_odds[:] += lengths * np.log1p(1 / lengths) + np.log1p(lengths)
         if matches:
             require_finite(counts.log_odds, "has probability 0, so it has no score.")

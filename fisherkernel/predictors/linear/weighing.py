@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.sparse import csr_array
 
+from ..._utils.threads import ordered_map
 from ..._utils.types import Array
 from ...duplicates.graphs import renumbered
 
@@ -47,14 +48,19 @@ def column_gains(
         block = block.T.take(rows, axis=1).T
         return block - block.mean(axis=0)
 
-    kernels = np.empty((len(columns) + 1, len(rows), len(rows)), np.float32)
-    for index, span in enumerate(columns):
-        block = sampled(features[:, span])
-        np.matmul(block, block.T, out=kernels[index])
-    chosen = np.flatnonzero(standouts)
-    block = sampled(features[:, chosen]) * np.sqrt(standouts[chosen]).astype(np.float32)
-    np.matmul(block, block.T, out=kernels[-1])
-    *by_member, by_standout = _kernel_gains(kernels, targets[rows], renumbered(cells[rows]))
+    chosen, targets, cells = np.flatnonzero(standouts), targets[rows], renumbered(cells[rows])
+    targets -= targets.mean(axis=0)
+    blocks = [features[:, span] for span in columns]
+    blocks.append(features[:, chosen] * np.sqrt(standouts[chosen]).astype(np.float32))
+    kernels = np.empty((len(blocks), len(rows), len(rows)), np.float32)
+    ideal, totals = (targets @ targets.T).astype(np.float32), _totals_by(cells)
+
+    def fill_kernel(index: int) -> float:
+        block = sampled(blocks[index])
+        return _agreement(np.matmul(block, block.T, out=kernels[index]), ideal, totals)
+
+    scores = np.array(list(ordered_map(fill_kernel, range(len(blocks)), eager=True)))
+    *by_member, by_standout = _kernel_gains(kernels, scores, targets, cells)
     sizes = [span.stop - span.start for span in columns]
     return np.repeat(by_member, sizes) + by_standout * standouts
 
@@ -76,10 +82,8 @@ def _standouts(features: Array, candidates: Array, targets: Array, cells: Array)
     return gains * _STANDOUT_FRACTION / (gains[chosen] @ features[:, chosen].var(axis=0) or 1)
 
 
-def _kernel_gains(kernels: Array, targets: Array, cells: Array) -> Array:
-    targets = targets - targets.mean(axis=0)
+def _kernel_gains(kernels: Array, scores: Array, targets: Array, cells: Array) -> Array:
     sizes = np.trace(kernels, axis1=1, axis2=2, dtype=np.float64) / len(targets)
-    scores = _agreements(kernels, targets, cells)
     # Where nothing is beyond chance the labels do not shape the kernel, so noise stays noise.
     trust = np.interp(scores.max(), [_CHANCE_OF_THE_BEST, _CERTAIN], [0, 1])
     gains = (1 + np.maximum(scores - _CHANCE_LEVEL, 0)) ** (trust / 2)
@@ -103,23 +107,18 @@ def _kernel_gains(kernels: Array, targets: Array, cells: Array) -> Array:
     return gains * sizes[:-1].sum() / (gains @ sizes or 1)
 
 
-def _agreements(kernels: Array, targets: Array, cells: Array) -> Array:
-    """How far each kernel agrees with the targets, in standard deviations of chance.
+def _agreement(kernel: Array, ideal: Array, totals: csr_array) -> float:
+    """How far a kernel agrees with the targets' own, Y Yᵀ, in standard deviations of chance.
 
     Let S_gh be the sum of K ⊙ Y Yᵀ between cells g and h. If K says nothing about Y,
     z = Σ S_gh / √(2 Σ S_gh²) over g ≠ h is about standard normal.
     """
-    ideal = (targets @ targets.T).astype(np.float32)
-    totals = _totals_by(cells)
-    scores = []
-    for kernel in kernels:
-        agreement = kernel * ideal
-        if totals.shape[0] < len(cells):
-            agreement = totals @ (totals @ agreement).T
-        np.fill_diagonal(agreement, 0)
-        flat = agreement.ravel()
-        scores.append(flat.sum() / (np.sqrt(2 * (flat @ flat)) or 1))
-    return np.array(scores, np.float64)
+    agreement = kernel * ideal
+    if totals.shape[0] < len(kernel):
+        agreement = totals @ (totals @ agreement).T
+    np.fill_diagonal(agreement, 0)
+    flat = agreement.ravel()
+    return float(flat.sum() / (np.sqrt(2 * (flat @ flat)) or 1))
 
 
 def _totals_by(cells: Array) -> csr_array:

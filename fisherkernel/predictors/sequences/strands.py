@@ -52,12 +52,12 @@ def _direction_matters(data: TrainingSet, items: Items) -> bool:
 
 
 def _reverse_complement(batch: Batch) -> Batch:
-    lasts = np.repeat(batch.offsets[1:] - 1, np.diff(batch.offsets))
+    lasts = np.repeat(batch.offsets[1:] - 1, batch.sequence_lengths)
     return batch.with_values(complement(batch.values[lasts - batch.positions()]))
 
 
 def _kmer_counts(batch: Batch, length: int, n_places: int) -> Array:
-    positions, lengths = batch.positions(), np.diff(batch.offsets)
+    positions, lengths = batch.positions(), batch.sequence_lengths
     places = positions * n_places // np.repeat(lengths, lengths)
     kmers, whole = kmer_numbers((np.roll(batch.values, lag) for lag in range(length)), 4)
     rows = np.flatnonzero(whole & (positions >= length - 1))

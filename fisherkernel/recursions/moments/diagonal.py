@@ -5,27 +5,34 @@ multiplications, and loses digits wherever a state is narrow and far from the or
 """
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+from ..._utils.memo import remembered
 from ..._utils.types import Array
 from ..jit import compiled, inlined
 from ..simd import LANES, Vector, add_to, element, fetch, fma, negated, splat, store, width
-from ..tables import aligned, by_vector, pad, padded, require_fit
+from ..tables import aligned, by_vector, pad, padded, remembered_by_vector, require_fit
 
 _ROWS = 64
 
 
 def quadratic_table(values: Array, means: Array, precisions: Array, constants: Array) -> Array:
     """The padded table of constants_k − ½ Σ_d precisions_kd (x_td − μ_kd)²."""
-    require_fit(values.shape[1:] == means.shape[1:] and means.shape == precisions.shape)
-    require_fit(constants.shape == means.shape[:1])
-    dtype = values.dtype
-    table = aligned((len(values), padded(len(means), dtype)), dtype)
+    require_fit(values.shape[1:] == means.shape[1:])
+    table = aligned((len(values), padded(len(means), values.dtype)), values.dtype)
+    _quadratic(values, *_quadratic_forms(precisions, means, constants, values.dtype), table)
+    return table
+
+
+@remembered
+def _quadratic_forms(
+    precisions: Array, means: Array, constants: Array, dtype: DTypeLike
+) -> list[Array]:
+    require_fit(means.shape == precisions.shape and constants.shape == means.shape[:1])
     # In single precision, rounding μ s costs no more than rounding μ, so the cheap form is free.
     roots = np.sqrt(0.5 * precisions)
     forms = (-means * roots, roots) if dtype == np.float32 else (means, -0.5 * precisions)
-    centres, weights = (by_vector(form, dtype) for form in forms)
-    _quadratic(values, centres, weights, pad(constants, -np.inf, dtype), table)
-    return table
+    return [*(by_vector(form, dtype) for form in forms), pad(constants, -np.inf, dtype)]
 
 
 @inlined
@@ -73,7 +80,7 @@ def central_moments(
     # Channels go in pairs, so an odd count leaves a spare row.
     even = n_channels + n_channels % 2
     sums = np.zeros((len(bounds) - 1, 1 + 2 * even, posteriors.shape[1]))
-    _moments(values, bounds, posteriors, by_vector(means, values.dtype), sums)
+    _moments(values, bounds, posteriors, remembered_by_vector(means, values.dtype), sums)
     sums = sums[:, : 1 + 2 * n_channels, :n_states].transpose(0, 2, 1)
     return sums[..., 0], sums[..., 1::2], sums[..., 2::2]
 

@@ -7,10 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from ..._utils.memo import remembered
 from ..._utils.types import Array
 from ..jit import compiled
-from ..simd import LANES, add_to, element, fetch, fetch_four, fma, splat, store
-from ..tables import aligned, by_vector, pad, padded, require_fit
+from ..simd import LANES, add_to, element, fetch, fetch_four, fma, put, splat, store
+from ..tables import aligned, by_vector, pad, padded, remembered_by_vector, require_fit
 
 _ROWS = 32
 _PRODUCT_ROWS = 2048
@@ -41,12 +42,17 @@ def whitened_table(values: Array, means: Array, whiteners: Array, constants: Arr
                 white = (values[rows] - mean) @ whiteners[k].T
                 table[rows, k] = constants[k] - 0.5 * np.einsum("td,td->t", white, white)
         return table
-    _whiten(
-        np.ascontiguousarray(values, np.float64), by_vector(means),
-        by_vector(whiteners.reshape(len(means), -1)), pad(constants, -np.inf),
-        aligned((values.shape[1], 4, LANES)), table,
-    )  # fmt: skip
+    values, residuals = (
+        np.ascontiguousarray(values, np.float64),
+        aligned((means.shape[1], 4, LANES)),
+    )
+    _whiten(values, *_whitening_forms(whiteners, means, constants), residuals, table)
     return table
+
+
+@remembered
+def _whitening_forms(whiteners: Array, means: Array, constants: Array) -> list[Array]:
+    return [by_vector(means), by_vector(whiteners), pad(constants, -np.inf)]
 
 
 @compiled
@@ -85,17 +91,14 @@ def full_moments(values: Array, bounds: Array, posteriors: Array, means: Array) 
         return _moments_by_products(values, bounds, posteriors, means)
     n_states, length = len(means), 1 + means.shape[1]
     rounded = -(-length // 4) * 4
-    sums = np.zeros((len(bounds) - 1, length, rounded, posteriors.shape[1]))
+    sums = np.empty((len(bounds) - 1, n_states, length, length))
     residuals = aligned((_ROWS, rounded + 1, LANES))
     residuals[:] = 1
     _products(
         np.ascontiguousarray(values, np.float64), bounds, posteriors.astype(np.float64, copy=False),
-        by_vector(means), residuals, sums,
+        remembered_by_vector(means), residuals, np.zeros((length, rounded, posteriors.shape[1])), sums,
     )  # fmt: skip
-    # Only the lower triangle was summed.
-    rows, columns = np.indices((length, length))
-    lower = np.maximum(rows, columns), np.minimum(rows, columns)
-    return np.ascontiguousarray(sums[:, *lower, :n_states].transpose(0, 3, 1, 2))
+    return sums
 
 
 def _moments_by_products(values: Array, bounds: Array, posteriors: Array, means: Array) -> Array:
@@ -115,9 +118,11 @@ def _moments_by_products(values: Array, bounds: Array, posteriors: Array, means:
 
 @compiled
 def _products(
-    x: Array, bounds: Array, posteriors: Array, means: Array, residuals: Array, sums: Array
-) -> None:
-    n_items, length, rounded, size = sums.shape
+    x: Array, bounds: Array, posteriors: Array, means: Array, residuals: Array, lower: Array,
+    sums: Array,
+) -> None:  # fmt: skip
+    """An item's lower triangles are summed in the lanes of `lower`, which is left at 0."""
+    (n_items, n_states, length, _), (_, rounded, size) = sums.shape, lower.shape
     n_channels, stride = length - 1, residuals.shape[1] * LANES
     for item in range(n_items):
         for begin in range(bounds[item], bounds[item + 1], _ROWS):
@@ -137,8 +142,17 @@ def _products(
                             r0, r1, r2, r3 = fetch_four(residuals, at + b * LANES)
                             s0, s1 = fma(weighted, r0, s0), fma(weighted, r1, s1)
                             s2, s3 = fma(weighted, r2, s2), fma(weighted, r3, s3)
-                        out = ((item * length + a) * rounded + b) * size + k
-                        add_to(sums, out, s0)
-                        add_to(sums, out + size, s1)
-                        add_to(sums, out + 2 * size, s2)
-                        add_to(sums, out + 3 * size, s3)
+                        out = (a * rounded + b) * size + k
+                        add_to(lower, out, s0)
+                        add_to(lower, out + size, s1)
+                        add_to(lower, out + 2 * size, s2)
+                        add_to(lower, out + 3 * size, s3)
+        for k in range(n_states):
+            out = (item * n_states + k) * length * length
+            for a in range(length):
+                for b in range(a + 1):
+                    total = element(lower, (a * rounded + b) * size + k)
+                    put(sums, out + a * length + b, total)
+                    put(sums, out + b * length + a, total)
+        for at in range(0, lower.size, LANES):
+            store(lower, at, splat(0.0, lower))

@@ -74,7 +74,7 @@ class Engine(NamedTuple):
 
     def rows_and_posteriors(self, batch: Batch) -> tuple[Array, Array]:
         """What the chain observes, (D, T), and each state's posterior, (K, T)."""
-        firsts, lengths, n_steps = batch.offsets[:-1], np.diff(batch.offsets), len(batch.values)
+        firsts, lengths, n_steps = batch.offsets[:-1], batch.sequence_lengths, len(batch.values)
         rows = derive(self.plan, batch.values, firsts, lengths)
         space = space_for(self.chain, len(rows.values), lengths.max())
         states = np.empty((rows.values.shape[1], space.states.shape[1]), np.float32)

@@ -18,8 +18,7 @@ class Derivation(NamedTuple):
     """How the rows come from the channels, in this order.
 
     A quantile transform has no knots, or (rows, knots, 2): each place and the slope to the next.
-    A difference is a source row, and how far ahead and behind it looks; it appends a row. None
-    looks further than `reach`.
+    `differences` and `outputs` are from `plan_differences`, and look no further than `reach`.
     """
 
     channels: Array
@@ -39,25 +38,6 @@ class Rows(NamedTuple):
 
     values: Array
     has_gaps: bool
-
-
-def plan_differences(n_channels: int, pairs: list[Array], keep_values: bool) -> tuple[Array, Array]:
-    """A derivation's `differences` and `outputs`, for pairs of an order and a dilation."""
-    differences: list[tuple[int, int, int]] = []
-    # The first row of each order of differences, by dilation.
-    levels: dict[int, list[int]] = {}
-    kept = [0] if keep_values else []
-    for order, dilation in pairs:
-        firsts = levels.setdefault(dilation, [0])
-        while len(firsts) <= order:
-            # An odd dilation cannot be split evenly, so the longer side alternates.
-            ahead = (dilation + (len(firsts) - 1) % 2) // 2
-            sources = range(firsts[-1], firsts[-1] + n_channels)
-            firsts.append(n_channels + len(differences))
-            differences += [(source, ahead, dilation - ahead) for source in sources]
-        kept.append(firsts[order])
-    outputs = np.array([first + channel for first in kept for channel in range(n_channels)])
-    return np.array(differences, np.int64).reshape(-1, 3), outputs
 
 
 @helper
