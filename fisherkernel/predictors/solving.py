@@ -1,10 +1,12 @@
 """From a training set to a fitted ensemble and the linear model on top of it."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from .._utils.threads import single_threaded_blas
 from .._utils.types import Array
 from ..data.collection import Items, numbered
 from .base_ensemble import EnsembleMaker
@@ -24,6 +26,8 @@ _LEAST_SEEDED_PENALTY, _DIRECT_IF_SEEDED = 0.4, 4000
 # Leaving out one of n items moves the mean by 1/n. Past a penalty of about n, the held-out
 # predictions show nothing but that.
 _ITEMS_FOR_A_PENALTY = 4
+# With fewer, BLAS's threads gain less than they take from ours by spinning after each call.
+_MANY_ITEMS = 1000
 
 
 def solve(
@@ -57,22 +61,21 @@ def _train(
     """Without `penalties`, the linear model is left for later."""
     ensemble = make(items)
     features = ensemble.fit_features(items, data.y, unlabeled=data.unlabeled, dtype="f")
-    if not seeded:
-        # Regression targets in different units should count alike.
-        balanced = data.targets / (1 if data.classifies else data.targets.std(axis=0) + 1e-300)
-        sparse = np.repeat([m.sparse for m in ensemble.members_], np.diff(ensemble.bounds_))
-        gains = column_gains(features, ensemble.columns, sparse, balanced, data.cells)
-        features *= ensemble.reweigh(_bounded(gains, ensemble, features)).astype(np.float32)
-    if penalties is None:
-        return ensemble, None
-    return ensemble, fit_ridge(
-        features,
-        data.targets,
-        data.weights,
-        data.groups,
-        shared=data.classifies,
-        penalties=penalties,
-    )
+    with single_threaded_blas if len(features) < _MANY_ITEMS else nullcontext():
+        if not seeded:
+            _reweigh(ensemble, features, data)
+        if penalties is None:
+            return ensemble, None
+        by_item = data.targets, data.weights, data.groups
+        return ensemble, fit_ridge(features, *by_item, shared=data.classifies, penalties=penalties)
+
+
+def _reweigh(ensemble: FisherEnsemble, features: Array, data: TrainingSet) -> None:
+    # Regression targets in different units should count alike.
+    balanced = data.targets / (1 if data.classifies else data.targets.std(axis=0) + 1e-300)
+    sparse = np.repeat([m.sparse for m in ensemble.members_], np.diff(ensemble.bounds_))
+    gains = column_gains(features, ensemble.columns, sparse, balanced, data.cells)
+    features *= ensemble.reweigh(_bounded(gains, ensemble, features)).astype(np.float32)
 
 
 def _bounded(gains: Array, ensemble: FisherEnsemble, features: Array) -> Array:

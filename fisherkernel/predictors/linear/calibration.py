@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.optimize import minimize
 
+from ..._utils.threads import single_threaded_blas
 from ..._utils.types import Array
 from ...duplicates.graphs import cells_of
 from ...recursions.counts import log_softmax
@@ -132,4 +133,5 @@ def _fit(
     least_slope = max(least_slope, _LEAST_SLOPE)
     bounds = [(least_slope, None), *[(None, None)] * n_classes, *[(0, 3)] * n_classes]
     start = np.r_[max(least_slope, 1.0), np.zeros(2 * n_classes)]
-    return unpacked(minimize(loss, start, jac=True, bounds=bounds).x)
+    with single_threaded_blas:
+        return unpacked(minimize(loss, start, jac=True, bounds=bounds).x)
