@@ -232,8 +232,13 @@ def _with_first_kept(items: Items) -> Items:
     )
 
 
+def _holds_only_arrays(items: Items) -> bool:
+    """This is much quicker than asking each item what else it is."""
+    return bool(items.array_shape) or (not items.lazy and set(map(type, items)) == {np.ndarray})
+
+
 def _holds_frames(items: Items) -> bool:
-    if items.array_shape:
+    if _holds_only_arrays(items):
         return False
     return any(is_frame(parts_of(item)[0]) for item in (items[:1] if items.lazy else items))
 
@@ -273,7 +278,7 @@ def _in_pandas(items: Items) -> Items:
             return Recordings(map(arrow_to_pandas, item.parts))
         return arrow_to_pandas(item)
 
-    return items if items.array_shape else items.apply(convert)
+    return items if _holds_only_arrays(items) else items.apply(convert)
 
 
 def _origin_in_frames(spec: InputSpec, frames: ItemsLike) -> Origin:

@@ -31,7 +31,7 @@ from .latent import LatentModel, view
 from .scorer import Scorer
 
 # The entries in one chunk's table of posteriors.
-_CHUNK_CELLS = 1 << 20
+_CHUNK_CELLS = 1 << 19
 _FEWEST_ITEMS = 32
 
 

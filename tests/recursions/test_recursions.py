@@ -70,6 +70,27 @@ def test_steps_may_share_rows_of_the_table(seed, size, spread):
     )
 
 
+@given(
+    st.integers(0, 10**6),
+    st.integers(9, 34),
+    st.lists(st.integers(-33, 33), max_size=4),
+    st.sampled_from([1, 1 << 17]),
+)
+def test_a_chain_of_a_few_diagonals_agrees_with_log_space(seed, size, shifts, cells):
+    start, transitions, *rest = random_chain(seed, size, [1, 70, 2, 150], spread=1, density=1)
+    allowed = sum(np.eye(size, k=shift) for shift in [0, *shifts]) > 0
+    arguments = start, logits_of(np.exp(transitions) * allowed), *rest
+    plain = forward_backward(*arguments, log_space=True)
+    with (
+        mock.patch.object(posterior, "log_space_pass", side_effect=AssertionError("fell back")),
+        mock.patch.object(chain_scaled, "_SPAN_CELLS", cells),
+    ):
+        for ours, reference in zip(forward_backward(*arguments), plain, strict=True):
+            np.testing.assert_allclose(ours, reference, rtol=1e-9, atol=1e-10)
+        likelihoods = posterior.forward(*arguments[:-1])
+    np.testing.assert_allclose(likelihoods, plain.log_likelihood, rtol=1e-11)
+
+
 def test_checkpoints_change_nothing(monkeypatch):
     monkeypatch.setattr(chain_scaled, "_SPAN_CELLS", 1)
     assert_paths_agree(random_chain(0, 5, [1, 63, 64, 65, 128, 129, 200, 97, 400], 2, 1))

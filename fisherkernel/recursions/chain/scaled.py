@@ -1,8 +1,8 @@
 """The scaled sweeps in float64 on a table of log-probabilities, and when to trust them.
 
 The likelihood alone needs no backward sweep. If no start or transition is below m, then the
-fraction owed to ε is at most ε / m² for each state and step. Otherwise a second forward sweep with r
-times the ε adds at least r times as much, so unless it doubles the likelihood, the fraction is
+fraction owed to ε is at most ε / m² for each state and step. Otherwise a second forward sweep with
+r times the ε adds at least r times as much, so unless it doubles the likelihood, the fraction is
 below 2/r.
 """
 
@@ -23,6 +23,8 @@ _TOLERATED_FRACTION = 1e-18
 _LARGER_EPSILON = 2 * _EPSILON / _TOLERATED_FRACTION
 _LOG_SAFE_PROBABILITY = math.log(1e-30)
 _REUSE = 8
+# Left-right models have two, and motifs three.
+_FEW_DIAGONALS = 4
 _SPAN_CELLS = 1 << 17
 _NO_TOPS = np.empty(0)
 
@@ -31,16 +33,24 @@ _NO_TOPS = np.empty(0)
 def _moves(log_transitions: Array, log_start: Array) -> Moves:
     n_states, size = len(log_start), padded(len(log_start))
     both = np.zeros((2, size + 1, size))
-    both[0, :n_states, :n_states], both[0, size, :n_states] = (
-        np.exp(log_transitions),
-        np.exp(log_start),
-    )
+    both[0, :n_states, :n_states] = np.exp(log_transitions)
+    both[0, size, :n_states] = np.exp(log_start)
     both[1, :size], both[1, size, :n_states] = both[0, :size].T, 1
+    sources, targets = both[0, :size].nonzero()
+    shifts = np.unique(targets - sources)
+    by_diagonals = size > LANES and len(shifts) <= _FEW_DIAGONALS
+    if by_diagonals:
+        states = np.arange(size) - np.multiply.outer([1, -1], shifts)[..., None]
+        inside = states.clip(0, size - 1)
+        both[:, : len(shifts)] = np.take_along_axis(both, inside, axis=1) * (states == inside)
+        bands = states[..., ::LANES].mT.clip(-LANES, size).reshape(-1, len(shifts))
+    else:
+        used = both[:, :size].reshape(2, size // ROWS, ROWS, -1, LANES).any(axis=(2, 4))
+        ends = used.argmax(axis=1), size // ROWS - used[:, ::-1].argmax(axis=1)
+        bands = ROWS * np.stack(ends, axis=-1).reshape(-1, 2)
     matrices = aligned((2, size // LANES, size + 1, LANES))
-    matrices[:] = both.reshape(2, size + 1, -1, LANES).transpose(0, 2, 1, 3)
-    used = matrices[:, :, :size].reshape(-1, size // ROWS, ROWS * LANES).any(axis=2)
-    bands = np.column_stack([used.argmax(axis=1), size // ROWS - used[:, ::-1].argmax(axis=1)])
-    return Moves(matrices, ROWS * bands)
+    matrices[:] = both.reshape(2, size + 1, -1, LANES).swapaxes(1, 2)
+    return Moves(matrices, np.ascontiguousarray(bands), by_diagonals)
 
 
 def _shared_rows(table: LogTable) -> tuple[Array, Array]:
@@ -64,9 +74,11 @@ def scaled_pass(
     """
     size, longest = table.values.shape[1], int((offsets[1:] - offsets[:-1]).max())
     work = work_for(longest, _SPAN_CELLS // size, size, np.float64)
-    logs = np.zeros((2, len(offsets) - 1))
+    moves, logs = _moves(log_transitions, log_start), np.zeros((2, len(offsets) - 1))
+    if moves.by_diagonals:
+        work[:] = 0
     _run(
-        *_moves(log_transitions, log_start), *_shared_rows(table), table.rows, offsets, bounds,
+        *moves, *_shared_rows(table), table.rows, offsets, bounds,
         epsilon, work, np.zeros((size + 1, size)), states, counts, logs,
     )  # fmt: skip
     return logs
@@ -76,15 +88,8 @@ def scaled_likelihoods(
     log_start: Array, log_transitions: Array, table: LogTable, offsets: Array
 ) -> Array:
     """Each sequence's log-likelihood, or NaN where it needs log space."""
-    arguments = (
-        log_start,
-        log_transitions,
-        table,
-        offsets,
-        offsets,
-        np.empty((0, 0)),
-        np.empty((0, 0, 0)),
-    )
+    no_states, no_counts = np.empty((0, 0)), np.empty((0, 0, 0))
+    arguments = log_start, log_transitions, table, offsets, offsets, no_states, no_counts
     scales, logs = scaled_pass(*arguments)
     # A step that no state can emit has a scale of −1e300 or less.
     vouched = scales > -1e299
@@ -95,11 +100,11 @@ def scaled_likelihoods(
 
 @compiled
 def _run(
-    matrices: Array, bands: Array, values: Array, tops: Array, rows: Array, offsets: Array,
-    bounds: Array, epsilon: float, work: Array, sums: Array, states: Array, counts: Array,
-    logs: Array,
+    matrices: Array, bands: Array, by_diagonals: bool, values: Array, tops: Array, rows: Array,
+    offsets: Array, bounds: Array, epsilon: float, work: Array, sums: Array, states: Array,
+    counts: Array, logs: Array,
 ) -> None:  # fmt: skip
-    moves, size, span, item = Moves(matrices, bands), work.shape[2], span_in(work), 0
+    moves, size, span, item = Moves(matrices, bands, by_diagonals), work.shape[2], span_in(work), 0
     for sequence in range(len(offsets) - 1):
         first, stop = offsets[sequence], offsets[sequence + 1]
         last, leak = (stop - first - 1) // span, 0.0

@@ -34,6 +34,7 @@ from ..simd import (
     lane_sum,
     maximum,
     no_unrolling,
+    put,
     rescaling,
     splat,
     store,
@@ -52,11 +53,14 @@ ROWS, BLOCK = 4, 64
 class Moves(NamedTuple):
     """`matrices` is (2, tile, states + 1, lane): A above the start, and Aᵀ above ones.
 
-    `bands` has, for each of those tiles, the range of states that holds all but its zeros.
+    `bands` has, for each of those tiles, the range of states that holds all but its zeros. Or else
+    the first rows hold the matrices' few diagonals, and `bands` has the state at which each begins
+    in each tile. That may read past a row's ends, so the work array must be finite throughout.
     """
 
     matrices: Array
     bands: Array
+    by_diagonals: bool
 
 
 def work_for(longest: int, most_steps: int, size: int, dtype: DTypeLike) -> Array:
@@ -110,12 +114,17 @@ def _band(size: int, moves: Moves, index: int) -> range:
 
 @inlined
 def _moved(size: int, work: Array, moves: Moves, index: int, at: int, is_edge: bool) -> Vector:
-    """The product of the row at `at` with one tile of the matrices, or else that tile's last row."""
+    """The product of the row at `at` with one tile of the matrices, or that tile's last row."""
     matrices, origin = moves.matrices, index * (size + 1) * LANES
     edge = tile(matrices, origin + size * LANES)
     if is_edge:
         return edge
     s0 = s1 = s2 = s3 = splat(0.0, edge)
+    if size > LANES and moves.by_diagonals:
+        for n in range(moves.bands.shape[1]):
+            sources = tile(work, at + element(moves.bands, index * moves.bands.shape[1] + n))
+            s0 = fma(tile(matrices, origin + n * LANES), sources, s0)
+        return s0
     for i in _band(size, moves, index):
         row = origin + i * LANES
         s0 = fma(tile(matrices, row), element(work, at + i), s0)
@@ -163,6 +172,21 @@ def sweep(
     return exponents * math.log(2) + (math.log(lane_sum(ahead)) if is_last else 0.0)
 
 
+@helper
+def _add_diagonals(work: Array, moves: Moves, j: int, begin: int, end: int, counts: Array) -> None:
+    size, plane = work.shape[2], work.shape[1] * work.shape[2]
+    for n in range(moves.bands.shape[1]):
+        i, total = element(moves.bands, j * moves.bands.shape[1] + n), splat(0.0, tile(work, 0))
+        for at in range(begin * size, end * size, size):
+            w = tile(work, _W * plane + at + j * LANES)
+            total = fma(w, tile(work, _BETA * plane + at + i), total)
+        # The lanes are parted in a spare row of the plane b.
+        store(work, plane - LANES, total * tile(moves.matrices, (j * (size + 1) + n) * LANES))
+        for lane in range(max(-i, 0), min(size - i, LANES)):
+            at = (i + lane) * size + j * LANES + lane
+            put(counts, at, element(counts, at) + element(work, plane - LANES + lane))
+
+
 @_by_size
 def add_counts(
     size: int, work: Array, moves: Moves, part: int, steps: int, states: Array, first: int,
@@ -190,6 +214,9 @@ def add_counts(
                 # a_t / Z_t takes the place of β_t.
                 store(work, backward + j, a)
         for j in range(size // LANES):
+            if size > LANES and moves.by_diagonals:
+                _add_diagonals(work, moves, j, begin, end, counts)
+                continue
             for i in _band(size, moves, j):
                 s0 = s1 = s2 = s3 = zero
                 for t in range(begin, end):

@@ -199,7 +199,7 @@ def item_scores(
 
     Item i has the stretches of the rows from `ends[i]` up to `ends[i + 1]`.
     """
-    moves, span = Moves(matrices, bands), span_in(work)
+    moves, span = Moves(matrices, bands, False), span_in(work)
     for item in range(len(scores)):
         for at in range(0, sums.size, LANES):
             store(sums, at, splat(0.0, sums))
