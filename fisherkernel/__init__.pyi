@@ -38,5 +38,6 @@ from .predictors.novelty import FisherNoveltyDetector as FisherNoveltyDetector
 from .predictors.regressor import FisherRegressor as FisherRegressor
 from .predictors.sequences.motifs import Motif as Motif
 from .views.rows import RowTransformer as RowTransformer
+from .warm_up import precompile as precompile
 
 __version__: str

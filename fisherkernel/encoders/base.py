@@ -15,7 +15,6 @@ from ..data.collection import Items
 from ..data.time_axis import TimeAxis
 from ..models.base import GenerativeModel
 from ..models.fitting import refuse_fitted
-from ..recursions.elementwise import signed_root
 
 
 @declared()
@@ -215,9 +214,11 @@ class BaseModelEncoder(Encoder):
 
 def signed_power(vectors: Array, power: float) -> Array:
     """sign(φ) |φ|^power"""
-    if power == 0.5:
-        return signed_root(vectors.ravel()).reshape(vectors.shape)
-    return vectors if power == 1 else np.copysign(np.abs(vectors) ** power, vectors)
+    if power == 1:
+        return vectors
+    sizes = np.abs(vectors)
+    sizes **= power
+    return np.copysign(sizes, vectors, out=sizes)
 
 
 def unit_rows(vectors: Array) -> Array:

@@ -2,21 +2,20 @@
 
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 
 from .._utils.declared import declared, learned, require_match
 from .._utils.rules import Count, Positive
 from .._utils.threads import ordered_map
-from .._utils.types import Array, Labels, Out, Seed
+from .._utils.types import Array, Labels, Out
 from ..data.collection import Items
 from ..information import Information, Kind, Shrinkage, summarise
-from ..models.base import GenerativeModel
 from ..models.columns import Columns, short_name
-from ..models.fitting import fit_model, refuse_fitted
+from ..models.fitting import fit_model
 from ..models.scorer import Scorer
-from .base import Encoder, signed_power, unit_rows
+from .base import BaseModelEncoder, signed_power, unit_rows
 
 Norm = Literal["mean", "l2", "intra"] | None
 
@@ -74,26 +73,19 @@ class _Encoding:
 
 
 @declared()
-class BaseFisherEncoder(Encoder):
+class BaseFisherEncoder(BaseModelEncoder):
     """Fit a clone of a model, and whiten and normalise what a scorer measures of its parameters."""
 
-    model: Any
     _: KW_ONLY
-    random_state: Seed = None
     blocks: Any = None
     information: Kind = "diagonal"
     shrinkage: Shrinkage = "auto"
     power: Positive = 1.0
     norm: Norm = "mean"
 
-    model_: GenerativeModel = learned()
     columns_: Columns = learned()
     information_: Information = learned()
     scale_: Positive = learned()
-
-    @property
-    def uses_labels(self) -> bool:
-        return self.model_.uses_labels and not self.model_.frozen_
 
     def column_layout(self) -> tuple[Array, Array]:
         names = np.array(list(map(short_name, self.columns_.masks)), object)
@@ -164,11 +156,6 @@ class BaseFisherEncoder(Encoder):
     def _vectors(self, items: Items, out: Out) -> Array:
         output = items.output(len(self.columns_), out=out)
         return self._scorer().rows(self._encoding(self.scale_), items, "encoding", output)
-
-    def __sklearn_clone__(self) -> Self:
-        """Cross-validation clones before `fit`, so cloning checks the model too."""
-        refuse_fitted(self.model)
-        return super().__sklearn_clone__()
 
 
 @declared("FisherVector")

@@ -124,7 +124,7 @@ class Member(Declared):
         return any(contract_of(step).uses_labels for step in trained)
 
     @cached_property
-    def shared_settings(self) -> tuple[Hashable, ...]:
+    def shared_settings(self) -> tuple[Any, ...]:
         return tuple(
             (type(view), *view.get_params().values()) for view in self.views[: self.shared]
         )

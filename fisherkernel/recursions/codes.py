@@ -1,15 +1,12 @@
 """Inner products with vectors that are kept as bytes."""
 
-from functools import partial
-
 import numpy as np
 
 from .._utils.types import Array
-from .jit import allocating
+from .jit import reordering
 
 
-# Sums of finite numbers may be reordered, which lets them run in vector lanes.
-@partial(allocating, fastmath={"reassoc", "contract"})
+@reordering
 def _products(codes: Array, whole: Array, high: Array, out: Array) -> None:
     for row in range(len(codes)):
         total = np.float32(0)

@@ -5,20 +5,8 @@ import math
 import numpy as np
 
 from .._utils.types import Array
-from .jit import allocating, compiled
-from .simd import (
-    element,
-    fetch,
-    lane_sum,
-    maximum,
-    negated,
-    put,
-    splat,
-    square_root,
-    store,
-    where_greater,
-    width,
-)
+from .jit import allocating, compiled, reordering
+from .simd import element
 
 _BLOCK = 128
 
@@ -51,15 +39,6 @@ def interpolate(values: Array, knots: Array, heights: Array) -> Array:
     return result
 
 
-@allocating
-def signed_root(values: Array) -> Array:
-    """sign(x) √|x| for a flat array."""
-    result = np.empty_like(values)
-    for index in range(len(values)):
-        result[index] = math.copysign(math.sqrt(abs(values[index])), values[index])
-    return result
-
-
 @compiled
 def take_columns(values: Array, columns: Array, out: Array, start: int) -> None:
     """`out[:, start : start + len(columns)] = values[:, columns]`, in one pass."""
@@ -68,27 +47,18 @@ def take_columns(values: Array, columns: Array, out: Array, start: int) -> None:
             out[row, np.uint64(start + index)] = values[row, np.uint64(columns[index])]
 
 
-@compiled
+@reordering
 def improve(vectors: Array, factors: Array, longest: float) -> None:
     """Multiply by the factors, take signed roots, and scale each row to length 1, in place.
 
     A row whose squared length s was past `longest` gets the squared length 1 + log(s / longest).
     """
-    size, lanes = len(factors), width(vectors)
-    whole = size // lanes * lanes
-    for first in range(0, vectors.size, size):
-        totals = splat(0.0, vectors)
-        for column in range(0, whole, lanes):
-            white = fetch(vectors, first + column) * fetch(factors, column)
-            totals += maximum(white, negated(white))
-        total = np.float64(lane_sum(totals))
-        for column in range(whole, size):
-            total += abs(element(vectors, first + column) * element(factors, column))
-        gain = (1 + math.log(total / longest) if total > longest else 1.0) / total if total else 0.0
-        for column in range(0, whole, lanes):
-            white = fetch(vectors, first + column) * fetch(factors, column)
-            root = square_root(maximum(white, negated(white)) * gain)
-            store(vectors, first + column, where_greater(0.0, white, negated(root), root))
-        for column in range(whole, size):
-            value = element(vectors, first + column) * element(factors, column)
-            put(vectors, first + column, math.copysign(math.sqrt(abs(value) * gain), value))
+    for row in range(len(vectors)):
+        total = np.float32(0)
+        for column in range(len(factors)):
+            total += abs(vectors[row, column] * factors[column])
+        squared_length = 1 + math.log(total / longest) if total > longest else 1.0
+        gain = np.float32(squared_length / total if total else 0)
+        for column in range(len(factors)):
+            white = vectors[row, column] * factors[column]
+            vectors[row, column] = math.copysign(math.sqrt(abs(white) * gain), white)

@@ -30,6 +30,11 @@ def compiled(function: Loop) -> Loop:
     return allocating(function, _nrt=False)
 
 
+def reordering(function: Loop) -> Loop:
+    """The same for sums of finite numbers, which may be reordered to run in vector lanes."""
+    return allocating(function, _nrt=False, fastmath={"reassoc", "contract"})
+
+
 def helper(function: Loop) -> Loop:
     """For a function that makes no array, and that only loops call."""
     return register_jitable(_nrt=False, **_OPTIONS)(function)

@@ -2,7 +2,6 @@
 
 import math
 from ctypes import addressof, c_char
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +26,6 @@ def require_fit(holds: object) -> None:
         raise ValueError("The model's parameters do not match each other or the data.")
 
 
-@cache
 def padded(n_states: int, dtype: DTypeLike = np.float64) -> int:
     lanes = lanes_of(dtype)
     return -(-n_states // lanes) * lanes
@@ -41,7 +39,7 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
     """An uninitialised array that starts on a cache line, so that no vector straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     buffer = _Buffer(size + BYTES, np.uint8)
-    return np.ndarray(shape, dtype, buffer, -addressof(c_char.from_buffer(buffer)) % BYTES)
+    return np.ndarray(shape, dtype, buffer, -addressof(c_char.from_buffer(buffer.data)) % BYTES)
 
 
 def pad(table: Array, fill: float, dtype: DTypeLike = np.float64) -> Array:

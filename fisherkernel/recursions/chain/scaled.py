@@ -15,7 +15,7 @@ from ..._utils.types import Array
 from ..jit import compiled
 from ..simd import LANES, add_to, element, fetch, splat, store
 from ..tables import LogTable, aligned, pad, padded
-from .sweeps import ROWS, Moves, add_counts, exponentiate, span_in, sweep, work_for
+from .sweeps import NO_DIAGONALS, Moves, add_counts, exponentiate, span_in, sweep, work_for
 
 _EPSILON = 1e-100
 _LOG_EPSILON = math.log(_EPSILON)
@@ -23,8 +23,8 @@ _TOLERATED_FRACTION = 1e-18
 _LARGER_EPSILON = 2 * _EPSILON / _TOLERATED_FRACTION
 _LOG_SAFE_PROBABILITY = math.log(1e-30)
 _REUSE = 8
-# Left-right models have two, and motifs three.
-_FEW_DIAGONALS = 4
+# A diagonal costs as much as this many rows. Left-right models have two, and motifs three.
+_STATES_FOR_A_DIAGONAL = 4
 _SPAN_CELLS = 1 << 17
 _NO_TOPS = np.empty(0)
 
@@ -38,19 +38,15 @@ def _moves(log_transitions: Array, log_start: Array) -> Moves:
     both[1, :size], both[1, size, :n_states] = both[0, :size].T, 1
     sources, targets = both[0, :size].nonzero()
     shifts = np.unique(targets - sources)
-    by_diagonals = size > LANES and len(shifts) <= _FEW_DIAGONALS
-    if by_diagonals:
+    origins = NO_DIAGONALS
+    if size > LANES and _STATES_FOR_A_DIAGONAL * len(shifts) <= size:
         states = np.arange(size) - np.multiply.outer([1, -1], shifts)[..., None]
         inside = states.clip(0, size - 1)
         both[:, : len(shifts)] = np.take_along_axis(both, inside, axis=1) * (states == inside)
-        bands = states[..., ::LANES].mT.clip(-LANES, size).reshape(-1, len(shifts))
-    else:
-        used = both[:, :size].reshape(2, size // ROWS, ROWS, -1, LANES).any(axis=(2, 4))
-        ends = used.argmax(axis=1), size // ROWS - used[:, ::-1].argmax(axis=1)
-        bands = ROWS * np.stack(ends, axis=-1).reshape(-1, 2)
+        origins = states[..., ::LANES].mT.clip(-LANES, size).reshape(-1, len(shifts)).copy()
     matrices = aligned((2, size // LANES, size + 1, LANES))
     matrices[:] = both.reshape(2, size + 1, -1, LANES).swapaxes(1, 2)
-    return Moves(matrices, np.ascontiguousarray(bands), by_diagonals)
+    return Moves(matrices, origins)
 
 
 def _shared_rows(table: LogTable) -> tuple[Array, Array]:
@@ -75,7 +71,7 @@ def scaled_pass(
     size, longest = table.values.shape[1], int((offsets[1:] - offsets[:-1]).max())
     work = work_for(longest, _SPAN_CELLS // size, size, np.float64)
     moves, logs = _moves(log_transitions, log_start), np.zeros((2, len(offsets) - 1))
-    if moves.by_diagonals:
+    if moves.origins.size:
         work[:] = 0
     _run(
         *moves, *_shared_rows(table), table.rows, offsets, bounds,
@@ -100,11 +96,11 @@ def scaled_likelihoods(
 
 @compiled
 def _run(
-    matrices: Array, bands: Array, by_diagonals: bool, values: Array, tops: Array, rows: Array,
-    offsets: Array, bounds: Array, epsilon: float, work: Array, sums: Array, states: Array,
-    counts: Array, logs: Array,
+    matrices: Array, origins: Array, values: Array, tops: Array, rows: Array, offsets: Array,
+    bounds: Array, epsilon: float, work: Array, sums: Array, states: Array, counts: Array,
+    logs: Array,
 ) -> None:  # fmt: skip
-    moves, size, span, item = Moves(matrices, bands, by_diagonals), work.shape[2], span_in(work), 0
+    moves, size, span, item = Moves(matrices, origins), work.shape[2], span_in(work), 0
     for sequence in range(len(offsets) - 1):
         first, stop = offsets[sequence], offsets[sequence + 1]
         last, leak = (stop - first - 1) // span, 0.0

@@ -18,6 +18,7 @@ A sequence longer than the work array is done in spans, from checkpoints: forwar
 import math
 from typing import NamedTuple
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from ..._utils.types import Array
@@ -48,19 +49,18 @@ from ..tables import aligned
 _B, _A, _BETA, _W, _CHECKPOINTS = range(5)
 # Rows of a matrix are taken this many at a time, and steps so many, to stay in the cache.
 ROWS, BLOCK = 4, 64
+NO_DIAGONALS = np.empty((0, 0), np.int64)
 
 
 class Moves(NamedTuple):
     """`matrices` is (2, tile, states + 1, lane): A above the start, and Aᵀ above ones.
 
-    `bands` has, for each of those tiles, the range of states that holds all but its zeros. Or else
-    the first rows hold the matrices' few diagonals, and `bands` has the state at which each begins
-    in each tile. That may read past a row's ends, so the work array must be finite throughout.
+    Where A has few diagonals, the first rows hold those, and `origins` has the state at which each
+    begins in each tile. That may read past a row's ends, so the work array must be all finite.
     """
 
     matrices: Array
-    bands: Array
-    by_diagonals: bool
+    origins: Array
 
 
 def work_for(longest: int, most_steps: int, size: int, dtype: DTypeLike) -> Array:
@@ -106,13 +106,6 @@ def exponentiate(size: int, work: Array, steps: int, cutoff: float) -> float:
 
 
 @inlined
-def _band(size: int, moves: Moves, index: int) -> range:
-    if size == LANES:
-        return range(0, LANES, ROWS)
-    return range(element(moves.bands, 2 * index), element(moves.bands, 2 * index + 1), ROWS)
-
-
-@inlined
 def _moved(size: int, work: Array, moves: Moves, index: int, at: int, is_edge: bool) -> Vector:
     """The product of the row at `at` with one tile of the matrices, or that tile's last row."""
     matrices, origin = moves.matrices, index * (size + 1) * LANES
@@ -120,12 +113,12 @@ def _moved(size: int, work: Array, moves: Moves, index: int, at: int, is_edge: b
     if is_edge:
         return edge
     s0 = s1 = s2 = s3 = splat(0.0, edge)
-    if size > LANES and moves.by_diagonals:
-        for n in range(moves.bands.shape[1]):
-            sources = tile(work, at + element(moves.bands, index * moves.bands.shape[1] + n))
+    if size > LANES and moves.origins.size:
+        for n in range(moves.origins.shape[1]):
+            sources = tile(work, at + element(moves.origins, index * moves.origins.shape[1] + n))
             s0 = fma(tile(matrices, origin + n * LANES), sources, s0)
         return s0
-    for i in _band(size, moves, index):
+    for i in range(0, size, ROWS):
         row = origin + i * LANES
         s0 = fma(tile(matrices, row), element(work, at + i), s0)
         s1 = fma(tile(matrices, row + LANES), element(work, at + i + 1), s1)
@@ -175,8 +168,8 @@ def sweep(
 @helper
 def _add_diagonals(work: Array, moves: Moves, j: int, begin: int, end: int, counts: Array) -> None:
     size, plane = work.shape[2], work.shape[1] * work.shape[2]
-    for n in range(moves.bands.shape[1]):
-        i, total = element(moves.bands, j * moves.bands.shape[1] + n), splat(0.0, tile(work, 0))
+    for n in range(moves.origins.shape[1]):
+        i, total = element(moves.origins, j * moves.origins.shape[1] + n), splat(0.0, tile(work, 0))
         for at in range(begin * size, end * size, size):
             w = tile(work, _W * plane + at + j * LANES)
             total = fma(w, tile(work, _BETA * plane + at + i), total)
@@ -214,10 +207,10 @@ def add_counts(
                 # a_t / Z_t takes the place of β_t.
                 store(work, backward + j, a)
         for j in range(size // LANES):
-            if size > LANES and moves.by_diagonals:
+            if size > LANES and moves.origins.size:
                 _add_diagonals(work, moves, j, begin, end, counts)
                 continue
-            for i in _band(size, moves, j):
+            for i in range(0, size, ROWS):
                 s0 = s1 = s2 = s3 = zero
                 for t in range(begin, end):
                     w, at = (

@@ -94,10 +94,9 @@ def full_moments(values: Array, bounds: Array, posteriors: Array, means: Array) 
     sums = np.empty((len(bounds) - 1, n_states, length, length))
     residuals = aligned((_ROWS, rounded + 1, LANES))
     residuals[:] = 1
-    _products(
-        np.ascontiguousarray(values, np.float64), bounds, posteriors.astype(np.float64, copy=False),
-        remembered_by_vector(means), residuals, np.zeros((length, rounded, posteriors.shape[1])), sums,
-    )  # fmt: skip
+    values, posteriors = (np.ascontiguousarray(a, np.float64) for a in (values, posteriors))
+    lower = np.zeros((length, rounded, posteriors.shape[1]))
+    _products(values, bounds, posteriors, remembered_by_vector(means), residuals, lower, sums)
     return sums
 
 

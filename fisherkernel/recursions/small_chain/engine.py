@@ -36,16 +36,15 @@ def all_parameters(n_states: int, n_rows: int, full: bool) -> Parameters:
     size, pairs = padded(n_states), moment_pairs(n_rows, full).tolist()
     vectors = [("start", -1, -1, size)] + [("transitions", -1, -1, k) for k in range(n_states)]
     # The first pair gives Σ γ, which is no score, and the last row's square ends the scores.
-    for index in range(1, pairs.index([n_rows - 1] * 2) + 1):
-        row, other = pairs[index]
+    for place in range(1, pairs.index([n_rows - 1] * 2) + 1):
+        row, other = pairs[place]
         block, other = ("means", row) if other == n_rows else ("scales", other)
-        vectors.append((block, row, other, size + 1 + index))
+        vectors.append((block, row, other, size + 1 + place))
     index, lanes = np.divmod(np.arange(len(vectors) * n_states), n_states)
     table = np.array(vectors, object)[index]
     blocks, rows, places = table[:, 0], table[:, 1:3].astype(int), table[:, 3].astype(int)
-    return Parameters(
-        blocks, np.where(blocks == "transitions", places, lanes), rows, places * size + lanes
-    )
+    states = np.where(blocks == "transitions", places, lanes)
+    return Parameters(blocks, states, rows, places * size + lanes)
 
 
 class Engine(NamedTuple):
@@ -65,10 +64,8 @@ class Engine(NamedTuple):
             starts, lengths = offsets[:-1], offsets[1:] - offsets[:-1]
             rows = derive(self.plan, batch.values, starts, lengths)
             space = space_for(self.chain, len(rows.values), lengths.max())
-            item_scores(
-                *self.chain, *rows, starts - starts[0], lengths, ends[first : stop + 1] - ends[first],
-                *space, slots, length_norm, scores[first:stop],
-            )  # fmt: skip
+            items = starts - starts[0], lengths, ends[first : stop + 1] - ends[first]
+            item_scores(*self.chain, *rows, *items, *space, slots, length_norm, scores[first:stop])
             first = stop
         return scores
 

@@ -27,14 +27,14 @@ _SPAN = 4096
 
 
 class Chain(NamedTuple):
-    """`matrices` and `bands` are the `Moves`. Idle lanes have no moves, and a hugely low density.
+    """`matrices` and `origins` are the `Moves`. Idle lanes have no moves, and a hugely low density.
 
     Each tile of `whitening` has Σ log W_dd and then, for each row d, log W_dd, c_d and that row of
     W: its diagonal entry, or up to there if `full`.
     """
 
     matrices: Array
-    bands: Array
+    origins: Array
     whitening: Array
     pairs: Array
     full: bool
@@ -190,7 +190,7 @@ def _to_scores(matrices: Array, pairs: Array, sums: Array) -> None:
 
 @compiled
 def item_scores(
-    matrices: Array, bands: Array, whitening: Array, pairs: Array, full: bool,
+    matrices: Array, origins: Array, whitening: Array, pairs: Array, full: bool,
     rows: Array, has_gaps: bool, starts: Array, lengths: Array, ends: Array,
     work: Array, residuals: Array, states: Array, sums: Array,
     slots: Array, length_norm: bool, scores: Array,
@@ -199,7 +199,7 @@ def item_scores(
 
     Item i has the stretches of the rows from `ends[i]` up to `ends[i + 1]`.
     """
-    moves, span = Moves(matrices, bands, False), span_in(work)
+    moves, span = Moves(matrices, origins), span_in(work)
     for item in range(len(scores)):
         for at in range(0, sums.size, LANES):
             store(sums, at, splat(0.0, sums))

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from ..._utils.types import Array
+from ..chain.sweeps import NO_DIAGONALS
 from ..jit import compiled
 from ..simd import LANES, element, no_unrolling, put
 from ..tables import aligned, padded
@@ -27,9 +28,8 @@ def compile_chain(probs: Array, means: Array, factors: Array, full: bool) -> Cha
     whitening = aligned((size // LANES, n_weights, LANES), np.float32)
     matrices[:] = whitening[:] = 0
     whitening[:, 0] = -3e38
-    bands = np.array([[0, size]] * (2 * size // LANES))
     _fill_chain(probs, means, factors, full, np.empty((n_rows, n_rows)), matrices, whitening)
-    return Chain(matrices, bands, whitening, moment_pairs(n_rows, full), full)
+    return Chain(matrices, NO_DIAGONALS, whitening, moment_pairs(n_rows, full), full)
 
 
 @compiled
