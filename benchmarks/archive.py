@@ -78,7 +78,10 @@ def speed(splits):
     one, two, single, theirs, their_single = np.sum(list(map(beside_minirocket, equal)), axis=0)
     print(f"{len(equal)} sets: {one:.1f} s, {one / theirs:.2f} times MiniRocket's {theirs:.1f} s")
     print(f"one item: {1000 * single / len(equal):.1f} ms, {single / their_single:.2f} times")
-    print(f"two threads: {one / two:.2f} times one")
+    # By Amdahl's law, with whatever does not scale counted as serial.
+    serial = 2 * two / one - 1
+    print(f"two threads: {one / two:.2f} times one, as if {serial:.0%} were serial")
+    print(f"16 threads would give {1 / (serial + (1 - serial) / 16):.1f} times")
 
 
 def accuracy(splits, table, seeds):

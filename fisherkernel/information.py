@@ -94,7 +94,7 @@ class Diagonal(Information):
         return len(self.diagonal)
 
     def whiten(self, scores: Array) -> Array:
-        return scores * _inverse_root(self.diagonal)
+        return scores * _inverse_root(np.asarray(self.diagonal))
 
     def to_dense(self) -> Array:
         return np.diag(self.diagonal)

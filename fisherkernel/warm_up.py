@@ -33,6 +33,9 @@ def precompile() -> None:
         items = Differences().fit_transform(RankNormalizer().fit_transform(windows.astype(dtype)))
         for model in (GMM(2), GMM(17), GMM(8, "full"), HMM(2, Gaussian("full"))):
             FisherVector(model.set_params(max_iter=1), power=0.5).fit_transform(items)
+    # A sequence against the order of the states needs log space.
+    rising = np.repeat([0.0, 1.0], 8)
+    HMM(2, topology="left-right").fit([rising]).log_likelihood([rising[::-1]])
     for letters in ("ACGT", "ACDEFGHIKLMNPQRSTVWY"):
         sequences = ["".join(rng.choice(list(letters), 40)) for _ in labels]
         chain = HMM(2, topology="left-right", max_iter=1).fit(sequences)

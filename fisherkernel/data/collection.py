@@ -185,7 +185,7 @@ class Items(Sequence[Item]):
         """The rows that `function` gives for each chunk, in the order of the items."""
         if output.out is None and not self.lazy and size.holds(self.lengths):
             with single_threaded_blas:
-                return np.array(function(self), output.dtype, order="C")
+                return np.array(function(self), output.dtype, order="C").reshape(output.shape)
         return output.fill(self.map(function, size, label))
 
     def by_part(self, function: Callable[["Items"], Array], output: Output) -> Array:

@@ -18,6 +18,7 @@ from .._utils.threads import ordered_map
 from .._utils.types import Array, ItemsLike
 from ..base import BaseFisherEstimator
 from ..data.collection import Items, Listed, item_length
+from ..views.base import View
 
 Element = TypeVar("Element")
 
@@ -36,7 +37,6 @@ class _Outsider:
     """Any scikit-learn transformer, under the contracts of a view and of an encoder."""
 
     transformer: Any
-    shareable = False
 
     @property
     def uses_labels(self) -> bool:
@@ -112,10 +112,10 @@ class Member(Declared):
     @classmethod
     def of(cls, transformer: Any) -> "Member":
         *views, encoder = steps_of(transformer)
-        shared = takewhile(
-            lambda view: not isinstance(view, FrozenEstimator) and contract_of(view).shareable,
-            views,
-        )
+        if not all(isinstance(step, BaseFisherEstimator) for step in [*views, encoder]):
+            # Another library's transformer may overwrite its input.
+            return cls(views, encoder)
+        shared = takewhile(lambda view: isinstance(view, View) and view.shareable, views)
         return cls(views, encoder, shared=len(list(shared)))
 
     @property

@@ -45,9 +45,7 @@ class Columns(Declared):
             if size == mask.size:
                 rows[:, start : start + size] = block
             else:
-                take_columns(
-                    np.ascontiguousarray(block, float), mask.ravel().nonzero()[0], rows, start
-                )
+                take_columns(np.ascontiguousarray(block, float), np.flatnonzero(mask), rows, start)
             start += size
         return rows
 

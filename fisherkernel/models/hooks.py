@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def require_finite(values: Array, problem: str) -> None:
     """Refuse the first item whose value, or row of values, is not finite."""
-    faulty = (~np.isfinite(values)).nonzero()[0]
+    faulty = np.nonzero(~np.isfinite(values))[0]
     if len(faulty):
         raise ItemError(faulty[0], problem)
 

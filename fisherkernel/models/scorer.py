@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING
@@ -67,9 +67,9 @@ class Scorer:
         """Chunks of these items that suit the model, and results of this `width`."""
         self.model._check_collection(items)
         size = self.model._chunk_size()
-        n_parameters = sum(block.size for block in self.model.theta_.values())
+        n_parameters = sum(map(np.size, self.model.theta_.values()))
         most = max(_CHUNK_SCORES // max(n_parameters, width // 16, 1) // size.group, 1) * size.group
-        return ChunkSize(size.steps, min(size.items, most), size.group)
+        return replace(size, items=min(size.items, most))
 
     def map(
         self, function: Callable[[Items], Result], items: Items, label: str

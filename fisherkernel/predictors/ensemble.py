@@ -307,28 +307,33 @@ class FisherEnsemble(Encoder):
 
     def _blocks(self, items: Items) -> Iterator[tuple[slice, Array]]:
         for rows, parts, _ in self._by_member(items, lambda features, _: features):
-            yield rows, np.hstack(parts)
+            features = np.empty((rows.stop - rows.start, len(self.mean_)))
+            for part, columns in zip(parts, self.columns, strict=True):
+                features[:, columns] = part
+            yield rows, features
 
     def _by_member(
         self, items: Items, finish: Callable[[Array, slice], Array]
-    ) -> Iterator[tuple[slice, list[Array], Array]]:
-        """Some rows at a time: `finish` of each member's features and its columns, and each
-        item's known fraction."""
+    ) -> Iterator[tuple[slice, Iterator[Array], Array]]:
+        """Some rows at a time: each member's `finish(features, columns)`, and what is known."""
         require_channels(items.local("A Gram matrix of an ensemble"), self.n_channels_)
 
-        def encode(fractions: Array, member: Member, items: Items, columns: slice) -> Array:
+        def encode(fractions: Array, member: Member, viewed: Items, columns: slice) -> Array:
             mean = self.mean_[columns]
-            features = discount(member.transform(items) - mean, mean, fractions)
+            features = discount(member.transform(viewed) - mean, mean, fractions)
             features *= self.scale_[columns]
             return finish(features, columns)
+
+        def parts(block: Items, indices: Array, fractions: Array) -> Iterator[Array]:
+            with numbered(indices):
+                viewed = behind_shared_views(self.members_, block, fitting=False)
+                yield from _each(partial(encode, fractions), self.members_, viewed, self.columns)
 
         for indices in runs(len(items), max(_BLOCK_VALUES // len(self.mean_), 64)):
             with numbered(indices):
                 block = self._pack(items.select(indices))
                 fractions = self._known(block)
-                viewed = behind_shared_views(self.members_, block, fitting=False)
-                parts = list(_each(partial(encode, fractions), self.members_, viewed, self.columns))
-            yield slice(indices[0], indices[-1] + 1), parts, fractions
+            yield slice(indices[0], indices[-1] + 1), parts(block, indices, fractions), fractions
 
     def _known(self, items: Items) -> Array:
         if not self.known_:

@@ -13,6 +13,8 @@ from fisherkernel.data.containers import as_items
 from fisherkernel.encoders.chain_vector.derived import Derived
 from fisherkernel.encoders.chain_vector.gaussians import train_chain
 from fisherkernel.encoders.chain_vector.vector import ChainVector
+from fisherkernel.models.scorer import Scorer
+from fisherkernel.recursions.small_chain import engine, sums
 from fisherkernel.recursions.small_chain.engine import BLOCKS
 from fisherkernel.recursions.small_chain.rows import Rows
 from fisherkernel.recursions.tables import padded
@@ -104,6 +106,33 @@ def test_missing_values_and_recordings(full):
     # Steps of which nothing is known, after the end, change no posterior and add no score.
     longer = np.r_[first, np.full((7, 3), np.nan)]
     np.testing.assert_allclose(raw_scores(encoder, longer), raw_scores(encoder, first), atol=1e-3)
+
+
+@pytest.mark.parametrize(("n_states", "full"), [(3, True), (16, False)])
+def test_spans_and_runs_of_items_change_nothing(monkeypatch, n_states, full):
+    derived = Derived([0, 1], differences=[[1, 3]], timed=True)
+    encoder = ChainVector(derived, n_states, full, random_state=0).fit(ITEMS)
+    gappy = np.vstack(ITEMS[:6])
+    gappy[::7, 1] = np.nan
+    items = as_items([gappy, *ITEMS[:5], Recordings(ITEMS[5:9])])
+    fused, batch = encoder._engine, encoder._batch(items)
+    scores, (_, posteriors) = fused.scores(batch, True), fused.rows_and_posteriors(batch)
+    monkeypatch.setattr(sums, "_SPAN", 1)
+    monkeypatch.setattr(engine, "_STEPS", 100)
+    np.testing.assert_allclose(fused.scores(batch, True), scores, atol=1e-5)
+    np.testing.assert_allclose(fused.rows_and_posteriors(batch)[1], posteriors, atol=1e-6)
+    np.testing.assert_allclose(posteriors.sum(axis=0), 1, atol=1e-6)
+
+
+def test_missing_values_are_marginalised_as_in_the_general_engine(rng):
+    encoder = ChainVector(Derived([0, 2]), 11, random_state=0).fit(ITEMS)
+    general, _, order = general_engine(encoder)
+    general.model_.emission_.allow_nan = True
+    item = np.where(rng.random(ITEMS[0].shape) < 0.2, np.nan, ITEMS[0])
+    expected = general.model_.fisher_score([rows_of(encoder, item)])[0]
+    # A mean's score in whitened coordinates is σ times that in the model's own.
+    expected *= Scorer.of(general.model_).units()
+    np.testing.assert_allclose(raw_scores(encoder, item)[order], expected, atol=1e-3)
 
 
 def test_training_finds_the_states(rng):
