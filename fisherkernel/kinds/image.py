@@ -74,9 +74,6 @@ class Images(Kind):
     def lengths(self, items: Items) -> Array:
         return np.array(list(items.apply(count_pixels)))
 
-    def can_cut(self, items: Items) -> bool:
-        return False
-
     def baseline(self, items: Items) -> Baseline:
         return Baseline("colour statistics", _colour_statistics)
 
