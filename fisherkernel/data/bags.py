@@ -1,6 +1,7 @@
 """Dask bags of items: work goes to the partitions, and only summaries come back."""
 
 import copy
+import operator
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -53,10 +54,6 @@ def on_first_partition(bag: Any, function: Callable[[Items], Result]) -> Result:
     raise ValueError("X holds no items.")
 
 
-def _call(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*arguments)
-
-
 def _numbered(function: Callable[..., Any], items: Items, first: int, *arguments: Any) -> Any:
     with numbered(range(first, first + len(items))):
         return function(items, *arguments)
@@ -77,7 +74,7 @@ class _OnWorkers(Kept):
 
     def tasks(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
         # The function stands once in the graph, however many tasks use it.
-        call, function = _dask().delayed(_call), _dask().delayed(function, traverse=False)
+        call, function = _dask().delayed(operator.call), _dask().delayed(function, traverse=False)
         return [call(function, *row) for row in zip(self.values, *arguments, strict=False)]
 
     def each(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
