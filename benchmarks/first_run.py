@@ -15,7 +15,15 @@ FisherKernel(HMM(8, random_state=0)).fit_transform(io.read({VOWELS!r}, split="tr
 """
 JOBS = {
     "fisherkernel evaluate": ["-m", "fisherkernel", "evaluate", VOWELS],
-    "fisherkernel predict": ["-m", "fisherkernel", "predict", "model.fk", VOWELS],
+    "fisherkernel predict": [
+        "-m",
+        "fisherkernel",
+        "predict",
+        "model.fk",
+        VOWELS,
+        "--split",
+        "test",
+    ],
     "FisherKernel(HMM(8))": ["-c", KERNEL],
     "precompile()": ["-c", "import fisherkernel; fisherkernel.precompile()"],
 }

@@ -318,16 +318,19 @@ class FisherEnsemble(Encoder):
         """Some rows at a time: each member's `finish(features, columns)`, and what is known."""
         require_channels(items.local("A Gram matrix of an ensemble"), self.n_channels_)
 
-        def encode(fractions: Array, member: Member, viewed: Items, columns: slice) -> Array:
-            mean = self.mean_[columns]
-            features = discount(member.transform(viewed) - mean, mean, fractions)
-            features *= self.scale_[columns]
-            return finish(features, columns)
-
         def parts(block: Items, indices: Array, fractions: Array) -> Iterator[Array]:
+            gappy = fractions.min() < 1
+
+            def encode(member: Member, viewed: Items, columns: slice) -> Array:
+                features = member.transform(viewed) - self.mean_[columns]
+                if gappy:
+                    discount(features, self.mean_[columns], fractions)
+                features *= self.scale_[columns]
+                return finish(features, columns)
+
             with numbered(indices):
                 viewed = behind_shared_views(self.members_, block, fitting=False)
-                yield from _each(partial(encode, fractions), self.members_, viewed, self.columns)
+                yield from _each(encode, self.members_, viewed, self.columns)
 
         for indices in runs(len(items), max(_BLOCK_VALUES // len(self.mean_), 64)):
             with numbered(indices):

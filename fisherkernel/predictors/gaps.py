@@ -29,9 +29,7 @@ def discount(centred: Array, mean: Array, fractions: Array) -> Array:
     Gaps draw a vector toward the origin, which is not the mean item and can look like any class.
     So the component along the mean goes first, and the rest is scaled.
     """
-    (rows,) = (fractions < 1).nonzero()
-    if not len(rows):
-        return centred
+    rows = np.flatnonzero(fractions < 1)
     gappy, known = centred[rows], fractions[rows, None]
     along = (gappy @ mean / (mean @ mean + 1e-6))[:, None] * np.minimum((1 - known) / _IN_FULL, 1)
     centred[rows] = known * (gappy - along * mean)

@@ -10,7 +10,7 @@ from ..._utils.rules import Counts, Finite, Natural
 from ..._utils.types import Array
 from ...recursions.differences import plan_differences
 from ...recursions.small_chain.quantiles import medians_and_factors, quantile_transforms
-from ...recursions.small_chain.rows import Derivation, Rows, derive
+from ...recursions.small_chain.rows import Derivation, Rows, Sequences, derive
 
 _KNOTS, _QUANTILE_POINTS = 24, 2048
 # A derived row that varies by less than this, in its channel's deviations, holds only rounding.
@@ -71,7 +71,7 @@ def learn_scales(
 ) -> tuple[Scales, Rows]:
     """The scales from a sample of these sequences' steps, and their rows end to end."""
     count, size = len(derived.channels), len(derived.sources())
-    ends = lengths.cumsum()
+    sequences, ends = Sequences.of(firsts, lengths), lengths.cumsum()
     steps = np.sort(rng.integers(ends[-1], size=min(_QUANTILE_POINTS, 4 * ends[-1])))
     places = steps + (firsts + lengths - ends)[ends.searchsorted(steps, "right")]
     inputs = medians_and_factors(np.sort(values[places[:, None], derived.channels].T.copy()), 0.0)
@@ -85,12 +85,12 @@ def learn_scales(
     if derived.ranked_before:
         unscaled = plan.output_scales[:, :count].copy()
         bare = plan._replace(outputs=np.arange(count), output_scales=unscaled, timed=False)
-        channels = sample(derive(bare, values, firsts, lengths).values)
+        channels = sample(derive(bare, values, sequences).values)
         plan = plan._replace(input_knots=quantile_transforms(channels, *grid))
-    rows = derive(plan, values, firsts, lengths)
+    rows = derive(plan, values, sequences)
     if derived.ranked_after:
         plan = plan._replace(output_knots=quantile_transforms(sample(rows.values[:size]), *grid))
-        rows = derive(plan, values, firsts, lengths)
+        rows = derive(plan, values, sequences)
     untimed = rows.values[:size]
     outputs = medians_and_factors(sample(untimed).astype(np.float64), _CONSTANT).astype(np.float32)
     untimed -= outputs[0, :, None]

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._utils.memo import remembered
 from ..._utils.types import Array
 from ...data.batch import Batch
 from ..tables import padded
-from .rows import Derivation, derive
+from .rows import Derivation, Sequences, derive
 from .sums import Chain, item_scores, moment_pairs, space_for, total_sums
 
 MOST_STATES = 16
@@ -55,25 +56,37 @@ class Engine(NamedTuple):
     parameters: Parameters
 
     def scores(self, batch: Batch, length_norm: bool) -> Array:
-        slots, n_items = self.parameters.slots, batch.n_items
-        scores = np.empty((n_items, len(slots)), np.float32)
-        ends, first = batch.offsets.searchsorted(batch.bounds), 0
-        while first < n_items:
-            stop = min(batch.bounds.searchsorted(batch.bounds[first] + _STEPS), n_items)
-            offsets = batch.offsets[ends[first] : ends[stop] + 1]
-            starts, lengths = offsets[:-1], offsets[1:] - offsets[:-1]
-            rows = derive(self.plan, batch.values, starts, lengths)
-            space = space_for(self.chain, len(rows.values), lengths.max())
-            items = starts - starts[0], lengths, ends[first : stop + 1] - ends[first]
-            item_scores(*self.chain, *rows, *items, *space, slots, length_norm, scores[first:stop])
-            first = stop
+        slots = self.parameters.slots
+        scores = np.empty((batch.n_items, len(slots)), np.float32)
+        for items, sequences, starts, ends in _runs(batch.offsets, batch.bounds, _STEPS):
+            rows = derive(self.plan, batch.values, sequences)
+            space = space_for(self.chain, len(rows.values), sequences.longest)
+            where = starts, sequences.lengths, ends
+            item_scores(*self.chain, *rows, *where, *space, slots, length_norm, scores[items])
         return scores
 
     def rows_and_posteriors(self, batch: Batch) -> tuple[Array, Array]:
         """What the chain observes, (D, T), and each state's posterior, (K, T)."""
-        firsts, lengths, n_steps = batch.offsets[:-1], batch.sequence_lengths, len(batch.values)
-        rows = derive(self.plan, batch.values, firsts, lengths)
-        space = space_for(self.chain, len(rows.values), lengths.max())
+        sequences = Sequences.of(batch.offsets[:-1], batch.sequence_lengths)
+        firsts, lengths, longest, n_steps = sequences
+        rows = derive(self.plan, batch.values, sequences)
+        space = space_for(self.chain, len(rows.values), longest)
         states = np.empty((rows.values.shape[1], space.states.shape[1]), np.float32)
         total_sums(self.chain, rows, firsts, lengths, space._replace(states=states))
         return rows.values[:, :n_steps], states[:n_steps].T.astype(np.float64)
+
+
+@remembered
+def _runs(
+    offsets: Array, bounds: Array, n_steps: int
+) -> list[tuple[slice, Sequences, Array, Array]]:
+    """Runs of items of about `n_steps`, with their sequences; and within the run, the step at which
+    each sequence begins and the sequence at which each item does. All members share them."""
+    ends, runs, stop = offsets.searchsorted(bounds), [], 0
+    while stop < len(bounds) - 1:
+        first, stop = stop, min(bounds.searchsorted(bounds[stop] + n_steps), len(bounds) - 1)
+        edges = offsets[ends[first] : ends[stop] + 1]
+        sequences = Sequences.of(edges[:-1].copy(), edges[1:] - edges[:-1])
+        starts, item_ends = edges[:-1] - edges[0], ends[first : stop + 1] - ends[first]
+        runs.append((slice(first, stop), sequences, starts, item_ends))
+    return runs

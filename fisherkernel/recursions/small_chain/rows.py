@@ -33,6 +33,17 @@ class Derivation(NamedTuple):
     reach: int
 
 
+class Sequences(NamedTuple):
+    firsts: Array
+    lengths: Array
+    longest: int
+    n_steps: int
+
+    @classmethod
+    def of(cls, firsts: Array, lengths: Array) -> "Sequences":
+        return cls(firsts, lengths, int(lengths.max()), int(lengths.sum()))
+
+
 class Rows(NamedTuple):
     """Sequences end to end, (D, T), with spare columns behind; and whether there is any NaN."""
 
@@ -73,13 +84,13 @@ def _sequence_scale(values: Array, first: int, length: int) -> tuple[float, floa
     return origin + total / count, 1 / math.sqrt(variance) if variance > 0 else 0.0
 
 
-def derive(plan: Derivation, values: Array, firsts: Array, lengths: Array) -> Rows:
-    longest = int(lengths.max())
+def derive(plan: Derivation, values: Array, sequences: Sequences) -> Rows:
+    firsts, lengths, longest, n_steps = sequences
     # Each row of the work has a margin on both sides, to which its ends are repeated.
     margin = min(plan.reach, longest)
     n_rows = len(plan.channels) + len(plan.differences)
     work = np.zeros((n_rows, longest + 2 * margin + WIDTH), np.float32)
-    rows = np.zeros((len(plan.outputs) + plan.timed, lengths.sum() + WIDTH), np.float32)
+    rows = np.zeros((len(plan.outputs) + plan.timed, n_steps + WIDTH), np.float32)
     return Rows(rows, _derive(values, firsts, lengths, margin, work, rows, *plan[:-1]))
 
 
