@@ -44,7 +44,7 @@ class Columns(Declared):
             block = blocks[name].reshape(n_items, mask.size)
             if size == mask.size:
                 rows[:, start : start + size] = block
-            else:
+            elif size:
                 take_columns(np.ascontiguousarray(block, float), np.flatnonzero(mask), rows, start)
             start += size
         return rows

@@ -66,6 +66,8 @@ def logit_gradient(counts: Array, logits: Array) -> Array:
     """∂/∂logit_v Σ_u n_u log p_u = n_v − p_v Σ_u n_u, for each item's counts."""
     size = logits.shape[-1]
     require_fit(counts.shape[1:] == logits.shape)
+    if size == 1:
+        return np.zeros(counts.shape)
     gradient = np.empty(counts.shape)
     probabilities = _remembered_softmax(logits).reshape(-1, size)
     rows = np.ascontiguousarray(counts).reshape(len(counts), -1, size)

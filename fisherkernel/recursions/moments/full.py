@@ -34,7 +34,7 @@ def whitened_table(values: Array, means: Array, whiteners: Array, constants: Arr
     require_fit(values.shape[1:] == means.shape[1:] == whiteners.shape[2:])
     require_fit(len(means) == len(whiteners) == len(constants))
     table = aligned((len(values), padded(len(means))))
-    if _suits_products(means):
+    if len(means) == 1 or _suits_products(means):
         table[:, len(means) :] = -np.inf
         for first in range(0, len(values), _PRODUCT_ROWS):
             rows = slice(first, first + _PRODUCT_ROWS)
