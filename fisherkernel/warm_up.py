@@ -31,13 +31,13 @@ def precompile() -> None:
     FisherNeighbors(n_members=1, n_bytes=4).fit(windows).kneighbors(windows)
     for dtype in (np.float32, np.float64):
         items = Differences().fit_transform(RankNormalizer().fit_transform(windows.astype(dtype)))
-        for model in (GMM(2), GMM(17), GMM(8, "full"), HMM(2, Gaussian("full"))):
+        for model in (GMM(2), GMM(16), GMM(17), GMM(8, "full"), HMM(2, Gaussian("full"))):
             FisherVector(model.set_params(max_iter=1), power=0.5).fit_transform(items)
     # A sequence against the order of the states needs log space.
     rising = np.repeat([0.0, 1.0], 8)
     HMM(2, topology="left-right").fit([rising]).log_likelihood([rising[::-1]])
     for letters in ("ACGT", "ACDEFGHIKLMNPQRSTVWY"):
-        sequences = ["".join(rng.choice(list(letters), 40)) for _ in labels]
+        sequences = ["".join(rng.choice(list(letters), 100)) for _ in labels]
         chain = HMM(2, topology="left-right", max_iter=1).fit(sequences)
         chain.decode(chain.sample([2]))
         with suppress(ImportError):

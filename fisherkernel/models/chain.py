@@ -73,8 +73,10 @@ class ChainModel(LatentModel):
 
         def posteriors(chunk: Items) -> list[Array]:
             batch = self._prepare(chunk)
-            states = self._infer(self.theta_, batch).states
-            return np.split(states.copy(), batch.bounds[1:-1])
+            chain = self._infer(self.theta_, batch)
+            logs = _by_owner(batch, chain.log_likelihood)
+            require_finite(logs, "has probability 0, so it has no posteriors.")
+            return np.split(chain.states.copy(), batch.bounds[1:-1])
 
         return self._by_item(posteriors, X, "posteriors")
 

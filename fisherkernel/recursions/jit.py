@@ -48,7 +48,7 @@ def inlined(function: Loop) -> Loop:
 @cache
 def _announce() -> None:
     if sys.stderr and sys.stderr.isatty():
-        print("fisherkernel: compiling for this processor; later runs skip this.", file=sys.stderr)
+        print("fisherkernel: compiling for this processor, and caching if it can.", file=sys.stderr)
 
 
 class _Compiling(event.Listener):

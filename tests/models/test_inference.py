@@ -78,8 +78,9 @@ def test_recordings_are_decoded_apart_and_an_impossible_item_is_named():
     model = HMM(1).fit(strings())
     model = model.clone_with_theta(model.theta_ | {"emissions": [[0, 0, 0, -np.inf]]})
     assert model.log_likelihood(["ACGT"])[0] == -np.inf
-    with pytest.raises(ValueError, match="item 1 has probability 0"):
-        model.decode(["ACG", "ACGT"])
+    for method in (model.decode, model.state_posteriors):
+        with pytest.raises(ValueError, match="item 1 has probability 0"):
+            method(["ACG", "ACGT"])
 
 
 @pytest.mark.parametrize("kind", COVARIANCES)

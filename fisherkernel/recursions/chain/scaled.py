@@ -2,8 +2,8 @@
 
 The likelihood alone needs no backward sweep. If no start or transition is below m, then the
 fraction owed to ε is at most ε / m² for each state and step. Otherwise a second forward sweep with
-r times the ε adds at least r times as much, so unless it doubles the likelihood, the fraction is
-below 2/r.
+r times the ε adds at least r/2 times as much, so unless it doubles the likelihood, the fraction is
+below 4/r.
 """
 
 import math
@@ -20,7 +20,7 @@ from .sweeps import NO_DIAGONALS, Moves, add_counts, exponentiate, span_in, swee
 _EPSILON = 1e-100
 _LOG_EPSILON = math.log(_EPSILON)
 _TOLERATED_FRACTION = 1e-18
-_LARGER_EPSILON = 2 * _EPSILON / _TOLERATED_FRACTION
+_LARGER_EPSILON = 4 * _EPSILON / _TOLERATED_FRACTION
 _LOG_SAFE_PROBABILITY = math.log(1e-30)
 _REUSE = 8
 # A diagonal costs as much as this many rows. Left-right models have two, and motifs three.

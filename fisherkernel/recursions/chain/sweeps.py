@@ -192,11 +192,8 @@ def add_counts(
     for begin in range(0, steps, BLOCK):
         end = min(begin + BLOCK, steps)
         for t in range(begin, end):
-            forward, backward, total = (
-                _A * plane + (steps - t) * size,
-                _BETA * plane + t * size,
-                zero,
-            )
+            forward, backward = _A * plane + (steps - t) * size, _BETA * plane + t * size
+            total = zero
             for j in range(0, size, LANES):
                 total = fma(tile(work, forward + j), tile(work, backward + j), total)
             inverse = splat(1.0, zero) / lane_sum(total)
@@ -213,10 +210,8 @@ def add_counts(
             for i in range(0, size, ROWS):
                 s0 = s1 = s2 = s3 = zero
                 for t in range(begin, end):
-                    w, at = (
-                        tile(work, _W * plane + t * size + j * LANES),
-                        _BETA * plane + t * size + i,
-                    )
+                    w = tile(work, _W * plane + t * size + j * LANES)
+                    at = _BETA * plane + t * size + i
                     s0, s1 = fma(w, element(work, at), s0), fma(w, element(work, at + 1), s1)
                     s2, s3 = fma(w, element(work, at + 2), s2), fma(w, element(work, at + 3), s3)
                 row, at = (j * (size + 1) + i) * LANES, i * size + j * LANES
