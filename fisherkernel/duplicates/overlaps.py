@@ -110,10 +110,8 @@ def _by_alignment(track: Track, pairs: Array, anchors: Array, masked: Array) -> 
         surprises[ranges(starts, stops)[0]] = 0
     mismatch = int(UNITS * track.tolerance.mismatch)
     scores, perfect = np.zeros((2, len(pairs)), np.int64)
-    trace, cells = (
-        (tokens, surprises, lenient),
-        np.empty((2, 2 * track.tolerance.band + 3), np.int64),
-    )
+    trace = tokens, surprises, lenient
+    cells = np.empty((2, 2 * track.tolerance.band + 3), np.int64)
     align_overlaps(trace, track.offsets, pairs, anchors, mismatch, cells, scores, perfect)
     # A score is a log-likelihood ratio, so chance reaches s at one of N places with P < N exp(−s).
     needed = UNITS * np.log(track.n_tokens / _FALSE_LINKS)

@@ -223,6 +223,6 @@ def signed_power(vectors: Array, power: float) -> Array:
 
 def unit_rows(vectors: Array) -> Array:
     """Scale each row to length 1, in place. A row of zeros stays as it is."""
-    norms = np.sqrt(np.vecdot(vectors, vectors))
-    vectors /= (norms + (norms == 0))[:, None]
+    norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    vectors /= np.where(norms > 0, norms, 1)[:, None]
     return vectors

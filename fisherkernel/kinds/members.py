@@ -125,9 +125,8 @@ class Member(Declared):
 
     @cached_property
     def shared_settings(self) -> tuple[Any, ...]:
-        return tuple(
-            (type(view), *view.get_params().values()) for view in self.views[: self.shared]
-        )
+        views = self.views[: self.shared]
+        return tuple((type(view), *view.get_params().values()) for view in views)
 
     def fit_transform(self, items: ItemsLike, y: Any) -> Array:
         """`items` are behind the shared views, here and in `transform`."""

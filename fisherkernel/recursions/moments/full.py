@@ -42,10 +42,8 @@ def whitened_table(values: Array, means: Array, whiteners: Array, constants: Arr
                 white = (values[rows] - mean) @ whiteners[k].T
                 table[rows, k] = constants[k] - 0.5 * np.einsum("td,td->t", white, white)
         return table
-    values, residuals = (
-        np.ascontiguousarray(values, np.float64),
-        aligned((means.shape[1], 4, LANES)),
-    )
+    values = np.ascontiguousarray(values, np.float64)
+    residuals = aligned((means.shape[1], 4, LANES))
     _whiten(values, *_whitening_forms(whiteners, means, constants), residuals, table)
     return table
 

@@ -61,7 +61,5 @@ def quantile_transforms(rows: Array, fractions: Array, heights: Array) -> Array:
     knots[..., 0] = places = np.where(np.isnan(places), 0, places)
     ties = np.abs(places[:, None] - places[:, :, None]) <= _TIE
     means = ties @ heights / ties.sum(axis=2)
-    knots[:, :-1, 1] = (means[:, 1:] - means[:, :-1]) / np.maximum(
-        places[:, 1:] - places[:, :-1], _TIE
-    )
+    knots[:, :-1, 1] = np.diff(means) / np.maximum(np.diff(places), _TIE)
     return knots

@@ -75,11 +75,8 @@ def _sequence_scale(values: Array, first: int, length: int) -> tuple[float, floa
         value = element(values, first + t * values.shape[1])
         if not math.isnan(value):
             origin = origin if count else value
-            count, total, squares = (
-                count + 1,
-                total + (value - origin),
-                squares + (value - origin) ** 2,
-            )
+            change = value - origin
+            count, total, squares = count + 1, total + change, squares + change * change
     variance = squares / count - (total / count) ** 2
     return origin + total / count, 1 / math.sqrt(variance) if variance > 0 else 0.0
 

@@ -209,10 +209,8 @@ def item_scores(
             last, n_steps = (length - 1) // span, n_steps + length
             for visit in range(2 * last + 1):
                 part = min(visit, 2 * last - visit)
-                first, steps = (
-                    element(starts, stretch) + part * span,
-                    min(span, length - part * span),
-                )
+                first = element(starts, stretch) + part * span
+                steps = min(span, length - part * span)
                 _log_densities(whitening, full, rows, first, steps, residuals, work)
                 if has_gaps:
                     _leave_out_gaps(whitening, full, steps, residuals, work)
