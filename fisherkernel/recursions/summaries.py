@@ -13,9 +13,9 @@ def channel_levels(values: Array, bounds: Array) -> Array:
     """(n, 2, D): means and standard deviations, or NaN for a channel with no value."""
     origins, counts, firsts, seconds = sums = np.zeros((4, len(bounds) - 1, values.shape[1]))
     _add_levels(values, bounds, sums)
-    counts[counts == 0] = np.nan
-    means = firsts / counts
-    return np.stack([origins + means, np.sqrt(np.abs(seconds / counts - means * means))], axis=1)
+    with np.errstate(over="ignore", invalid="ignore"):
+        means = firsts / counts
+        return np.stack([origins + means, np.sqrt(np.abs(seconds / counts - means**2))], axis=1)
 
 
 @compiled
