@@ -128,7 +128,9 @@ def pack_frames(
 
 def _stack(items: Items, n_channels: int, dtype: DTypeLike) -> Batch:
     sequences, firsts = sequences_of(items)
-    forms = {(s.dtype.kind, s.shape[1:]) if type(s) is np.ndarray else None for s in sequences}
+    forms = {
+        (s.dtype.kind, s.shape[1:]) if type(s) is np.ndarray and s.ndim else None for s in sequences
+    }
     plain = [{("f", (n_channels,))}, {("f", ())}] if n_channels == 1 else [{("f", (n_channels,))}]
     if forms not in plain:
         with numbered(span_of(firsts, np.arange(len(sequences)))):

@@ -83,6 +83,12 @@ def test_recordings_are_decoded_apart_and_an_impossible_item_is_named():
             method(["ACG", "ACGT"])
 
 
+def test_an_array_of_no_axes_among_series_is_named():
+    model = HMM(2, max_iter=1).fit([np.arange(9.0)])
+    with pytest.raises(ValueError, match=r"item 1 has shape \(\)"):
+        model.fisher_score([np.arange(5.0), np.array(1.0)])
+
+
 @pytest.mark.parametrize("kind", COVARIANCES)
 def test_a_mixtures_criteria_are_scikit_learns(kind):
     peer = GaussianMixture(3, covariance_type=kind, random_state=0).fit(rows := np.vstack(ITEMS))
