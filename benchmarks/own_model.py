@@ -1,7 +1,7 @@
 """The default members for series, rebuilt from views and `FisherVector(HMM)` as a user would."""
 
 import numpy as np
-from archive import read_split, timed
+from archive import has_gaps, read_split, timed
 from common import parser, race
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
@@ -56,7 +56,7 @@ if __name__ == "__main__":
     results = []
     for path in sorted((options.data / "archive" / "tune").glob("*.npz"))[:: options.every]:
         split = read_split(path)
-        if not any(np.isnan(item).any() for item in split[0] + split[2]):
+        if not has_gaps(split):
             with threadpool_limits(1):
                 fused, own = compare(split)
             results.append([fused, own])

@@ -57,8 +57,6 @@ class Output:
 
     def __post_init__(self) -> None:
         size = math.prod(self.shape) * np.dtype(self.dtype).itemsize
-        if self.out is None and size <= memory_limit():
-            return
         what = f"A result of {' by '.join(f'{length:,}' for length in self.shape)}"
         if self.out is None:
             require_memory(size, what, self.advice)

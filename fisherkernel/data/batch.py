@@ -137,7 +137,7 @@ class Batch:
 
     def shifted(self, lag: int) -> Array:
         """Each row's value `lag` steps earlier, or that at the nearer end of its sequence."""
-        lengths = np.diff(self.offsets)
+        lengths = self.sequence_lengths
         edges = np.repeat(self.offsets[:-1] if lag > 0 else self.offsets[1:] - 1, lengths)
         rows = (np.maximum if lag > 0 else np.minimum)(np.arange(len(edges)) - lag, edges)
         return self.values.take(rows, axis=0)

@@ -27,7 +27,7 @@ class ChunkSize:
 
     def holds(self, lengths: Array) -> bool:
         """Whether items of these lengths make exactly one chunk."""
-        return len(lengths) == 1 or 0 < len(lengths) <= self.count(lengths.max(initial=0))
+        return 0 < len(lengths) <= self.count(lengths.max())
 
 
 def plan_chunks(lengths: Array, size: ChunkSize) -> list[Array]:

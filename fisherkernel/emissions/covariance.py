@@ -122,9 +122,9 @@ class Covariance(ABC):
 
 
 @remembered
-def _precisions(scales: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+def _precisions(log_deviations: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
     """1 / σ² and the constants in log p = −½ Σ_d ((x − μ)² / σ² + log 2πσ²)."""
-    logs = scales.reshape(shape[0], -1) + np.zeros(shape)
+    logs = log_deviations + np.zeros(shape)
     return np.exp(-2 * logs), -(logs + 0.5 * _LOG_TWO_PI).sum(axis=1)
 
 
@@ -151,7 +151,8 @@ class DiagonalCovariance(Covariance):
         return np.exp(self.log_deviations(scales))[..., None] * np.eye(shape[1])
 
     def log_density(self, values: Array, means: Array, scales: Array) -> Array:
-        return quadratic_table(values, means, *_precisions(scales, means.shape))
+        precisions, constants = _precisions(self.log_deviations(scales), means.shape)
+        return quadratic_table(values, means, precisions, constants)
 
     def marginal_log_density(self, values: Array, means: Array, scales: Array) -> Array:
         table = np.zeros((len(values), len(means)))
@@ -255,8 +256,10 @@ def whiteners(factors: Array) -> tuple[Array, Array]:
 
 
 @remembered
-def _state_whiteners(scales: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
-    return whiteners(_cholesky_factors(scales) + np.zeros((*shape, 1)))
+def _state_whiteners(
+    scales: Array, structure: Covariance, shape: tuple[int, ...]
+) -> tuple[Array, Array]:
+    return whiteners(structure.factors(scales, shape))
 
 
 @remembered
@@ -303,7 +306,7 @@ class Full(Covariance):
 
     def log_density(self, values: Array, means: Array, scales: Array) -> Array:
         # log p = −½ (|L⁻¹ (x − μ)|² + D log 2π) − Σ_d log L_dd
-        table = whitened_table(values, means, *_state_whiteners(scales, means.shape))
+        table = whitened_table(values, means, *_state_whiteners(scales, self, means.shape))
         return table if values.dtype == table.dtype else pad(table, -np.inf, values.dtype)
 
     def marginal_log_density(self, values: Array, means: Array, scales: Array) -> Array:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._utils.types import Array
-from .jit import allocating, compiled, reordering
+from .jit import allocating, compiled, inlined, reordering
 from .simd import element
 
 _BLOCK = 128
@@ -47,18 +47,20 @@ def take_columns(values: Array, columns: Array, out: Array, start: int) -> None:
             out[row, np.uint64(start + index)] = values[row, np.uint64(columns[index])]
 
 
+@inlined
+def squared_length(before: float, longest: float) -> float:
+    """1, or 1 + log(before / longest) for a vector whose squared length was past `longest`."""
+    return 1 + math.log(before / longest) if before > longest else 1.0
+
+
 @reordering
 def improve(vectors: Array, factors: Array, longest: float) -> None:
-    """Multiply by the factors, take signed roots, and scale each row to length 1, in place.
-
-    A row whose squared length s was past `longest` gets the squared length 1 + log(s / longest).
-    """
+    """Multiply by the factors, take signed roots, and scale to `squared_length`, in place."""
     for row in range(len(vectors)):
         total = np.float32(0)
         for column in range(len(factors)):
             total += abs(vectors[row, column] * factors[column])
-        squared_length = 1 + math.log(total / longest) if total > longest else 1.0
-        gain = np.float32(squared_length / total if total else 0)
+        gain = np.float32(squared_length(total, longest) / total if total else 0)
         for column in range(len(factors)):
             white = vectors[row, column] * factors[column]
             vectors[row, column] = math.copysign(math.sqrt(abs(white) * gain), white)

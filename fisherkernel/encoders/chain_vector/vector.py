@@ -14,7 +14,7 @@ from ...data.chunks import ChunkSize
 from ...data.collection import Items
 from ...data.numeric import count_channels, pack_series
 from ...models.columns import Columns
-from ...recursions.elementwise import improve
+from ...recursions.elementwise import improve, squared_length
 from ...recursions.small_chain.engine import BLOCKS, MOST_STATES, Engine
 from ...recursions.small_chain.training import compile_chain
 from ...recursions.tables import require_fit
@@ -173,8 +173,7 @@ class ChainVector(Encoder):
             return feature_gains(white, self._normalised(scores)[0], self.power)
         sizes = np.maximum(np.abs(white), np.sqrt(np.mean(white**2)) or 1.0)
         total = np.abs(white).sum() or 1.0
-        squared_length = 1 + np.log(max(total / (self.longest_ or np.inf), 1))
-        return np.sqrt(squared_length / (sizes * total))
+        return np.sqrt(squared_length(total, self.longest_ or np.inf) / (sizes * total))
 
     def _vectors(self, items: Items, out: Out) -> Array:
         output = items.output(len(self.factors_), out=out)

@@ -11,7 +11,7 @@ from ..._utils.memo import remembered
 from ..._utils.types import Array
 from ..jit import compiled
 from ..simd import LANES, add_to, element, fetch, fetch_four, fma, put, splat, store
-from ..tables import aligned, by_vector, pad, padded, remembered_by_vector, require_fit
+from ..tables import aligned, by_vector, fill, pad, padded, remembered_by_vector, require_fit
 
 _ROWS = 32
 _PRODUCT_ROWS = 2048
@@ -151,5 +151,4 @@ def _products(
                     total = element(lower, (a * rounded + b) * size + k)
                     put(sums, out + a * length + b, total)
                     put(sums, out + b * length + a, total)
-        for at in range(0, lower.size, LANES):
-            store(lower, at, splat(0.0, lower))
+        fill(lower, 0.0)

@@ -66,7 +66,7 @@ class Engine(NamedTuple):
         return scores
 
     def rows_and_posteriors(self, batch: Batch) -> tuple[Array, Array]:
-        """What the chain observes, (D, T), and each state's posterior, (K, T)."""
+        """What the chain observes, (D, T), and the states' posteriors, in the first K rows."""
         sequences = Sequences.of(batch.offsets[:-1], batch.sequence_lengths)
         firsts, lengths, longest, n_steps = sequences
         rows = derive(self.plan, batch.values, sequences)

@@ -28,9 +28,10 @@ def _cluster(
     for iteration in range(1 + n_iterations):
         for index in range(count):
             put(nearest, index, 1e30)
-            first = np.int64(element(labels, index)) * size
-            for d in range(size if iteration else 0):
-                put(sums, first + d, element(sums, first + d) + element(points, d * count + index))
+            if iteration:
+                for d in range(size):
+                    at = np.int64(element(labels, index)) * size + d
+                    put(sums, at, element(sums, at) + element(points, d * count + index))
         for k in range(len(draws)):
             n_members, chosen = element(sums, (k + 1) * size - 1), 0
             if not iteration:

@@ -15,10 +15,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._utils.types import Array
-from ..chain.sweeps import BLOCK, ROWS, Moves, add_counts, exponentiate, span_in, sweep, work_for
+from ..chain.sweeps import BLOCK, Moves, add_counts, exponentiate, span_in, sweep, work_for
 from ..jit import compiled, helper
 from ..simd import LANES, add_to, element, fetch, fma, put, splat, store, tile
-from ..tables import aligned
+from ..tables import aligned, fill
 from .rows import Rows
 
 LEAST_TRANSITION = 1e-7
@@ -55,7 +55,7 @@ def moment_pairs(n_rows: int, full: bool) -> Array:
     pairs = [(n_rows, n_rows)]
     for row in range(n_rows):
         pairs += [(row, other) for other in [n_rows, *(range(row + 1) if full else [row])]]
-    return np.array(pairs + [(0, n_rows)] * (-len(pairs) % ROWS))
+    return np.array(pairs + [(0, n_rows)] * (-len(pairs) % 4))
 
 
 def space_for(chain: Chain, n_rows: int, longest: int) -> Space:
@@ -145,13 +145,14 @@ def _add_moments(
         gammas, zero = first * size + k * LANES, splat(0.0, tile(states, 0))
         for t in range(steps):
             store(residuals, origin + (t + 1) * gap - LANES, zero + 1.0)
-        # A missing residual has E z = 0 and E z² = 1.
-        for p in range(len(pairs) if has_gaps else 0):
+        for p in range(len(pairs)):
             d = element(pairs, 2 * p)
-            for t in range(steps if d == element(pairs, 2 * p + 1) else 0):
-                if math.isnan(element(residuals, origin + t * gap + d * LANES)):
-                    store(residuals, origin + t * gap + d * LANES, zero)
-                    add_to(sums, out + p * size, tile(states, gammas + t * size))
+            if has_gaps and d == element(pairs, 2 * p + 1):
+                # A missing residual has E z = 0 and E z² = 1.
+                for t in range(steps):
+                    if math.isnan(element(residuals, origin + t * gap + d * LANES)):
+                        store(residuals, origin + t * gap + d * LANES, zero)
+                        add_to(sums, out + p * size, tile(states, gammas + t * size))
         for begin in range(0, steps, BLOCK):
             for p in range(0, len(pairs), 4):
                 a0, b0 = element(pairs, 2 * p) * LANES, element(pairs, 2 * p + 1) * LANES
@@ -184,8 +185,9 @@ def _to_scores(matrices: Array, pairs: Array, sums: Array) -> None:
             put(sums, row * size + k, element(sums, row * size + k) - total * probability)
     counts = (size + 1) * size
     for p in range(1, len(pairs)):
-        for k in range(0, size if element(pairs, 2 * p) == element(pairs, 2 * p + 1) else 0, LANES):
-            add_to(sums, counts + p * size + k, 0.0 - fetch(sums, counts + k))
+        if element(pairs, 2 * p) == element(pairs, 2 * p + 1):
+            for k in range(0, size, LANES):
+                add_to(sums, counts + p * size + k, 0.0 - fetch(sums, counts + k))
 
 
 @compiled
@@ -201,8 +203,7 @@ def item_scores(
     """
     moves, span = Moves(matrices, origins), span_in(work)
     for item in range(len(scores)):
-        for at in range(0, sums.size, LANES):
-            store(sums, at, splat(0.0, sums))
+        fill(sums, 0.0)
         n_steps = 0
         for stretch in range(element(ends, item), element(ends, item + 1)):
             length = element(lengths, stretch)
