@@ -10,9 +10,11 @@ from . import testing as testing
 from . import views as views
 from .data.batch import Recordings as Recordings
 from .data.collection import split_lengths as split_lengths
+from .data.episode import Episode as Episode
 from .encoders.adapted import AdaptedVector as AdaptedVector
 from .encoders.codebooks import VLAD as VLAD
 from .encoders.codebooks import BagOfWords as BagOfWords
+from .encoders.covariates import Covariates as Covariates
 from .encoders.kernel import FisherKernel as FisherKernel
 from .encoders.library import ProfileLibrary as ProfileLibrary
 from .encoders.ratios import LikelihoodRatios as LikelihoodRatios

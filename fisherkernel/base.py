@@ -1,5 +1,6 @@
 """The base of every estimator: input validation, threads, and a fit that is all or nothing."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import KW_ONLY, replace
@@ -13,9 +14,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ._utils.declared import Declared, check_settings, declared, is_fitted, learned
+from ._utils.errors import InputError, InputWarning, Setting
 from ._utils.threads import workers
 from ._utils.types import ItemsLike
 from .data.collection import Items
+from .data.episode import has_more_than_values
 from .data.time_axis import TimeAxis
 from .tables.layout import Layout, SavedLayout
 from .validation import SEQUENCES, CheckedInput, InputKind, InputSpec, check_input
@@ -65,11 +68,27 @@ class BaseFisherEstimator(Declared, BaseEstimator):
             with workers(self.n_jobs, self.verbose):
                 owner = type(self).__name__
                 checked = check_input(X, self.input_spec, y, sample_weight, owner=owner)
+                self._check_episodes(checked)
                 self._keep_spec(checked.spec)
                 yield checked
         except BaseException:
             self.__dict__ = before
             raise
+
+    def _check_episodes(self, checked: CheckedInput) -> None:
+        """Covariates and events must not be dropped in silence."""
+        kind, items = checked.spec.kind, checked.items
+        if kind.reads_episodes or checked.spec.as_given:
+            return
+        if kind.name and items.holds_episodes and has_more_than_values(items[0]):
+            problem = " reads only the values of an episode, and these have covariates or events."
+            raise InputError(Setting("kind", kind.name), problem)
+        if checked.origin.has_more_than_values:
+            message = (
+                f"{type(self).__name__} reads only the values of an Episode. To use its "
+                "covariates and events too, give the model to a predictor such as FisherClassifier."
+            )
+            warnings.warn(InputWarning(message), stacklevel=5)
 
     def _keep_spec(self, spec: InputSpec) -> None:
         if spec.layout is not None:

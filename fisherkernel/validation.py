@@ -17,6 +17,7 @@ from .data.bags import Bag, is_bag, on_first_partition
 from .data.batch import Recordings, parts_of
 from .data.collection import Items, LazyItems, numbered
 from .data.containers import arrow_to_pandas, as_items, is_frame, is_pandas
+from .data.episode import Episode, has_more_than_values
 from .data.time_axis import TimeAxis, require_time_first, with_time_first
 from .tables.layout import Layout
 
@@ -35,6 +36,8 @@ class InputKind:
     as_given = False
     # Whether the order of the rows means something.
     has_time_axis = True
+    # Whether more of an `Episode` is read than its values.
+    reads_episodes = False
 
     def settled(self, items: Items) -> "InputKind":
         """The kind of these items, if this one leaves it open."""
@@ -53,7 +56,12 @@ class _Pictures(_RawItems):
     name = "images"
 
 
-SEQUENCES, RAW_ITEMS, PICTURES = InputKind(), _RawItems(), _Pictures()
+class _Episodes(InputKind):
+    name = "episodes"
+    reads_episodes = True
+
+
+SEQUENCES, RAW_ITEMS, PICTURES, EPISODES = InputKind(), _RawItems(), _Pictures(), _Episodes()
 
 
 @dataclass(frozen=True)
@@ -73,11 +81,13 @@ class InputSpec:
 
 @dataclass(frozen=True)
 class Origin:
-    """What DataFrames say of the items that were read from them. Views hand it on."""
+    """What `X` says of the items beside their values. Views hand it on."""
 
     index: "FrameIndex | None" = None
     # It may cost a pass over the items, which only some callers need.
     groups: Callable[[], Array] | None = None
+    # Whether they are episodes with covariates, or with events beside their values.
+    has_more_than_values: bool = False
 
 
 @dataclass
@@ -192,7 +202,17 @@ def _read(X: ItemsLike, spec: InputSpec, owner: str) -> CheckedInput:
     items = _with_first_kept(as_items(X))
     if not spec.settled:
         spec = _settle_reading(spec, owner, items)
-    return CheckedInput(_follow(spec, items), spec, _origin_in_frames(spec, items))
+    return _marked(CheckedInput(_follow(spec, items), spec, _origin_in_frames(spec, items)))
+
+
+def _marked(checked: CheckedInput) -> CheckedInput:
+    """With what the first item shows, if it is an episode."""
+    first = None if checked.items.array_shape else checked.items[0]
+    if not isinstance(first, Episode):
+        return checked
+    checked.items.holds_episodes = True
+    origin = replace(checked.origin, has_more_than_values=has_more_than_values(first))
+    return replace(checked, origin=origin)
 
 
 def _is_table(X: ItemsLike) -> bool:
@@ -208,7 +228,7 @@ def _read_table(X: ItemsLike, spec: InputSpec) -> CheckedInput:
         raise ValueError("time_axis applies to arrays; a DataFrame's layout says what is time.")
     values, index, groups = split_frame(X, spec.layout)
     origin = Origin(index, None if groups is None else partial(np.array, groups))
-    return CheckedInput(as_items(values), replace(spec, layout=index.layout), origin)
+    return _marked(CheckedInput(as_items(values), replace(spec, layout=index.layout), origin))
 
 
 def _read_bag(bag: ItemsLike, spec: InputSpec, owner: str) -> CheckedInput:
@@ -276,6 +296,8 @@ def _in_pandas(items: Items) -> Items:
     def convert(item: Item) -> Item:
         if isinstance(item, Recordings):
             return Recordings(map(arrow_to_pandas, item.parts))
+        if isinstance(item, Episode):
+            return replace(item, values=arrow_to_pandas(item.values))
         return arrow_to_pandas(item)
 
     return items if _holds_only_arrays(items) else items.apply(convert)

@@ -9,6 +9,7 @@ import numpy as np
 from .._utils.errors import Part
 from .._utils.types import Array, Item
 from .collection import ItemError, Items, item_length
+from .episode import Episode, some_steps, values_of
 
 EMPTY = "is empty; a sequence needs at least one observation."
 
@@ -50,15 +51,20 @@ class Recordings:
 
 
 def parts_of(item: Item) -> list[Item]:
-    """The sequences of an item; most items are one."""
-    return item.parts if isinstance(item, Recordings) else [item]
+    """The sequences of an item; most items are one. That of an episode is its values."""
+    return item.parts if isinstance(item, Recordings) else [values_of(item)]
+
+
+def are_bare(items: Iterable[Item]) -> bool:
+    """Whether each item is itself its one sequence."""
+    return set(map(type, items)).isdisjoint((Recordings, Episode))
 
 
 def first_steps(item: Item, count: int) -> Item:
     if item_length(item) <= count:
         return item
     if not isinstance(item, Recordings):
-        return item[:count]
+        return some_steps(item, slice(count))
     starts = running_total([len(part) for part in item.parts]).tolist()
     pairs = zip(item.parts, starts, strict=False)
     return Recordings(part[: count - start] for part, start in pairs if start < count)
@@ -67,7 +73,7 @@ def first_steps(item: Item, count: int) -> Item:
 def sequences_of(items: Items) -> tuple[Any, Array]:
     """All the sequences, and where each item's begin among them."""
     plain = items.plain()
-    if isinstance(plain, np.ndarray) or Recordings not in set(map(type, plain)):
+    if isinstance(plain, np.ndarray) or are_bare(plain):
         return plain, np.arange(len(plain) + 1)
     parts = [parts_of(item) for item in plain]
     return [part for group in parts for part in group], running_total([len(p) for p in parts])

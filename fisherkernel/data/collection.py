@@ -17,6 +17,7 @@ from .._utils.outputs import Output
 from .._utils.threads import ordered_map, single_threaded_blas
 from .._utils.types import Array, Item
 from .chunks import ChunkSize, plan_chunks, runs
+from .episode import Episode
 
 Result = TypeVar("Result")
 
@@ -82,6 +83,8 @@ class Items(Sequence[Item]):
     as_symbols: Any = None
     # For `check_input`, if the items are on their way from DataFrames to a later step.
     origin: Any = None
+    # A lazy collection is not read to find this out, so `check_input` marks it.
+    holds_episodes = False
 
     @abstractmethod
     def _item(self, position: int) -> Item: ...
@@ -242,6 +245,10 @@ class Listed(Items):
     def _item(self, position: int) -> Item:
         return self.values[position]
 
+    @cached_property
+    def holds_episodes(self) -> bool:  # type: ignore[override]
+        return not self.array_shape and Episode in set(map(type, self.values))
+
     def select(self, indices: Array) -> "Listed":
         if self.array_shape:
             return Listed(self.values[indices])
@@ -275,7 +282,9 @@ class LazyItems(Items):
             raise ItemError(position, *error.problem) from error.__cause__
 
     def select(self, indices: Array) -> "LazyItems":
-        return LazyItems(self._item, indices.tolist())
+        chosen = LazyItems(self._item, indices.tolist())
+        chosen.holds_episodes = self.holds_episodes
+        return chosen
 
     def _tasks(self, size: ChunkSize) -> list[Array]:
         count = size.group * -(-len(self) // (_LAZY_TASKS * size.group))

@@ -3,17 +3,27 @@
 import numpy as np
 
 from .._utils.types import Array, Item
+from .episode import Episode, some_steps
 from .numeric import is_numeric
 
 
 def without_padding(item: Item) -> Item:
     """Drop the last steps of a series that are NaN in every channel. Other items pass."""
+    if isinstance(item, Episode):
+        return _episode_without_padding(item)
     if not _ends_in_nan(item):
         return item
     values = np.asanyarray(item)
     filled = np.flatnonzero(~np.isnan(values).reshape(len(values), -1).all(axis=1))
     # An item that is all NaN stays so, to be reported as what it is.
     return values[: filled[-1] + 1] if len(filled) else item
+
+
+def _episode_without_padding(episode: Episode) -> Episode:
+    """A step that has a time or an event is there, even if nothing was measured."""
+    if episode.times is not None or episode.events is not None or not _ends_in_nan(episode.values):
+        return episode
+    return some_steps(episode, slice(len(without_padding(episode.values))))
 
 
 def _ends_in_nan(item: Item) -> bool:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ from .._utils.errors import InputError, InputWarning, Part, Setting
 from .._utils.types import Array, Item
 from .batch import Recordings, parts_of
 from .collection import Items, Listed
+from .episode import Episode
 from .numeric import as_numbers, is_numeric
 from .padding import has_padding, without_padding
 
@@ -70,7 +72,10 @@ def _sample(items: Sequence[Item]) -> list[Array]:
     """Items with two axes. Two lengths settle the matter, so a lazy collection is hardly read."""
     arrays: list[Array] = []
     for index in range(0, len(items), max(len(items) // _SAMPLED_ITEMS, 1)):
-        sequence = parts_of(items[index])[0]
+        item = items[index]
+        if isinstance(item, Episode) and (item.times is not None or item.events is not None):
+            break
+        sequence = parts_of(item)[0]
         if not is_numeric(sequence) or np.ndim(sequence) != 2:
             break
         array = as_numbers(sequence)
@@ -113,4 +118,6 @@ def with_time_first(items: Items, time_axis: str) -> Items:
 def _transposed(item: Item) -> Item:
     if isinstance(item, Recordings):
         return Recordings(map(_transposed, item.parts))
+    if isinstance(item, Episode):
+        return replace(item, values=_transposed(item.values))
     return as_numbers(item).T

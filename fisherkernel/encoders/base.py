@@ -164,6 +164,20 @@ class Encoder(TransformerMixin, BaseFisherEstimator):
         """
         return None
 
+    def channel_contributions(self, item: Items, weights: Array) -> Array | None:
+        """Split over the channels what can be placed of features that each describe several.
+
+        Parameters
+        ----------
+        item, weights
+            As in `step_contributions`.
+
+        Returns
+        -------
+        ndarray of shape (channels,), or None if `column_channels` says all there is
+        """
+        return None
+
     def _learn(self, items: Items, y: Labels) -> None:
         self._learn_in_memory(items, y)
 

@@ -6,6 +6,7 @@ from .._utils.rules import one_of
 from .base import KINDS, register
 from .descriptors import Descriptors
 from .detection import Undecided
+from .episodes import EpisodeKind
 from .image import Images
 from .protein import Proteins
 from .series import Series
@@ -20,5 +21,6 @@ register(Proteins())
 register(Images())
 register(Descriptors())
 register(Sounds())
+register(EpisodeKind())
 
 KindName = Annotated[str, one_of(KINDS)]

@@ -40,6 +40,9 @@ class Request:
     strands: Strands
     seed: int
     rng: np.random.Generator
+    # From a table with a row for each item, a weight of at least 1 for each column. Only a
+    # predictor gives this, and only a predictor tries the members that are on trial.
+    relevance: Callable[[Array], Array] | None = None
 
     @property
     def norm(self) -> Literal["mean", "l2"]:
@@ -105,6 +108,18 @@ class Kind(InputKind):
     def limits(self, items: Items) -> list[Member]:
         """For novelty: the summaries that hold the training items' limits."""
         return []
+
+    def companions(self, items: Items) -> list[Member]:
+        """The members for the parts of the items that a user's model does not read."""
+        return []
+
+    def fields(self, items: Items) -> list[str]:
+        """The names of what the items have beside their channels."""
+        return []
+
+    def field_controls(self, items: Items) -> dict[str, Callable[[Items], Array]]:
+        """By their titles, what gives features of those fields alone."""
+        return {}
 
     def views(self, items: Items) -> list[Any]:
         """What turns the items into the sequences that a user's model reads."""

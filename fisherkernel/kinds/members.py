@@ -37,6 +37,7 @@ class _Outsider:
     """Any scikit-learn transformer, under the contracts of a view and of an encoder."""
 
     transformer: Any
+    sole_channel = -1
 
     @property
     def uses_labels(self) -> bool:
@@ -64,6 +65,8 @@ class _Outsider:
 
     def step_contributions(self, item: Items, weights: Array) -> None:
         return None
+
+    channel_contributions = step_contributions
 
     def fold_steps(self, values: Array, length: int) -> Array:
         return values
@@ -99,6 +102,9 @@ class Member(Declared):
         ones can share the result.
     least_gain, most_gain : float, optional
         Bounds on the factor by which a predictor changes its weight.
+    trial : str, optional
+        The name of a family of members that a predictor keeps only as far as they lower its
+        held-out error. If they do not, their factor is `least_gain`, and at 0 they are dropped.
     """
 
     views: list[Any]
@@ -108,6 +114,7 @@ class Member(Declared):
     shared: Natural = 0
     least_gain: NonNegative = 0.0
     most_gain: Positive | None = None
+    trial: str | None = None
 
     @classmethod
     def of(cls, transformer: Any) -> "Member":
@@ -149,9 +156,23 @@ class Member(Declared):
     def column_channels(self, width: int) -> Array:
         """(2, width): the item's own channels that each column describes, or −1."""
         pairs = np.broadcast_to(contract_of(self.encoder).column_channels(), (2, width)).copy()
-        for view in self.views[::-1]:
-            pairs[pairs >= 0] = contract_of(view).fold_channels(pairs[pairs >= 0])
+        pairs = self._folded(pairs)
         return np.where(pairs < 0, pairs[::-1], pairs)
+
+    def channel_contributions(self, item: Items, weights: Array) -> tuple[Array, Array]:
+        """Channels of the item, with what they add through columns that describe several."""
+        for view in self.views:
+            item = contract_of(view).transform(item)
+        amounts = contract_of(self.encoder).channel_contributions(item, weights)
+        amounts = np.empty(0) if amounts is None else amounts
+        return self._folded(np.arange(len(amounts))), amounts
+
+    def _folded(self, channels: Array) -> Array:
+        """The encoder's channels as the item's, in place."""
+        for view in map(contract_of, self.views[::-1]):
+            channels[channels >= 0] = view.fold_channels(channels[channels >= 0])
+            channels[channels < 0] = view.sole_channel
+        return channels
 
     def steps(self, item: Items, weights: Array, total: float) -> Array:
         """`total`, of which the part that is a sum over steps goes to them, and the rest evenly."""

@@ -38,13 +38,14 @@ def despiked(
     widest = _WIDE_MARGIN * extents.ranges.max(axis=0)
     levels = tuple(np.median(extents.levels, axis=0).tolist())
     spikes = [Despiked(tuple(widest.tolist()), ordered), Spikes(despiker.margins, ordered, levels)]
-    models = [member for member in members if not member.sparse][:room]
+    models = [member for member in members if not (member.sparse or member.trial)][:room]
     n_on_spikes = int(min(has_wild_values.mean(), 0.5) * len(models))
     on_spikes = request.rng.permutation(len(models)) < n_on_spikes
     views = [spikes if chosen else [despiker] for chosen in on_spikes]
+    on_trial = [behind([despiker], member) for member in members if member.trial]
     members = list(map(behind, views, models))
     members += [behind([despiker], summary) for summary in summaries]
-    return members + [behind(spikes, _bounded(summary)) for summary in summaries]
+    return members + [behind(spikes, _bounded(summary)) for summary in summaries] + on_trial
 
 
 def among_normal_items(

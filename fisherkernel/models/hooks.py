@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._utils.types import Array, Item, Theta
-from ..data.batch import Recordings, sequences_of, span_of
+from ..data.batch import are_bare, sequences_of, span_of
 from ..data.collection import ItemError, Items, Listed, numbered
 from .differences import in_single_precision, slopes
 
@@ -29,7 +29,7 @@ def require_finite(values: Array, problem: str) -> None:
 def sequences_for(model: "GenerativeModel", items: Items) -> tuple[Items, Array]:
     """What the hooks take as items, and the position of the item that each belongs to."""
     whole = model.takes_collection or model.raw_items
-    if whole or not any(isinstance(item, Recordings) for item in items):
+    if whole or are_bare(items):
         return items, np.arange(len(items))
     sequences, firsts = sequences_of(items)
     return Listed(sequences), span_of(firsts, np.arange(len(sequences)))

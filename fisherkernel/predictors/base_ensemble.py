@@ -26,7 +26,7 @@ from ..kinds.detection import Undecided
 from ..models.fitting import refuse_fitted
 from ..validation import RAW_ITEMS, SEQUENCES, CheckedInput, InputSpec, check_input
 from .ensemble import FisherEnsemble
-from .explanation import Explanation, LinearDecision, explain
+from .explanation import Explanation, LinearDecision, explain, numbered_channels
 from .given_models import bare_model, ensemble_around
 
 _BLOCK_VALUES = 1 << 24
@@ -51,6 +51,8 @@ class BaseEnsembleEstimator(BaseFisherEstimator):
 
     kind_: KindName | None = learned()
     ensemble_: FisherEnsemble = learned()
+    # For explanations: the names of what episodes have beside their channels.
+    fields_: list[str] | None = learned(default=None)
 
     def make_ensemble(self, X: ItemsLike) -> FisherEnsemble:
         """Make the unfitted ensemble that `fit` would train.
@@ -116,6 +118,7 @@ class BaseEnsembleEstimator(BaseFisherEstimator):
         with super()._fitting(X, y, sample_weight) as checked:
             if self.max_length is not None:
                 kind_named(self.kind_).require_cut(checked.items)
+            self.fields_ = kind_named(self.kind_).fields(checked.items) or None
             yield replace(checked, items=self._cut(checked.items))
 
     @contextmanager
@@ -168,7 +171,10 @@ class BaseEnsembleEstimator(BaseFisherEstimator):
             settings["kind"] = kind.name
         views = kind.views(items) if self._makes_encoder() else []
         rng = as_generator(self.random_state)
-        return ensemble_around(self.model, views, rng, self._ensemble_class(), settings)
+        ensemble = ensemble_around(self.model, views, rng, self._ensemble_class(), settings)
+        if ensemble.members is not None and (companions := kind.companions(items)):
+            ensemble.set_params(members=[*ensemble.members, *companions])
+        return ensemble
 
     def _makes_encoder(self) -> bool:
         """Whether a given model is to get the views and the summaries of the kind."""
@@ -188,12 +194,19 @@ class BaseEnsembleEstimator(BaseFisherEstimator):
                 with numbered([index]):
                     (features,) = ensemble.encode(item, out=np.empty((1, len(ensemble.mean_))))
                     decision = decision_of(item, features)
-                    explanation = explain(ensemble, item, features, decision, channel_names)
+                    names = self._channel_names(channel_names, item)
+                    explanation = explain(ensemble, item, features, decision, names)
                 if self.max_length is not None and kind_named(self.kind_).is_sequence:
                     n_cut = whole.lengths[0] - item.lengths[0]
                     explanation.steps = np.pad(explanation.steps, (0, n_cut))
                 explanations.append(explanation)
             return explanations
+
+    def _channel_names(self, named: list[str], item: Items) -> list[str]:
+        if self.fields_ is None:
+            return named
+        count = kind_named(self.kind_).n_channels(item) or 0
+        return (named if len(named) == count else numbered_channels(count)) + self.fields_
 
 
 def random_rows(rows: Array, most: int) -> Array:

@@ -1,9 +1,10 @@
 """Several Fisher kernels added up, as one transformer."""
 
+import copy
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, replace
 from functools import partial
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from .._utils.rules import Count, Finite, Fraction, NonNegatives
 from .._utils.threads import ordered_map
 from .._utils.types import Array, ItemsLike, Labels, Out, Seed, as_generator
 from ..data.alphabet import Alphabet
+from ..data.batch import running_total
 from ..data.chunks import runs
 from ..data.collection import Items, concatenate, numbered
 from ..data.numeric import require_channels
@@ -181,6 +183,7 @@ class FisherEnsemble(Encoder):
         *,
         unlabeled: ItemsLike | None = None,
         dtype: DTypeLike | None = None,
+        relevance: Callable[[Array], Array] | None = None,
     ) -> Array:
         """Train the members, and give the features of `X` whatever `output` is.
 
@@ -189,13 +192,43 @@ class FisherEnsemble(Encoder):
         X, y, unlabeled
             As in `fit`.
         dtype : numpy dtype, optional
+        relevance : callable, optional
+            A predictor's weight for each column of a table that has a row for each item.
 
         Returns
         -------
         ndarray of shape (n, P)
         """
         with self._fitting(X, y) as checked:
-            return self._train(checked.items, y, unlabeled, dtype or checked.items.result_dtype)
+            dtype = dtype or checked.items.result_dtype
+            return self._train(checked.items, y, unlabeled, dtype, relevance)
+
+    def keep_members(self, kept: list[bool], features: Array) -> Array:
+        """Drop the other members.
+
+        Parameters
+        ----------
+        kept : list of bool
+            For each member.
+        features : ndarray of shape (n, P)
+            It is overwritten.
+
+        Returns
+        -------
+        ndarray
+            The features of the members that are left.
+        """
+        sizes, spans = np.diff(self.bounds_), list(compress(self.columns, kept))
+        is_kept = np.repeat(kept, sizes)
+        self.members_, self.bounds_ = (
+            list(compress(self.members_, kept)),
+            running_total(sizes[kept]),
+        )
+        self.mean_, self.scale_ = self.mean_[is_kept], self.scale_[is_kept]
+        for before, after in zip(spans, self.columns, strict=True):
+            if before != after:
+                features[:, after] = features[:, before]
+        return features[:, : len(self.mean_)]
 
     def reweigh(self, gains: Array) -> Array:
         """Multiply each feature's part of the kernel by a factor.
@@ -265,6 +298,15 @@ class FisherEnsemble(Encoder):
             # Steps that are not those of the first member cannot be placed, and are spread evenly.
             total = total + (steps if len(steps) == len(total) else steps.sum() / len(total))
         return total
+
+    def channel_contributions(self, item: Items, weights: Array) -> Array | None:
+        item = self._pack(item)
+        weights = weights * self.scale_ * self._known(item)
+        pairs = zip(self.members_, self.columns, strict=True)
+        parts = [member.channel_contributions(item, weights[span]) for member, span in pairs]
+        channels, amounts = map(np.concatenate, zip(*parts, strict=True))
+        placed = channels >= 0
+        return np.bincount(channels[placed], amounts[placed]) if placed.any() else None
 
     @property
     def input_kind(self) -> InputKind:
@@ -347,13 +389,18 @@ class FisherEnsemble(Encoder):
         return kind_named(self.kind_).pack(items, self.n_channels_, self.allow_nan)
 
     def _train(
-        self, items: Items, y: Labels, unlabeled: ItemsLike | None, dtype: DTypeLike
+        self,
+        items: Items,
+        y: Labels,
+        unlabeled: ItemsLike | None,
+        dtype: DTypeLike,
+        relevance: Callable[[Array], Array] | None = None,
     ) -> Array:
         n_items = len(items.local("FisherEnsemble"))
         if unlabeled is not None:
             items = concatenate(items, check_input(unlabeled, self._fitted_spec()).items)
             self._keep_spec(settled_on(items, self.input_spec))
-        items, members = self._new_members(items, y)
+        items, members = self._new_members(items, y, relevance)
         fractions = self._known(items)[:n_items]
 
         def train(member: Member, items: Items) -> tuple[Array, Array, float]:
@@ -391,7 +438,9 @@ class FisherEnsemble(Encoder):
             self.vectors_ = features
         return features
 
-    def _new_members(self, items: Items, y: Labels) -> tuple[Items, list[Member]]:
+    def _new_members(
+        self, items: Items, y: Labels, relevance: Callable[[Array], Array] | None
+    ) -> tuple[Items, list[Member]]:
         """The packed items, and the unfitted members for them."""
         kind, rng = kind_named(self.kind_), as_generator(self.random_state)
         seed = int(rng.integers(2**31))
@@ -406,10 +455,13 @@ class FisherEnsemble(Encoder):
         items = self._pack(items)
         self.alphabet_ = kind.alphabet(items)
         self._check_strands()
-        if (self.alphabet_ or self.allow_nan) and self.purpose == "prediction":
+        # In an episode, what was not measured is evidence.
+        has_gaps = self.alphabet_ or (self.allow_nan and not kind.reads_episodes)
+        if has_gaps and self.purpose == "prediction":
             self.known_ = float(np.median(known_fractions(items, self.alphabet_)))
         count = self.n_members or kind.n_members
-        request = Request(items, y, self.purpose, count, self.allow_nan, self.strands, seed, rng)
+        settings = self.purpose, count, self.allow_nan, self.strands
+        request = Request(items, y, *settings, seed, rng, relevance)
         # A kind may add summaries to its default number, but not to a number that was asked for.
         return items, kind.members(request)[: self.n_members]
 
@@ -418,10 +470,14 @@ class FisherEnsemble(Encoder):
             raise ValueError("kind and n_members shape a default ensemble, not given members.")
         if not len(self.members):
             raise ValueError("members is empty.")
-        members = [seeded(member, rng) for member in self.members]
-        if self.allow_nan:
-            members = [allowing_nan(member) for member in members]
-        return [Member.of(member) for member in members]
+        return [self._given_member(member, rng) for member in self.members]
+
+    def _given_member(self, given: Any, rng: np.random.Generator) -> Member:
+        if isinstance(given, Member):
+            # A predictor has put it beside a user's model.
+            return copy.deepcopy(given)
+        transformer = seeded(given, rng)
+        return Member.of(allowing_nan(transformer) if self.allow_nan else transformer)
 
     def _check_strands(self) -> None:
         if self.strands != "auto" and not (self.alphabet_ and self.alphabet_.name == "dna"):

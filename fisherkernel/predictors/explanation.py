@@ -34,7 +34,8 @@ class Explanation:
         The contribution of each channel, under its name in the table or else as x0, x1 and so on.
         A covariance is shared between its two. What belongs to none, such as transitions, is
         under "(no channel)". So is the length, unless it is the largest block: then it is
-        "(length)". Empty for symbols, pictures and sounds.
+        "(length)". Empty for symbols, pictures and sounds. An `Episode` also has each covariate
+        under its name, "(times)" and "(events)".
     """
 
     target: Any
@@ -75,18 +76,28 @@ def explain(
     if of_length.any():
         blocks["length"] = float(of_length.sum())
     is_decisive = of_length.any() and max(blocks, key=lambda name: abs(blocks[name])) == "length"
-    channels = _by_channel(ensemble, others if is_decisive else parts, channel_names)
+    placed = ensemble.channel_contributions(item, coef)
+    channels = _by_channel(ensemble, others if is_decisive else parts, placed, channel_names)
     if channels and is_decisive:
         channels["(length)"] = blocks["length"]
     total = baseline + sum(blocks.values())
     return Explanation(target, total, baseline, blocks, states, steps, channels)
 
 
-def _by_channel(ensemble: FisherEnsemble, parts: Array, names: list[str]) -> dict[str, float]:
-    pairs = ensemble.column_channels()
-    if pairs.max() < 0:
+def numbered_channels(count: int) -> list[str]:
+    return [f"x{index}" for index in range(count)]
+
+
+def _by_channel(
+    ensemble: FisherEnsemble, parts: Array, placed: Array | None, names: list[str]
+) -> dict[str, float]:
+    """`placed` is what the channels add through columns that belong to no single one."""
+    pairs, placed = ensemble.column_channels(), np.empty(0) if placed is None else placed
+    if pairs.max() < 0 and not len(placed):
         return {}
-    count = ensemble.n_channels_ or max(pairs.max() + 1, len(names))
-    none, *each = np.bincount(pairs.ravel() + 1, np.tile(parts / 2, 2), count + 1).tolist()
-    names = names if len(names) == count else [f"x{index}" for index in range(count)]
+    count = max(ensemble.n_channels_ or 0, pairs.max() + 1, len(placed), len(names))
+    totals = np.bincount(pairs.ravel() + 1, np.tile(parts / 2, 2), count + 1)
+    totals[: len(placed) + 1] += np.r_[-placed.sum(), placed]
+    none, *each = totals.tolist()
+    names = names if len(names) == count else numbered_channels(count)
     return dict(zip(names, each, strict=True)) | {"(no channel)": none}

@@ -33,7 +33,7 @@ class NoveltyEnsemble(FisherEnsemble):
     def _pack(self, items: Items) -> Items:
         packed, kind = super()._pack(items), kind_named(self.kind_)
         if self.despiker is not None:
-            return self.despiker.transform(kind.rows(packed))
+            return super()._pack(self.despiker.transform(kind.rows(packed)))
         return Symbols.of(packed).even_if_unseen() if kind.symbolic or self.tokens_ else packed
 
     def _given_members(self, items: Items, rng: np.random.Generator) -> list[Member]:

@@ -12,9 +12,9 @@ from ..data.collection import Items, numbered
 from .base_ensemble import EnsembleMaker
 from .ensemble import FisherEnsemble
 from .linear.iterative import fit_iteratively
-from .linear.ridge import PENALTIES, RidgeFit, fit_ridge
+from .linear.ridge import RidgeFit, fit_ridge, penalties_for
 from .linear.store import FeatureStore
-from .linear.weighing import column_gains
+from .linear.weighing import column_gains, column_relevance
 from .training import TrainingSet
 
 # Up to this many items ridge is solved directly. Iterating costs more with every target, so with
@@ -23,9 +23,6 @@ _DIRECT, _DIRECT_FOR_A_TARGET, _MOST_DIRECT = 3000, 20, 8000
 # Seeded members flatter held-out errors and the evidence. So they keep their weights, and classes
 # get at least this penalty. They are also slow, and iterating would apply them a second time.
 _LEAST_SEEDED_PENALTY, _DIRECT_IF_SEEDED = 0.4, 4000
-# Leaving out one of n items moves the mean by 1/n. Past a penalty of about n, the held-out
-# predictions show nothing but that.
-_ITEMS_FOR_A_PENALTY = 4
 # With fewer, BLAS's threads gain less than they take from ours by spinning after each call.
 _MANY_ITEMS = 1000
 
@@ -36,7 +33,7 @@ def solve(
     """Past the limit the members learn from a sample, unless `train_on_all`. Ridge sees all."""
     least = _DIRECT_IF_SEEDED if seeded else _DIRECT
     limit = int(np.clip(_DIRECT_FOR_A_TARGET * data.targets.shape[1], least, _MOST_DIRECT))
-    penalties = PENALTIES[len(data.items) / _ITEMS_FOR_A_PENALTY >= PENALTIES]
+    penalties = penalties_for(len(data.items))
     if seeded and data.classifies:
         penalties = penalties[penalties >= _LEAST_SEEDED_PENALTY]
     direct = len(data.items) <= limit
@@ -60,22 +57,32 @@ def _train(
 ) -> tuple[FisherEnsemble, RidgeFit | None]:
     """Without `penalties`, the linear model is left for later."""
     ensemble = make(items)
-    features = ensemble.fit_features(items, data.y, unlabeled=data.unlabeled, dtype="f")
+    # Regression targets in different units should count alike.
+    targets = data.targets / (1 if data.classifies else data.targets.std(axis=0) + 1e-300)
+    relevance = partial(column_relevance, targets=targets, cells=data.cells)
+    features = ensemble.fit_features(
+        items, data.y, unlabeled=data.unlabeled, dtype="f", relevance=relevance
+    )
     with single_threaded_blas if len(features) < _MANY_ITEMS else nullcontext():
         if not seeded:
-            _reweigh(ensemble, features, data)
+            features = _reweighed(ensemble, features, targets, data)
         if penalties is None:
             return ensemble, None
         by_item = data.targets, data.weights, data.groups
         return ensemble, fit_ridge(features, *by_item, shared=data.classifies, penalties=penalties)
 
 
-def _reweigh(ensemble: FisherEnsemble, features: Array, data: TrainingSet) -> None:
-    # Regression targets in different units should count alike.
-    balanced = data.targets / (1 if data.classifies else data.targets.std(axis=0) + 1e-300)
-    sparse = np.repeat([m.sparse for m in ensemble.members_], np.diff(ensemble.bounds_))
-    gains = column_gains(features, ensemble.columns, sparse, balanced, data.cells)
-    features *= ensemble.reweigh(_bounded(gains, ensemble, features)).astype(np.float32)
+def _reweighed(
+    ensemble: FisherEnsemble, features: Array, targets: Array, data: TrainingSet
+) -> Array:
+    members, columns = ensemble.members_, ensemble.columns
+    sparse = np.repeat([member.sparse for member in members], np.diff(ensemble.bounds_))
+    trials = [member.trial for member in members]
+    gains = column_gains(features, columns, sparse, targets, data.cells, trials, data.groups)
+    gains = _bounded(gains, ensemble, features)
+    features *= ensemble.reweigh(gains).astype(np.float32)
+    kept = [not trial or gains[span].any() for trial, span in zip(trials, columns, strict=True)]
+    return features if all(kept) else ensemble.keep_members(kept, features)
 
 
 def _bounded(gains: Array, ensemble: FisherEnsemble, features: Array) -> Array:

@@ -12,7 +12,9 @@ from .._utils.declared import check_settings
 from .._utils.rules import check, one_of
 from .._utils.types import Array, Item, ItemsLike
 from ..base import BaseFisherEstimator
-from ..data.collection import Items, LazyItems
+from ..data.collection import Items, LazyItems, Listed
+from ..data.episode import values_of, with_values
+from ..validation import CheckedInput
 
 
 class View(BaseFisherEstimator):
@@ -26,6 +28,8 @@ class View(BaseFisherEstimator):
     # Whether members of an ensemble may share its result, which they then hold all at once. It
     # must depend on the settings alone, and be no larger than the items.
     shareable = False
+    # If not, it gets the values of an episode, and the rest is handed on with the result.
+    reads_episodes = False
 
     def fit(self, X: ItemsLike, y: object = None) -> Self:
         """Learn what the view needs.
@@ -40,7 +44,7 @@ class View(BaseFisherEstimator):
         self
         """
         with self._fitting(X, y) as checked:
-            self._learn(checked.items)
+            self._learn(self._input(checked.items))
             self._check_state()
         return self
 
@@ -56,7 +60,7 @@ class View(BaseFisherEstimator):
         sequence of items
         """
         with self._applying(X) as items:
-            viewed = self._view(items)
+            viewed = self._output(items, self._input(items))
         return viewed if items.origin is None else viewed.with_origin(items.origin)
 
     def fit_transform(self, X: ItemsLike, y: object = None) -> Items:
@@ -72,9 +76,10 @@ class View(BaseFisherEstimator):
         sequence of items
         """
         with self._fitting(X, y) as checked:
-            self._learn(checked.items)
+            values = self._input(checked.items)
+            self._learn(values)
             self._check_state()
-            return checked.handed_on(self._view(checked.items))
+            return checked.handed_on(self._output(checked.items, values))
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
         """Name the channels of the items that come out.
@@ -137,6 +142,27 @@ class View(BaseFisherEstimator):
             The channel from which each comes, or −1 if there is no single one.
         """
         return np.full_like(channels, -1)
+
+    @property
+    def sole_channel(self) -> int:
+        """The item's channel from which the whole view comes, or −1 if there is no single one."""
+        return -1
+
+    def _check_episodes(self, checked: CheckedInput) -> None:
+        """A view drops no part of an episode."""
+
+    def _input(self, items: Items) -> Items:
+        return items.apply(values_of) if items.holds_episodes and not self.reads_episodes else items
+
+    def _output(self, items: Items, values: Items) -> Items:
+        viewed = self._view(values)
+        if values is items:
+            return viewed
+        if not (items.lazy or viewed.lazy):
+            return Listed(list(map(with_values, items, viewed)))
+        episodes = LazyItems(lambda at: with_values(items[at], viewed[at]), range(len(items)))
+        episodes.holds_episodes = True
+        return episodes
 
     def _learn(self, items: Items) -> None:
         pass

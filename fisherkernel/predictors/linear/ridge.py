@@ -16,6 +16,9 @@ from ..._utils.types import Array
 PENALTIES = np.logspace(-3, 3, 19)
 # In choosing the penalty, the chance that a new item repeats a known one counts as so many groups.
 _REPEATS = 8
+# Leaving out one of n items moves the mean by 1/n. Past a penalty of about n, the held-out
+# predictions show nothing but that.
+_ITEMS_FOR_A_PENALTY = 4
 _BLOCK = 2048
 
 
@@ -62,8 +65,7 @@ def fit_ridge(
     values, vectors = eigh(gram.T, overwrite_a=True, driver="evd")
     values = np.maximum(values, 0)
     basis = vectors * np.sqrt(values) if dual else features @ vectors
-    # The floor is where float32 features would let rounding in.
-    alphas = np.maximum(penalties * (values.sum() / len(features) or 1), 1e-6 * values[-1])
+    alphas = _alphas(penalties, values, len(features))
     best, residuals = _search(basis, values, alphas, centred, root, groups, shared)
     shrunk = basis.T @ centred / (values[:, None] + best)
     if dual:
@@ -73,6 +75,25 @@ def fit_ridge(
     fitted = basis @ shrunk / root + target_mean
     predictions = Predictions(np.arange(len(targets)), fitted, targets - residuals / root)
     return RidgeFit(coef.T, target_mean - feature_mean @ coef, best, predictions)
+
+
+def held_out_errors(kernel: Array, targets: Array, groups: Array) -> Array:
+    """Each row's squared error with its group left out, at the best penalty. Both are centred."""
+    values, vectors = eigh(kernel.astype(np.float64), overwrite_a=True, driver="evd")
+    values = np.maximum(values, 0)
+    alphas = _alphas(penalties_for(len(kernel)), values, len(kernel))
+    root = np.ones((len(kernel), 1))
+    residuals = _search(vectors * np.sqrt(values), values, alphas, targets, root, groups, True)[1]
+    return np.einsum("ij,ij->i", residuals, residuals)
+
+
+def penalties_for(n_items: int) -> Array:
+    return PENALTIES[n_items / _ITEMS_FOR_A_PENALTY >= PENALTIES]
+
+
+def _alphas(penalties: Array, eigenvalues: Array, n_items: int) -> Array:
+    # The floor is where float32 features would let rounding in.
+    return np.maximum(penalties * (eigenvalues.sum() / n_items or 1), 1e-6 * eigenvalues[-1])
 
 
 def _search(

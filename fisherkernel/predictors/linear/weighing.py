@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 from ..._utils.threads import ordered_map
 from ..._utils.types import Array
 from ...duplicates.graphs import renumbered
+from .trials import trial_gains
 
 _MOST_ITEMS, _KERNEL_VALUES = 1000, 4e7
 _STEPS, _STRIDE, _LARGEST_RATIO = 2, 2, 30.0
@@ -26,12 +27,18 @@ _STANDOUT_FRACTION = 0.05
 
 
 def column_gains(
-    features: Array, columns: list[slice], sparse: Array, targets: Array, cells: Array
+    features: Array,
+    columns: list[slice],
+    sparse: Array,
+    targets: Array,
+    cells: Array,
+    trials: list[str | None],
+    groups: Array,
 ) -> Array:
     """A factor for each column's part of the kernel, which leaves the kernel's size as it is.
 
     The features are centred. `sparse` marks the columns that may stand out. Rows of one
-    cell are not independent.
+    cell are not independent. `trials` names the family of each member that is on trial.
     """
     targets = targets - targets.mean(axis=0)
     standouts = _standouts(features, np.flatnonzero(sparse), targets, cells)
@@ -60,9 +67,45 @@ def column_gains(
         return _agreement(np.matmul(block, block.T, out=kernels[index]), ideal, totals)
 
     scores = np.array(list(ordered_map(fill_kernel, range(len(blocks)), eager=True)))
-    *by_member, by_standout = _kernel_gains(kernels, scores, targets, cells)
+    families = np.array([*trials, None], object)
+    gains = _kernel_gains(kernels, scores, targets, cells, np.equal(families, None))
+    if any(trials):
+        gains = _after_trials(kernels, gains, families, scores, targets, groups[rows], cells)
     sizes = [span.stop - span.start for span in columns]
-    return np.repeat(by_member, sizes) + by_standout * standouts
+    return np.repeat(gains[:-1], sizes) + gains[-1] * standouts
+
+
+def _after_trials(
+    kernels: Array, gains: Array, families: Array, scores: Array, targets: Array, groups: Array,
+    cells: Array,
+) -> Array:  # fmt: skip
+    """The gains with those of the families on trial, of which the most promising goes first."""
+    names = [name for name in dict.fromkeys(families[np.argsort(-scores)]) if name]
+    kernel = np.tensordot(gains.astype(np.float32), kernels, 1)
+    candidates = [kernels[families == name].sum(axis=0) for name in names]
+    sizes = np.trace(kernels, axis1=1, axis2=2, dtype=np.float64)
+    tried = gains.copy()
+    if len(np.unique(groups)) > 1:
+        by_family = trial_gains(kernel, candidates, targets, renumbered(groups), cells)
+        for name, gain in zip(names, by_family, strict=True):
+            tried[families == name] = gain
+    return tried * (gains @ sizes or sizes.sum()) / (tried @ sizes or 1)
+
+
+def column_relevance(table: Array, targets: Array, cells: Array) -> Array:
+    """For each column, its z² with a target over what the best gets by chance, or else 1.
+
+    z = Σ_c s_c / √(Σ_c s_c²) for the cells' sums s of x·y; that of x² is added, since both ends of
+    a column may matter. Rows past the targets have no label.
+    """
+    targets, totals = targets - targets.mean(axis=0), _totals_by(cells)
+    centred = table[: len(targets)] - table[: len(targets)].mean(axis=0)
+    squares = np.zeros((targets.shape[1], table.shape[1]))
+    for terms in (centred, centred**2 - centred.var(axis=0)):
+        for index, target in enumerate(targets.T):
+            sums = totals @ (terms * target[:, None])
+            squares[index] += sums.sum(axis=0) ** 2 / (np.einsum("ij,ij->j", sums, sums) + 1e-12)
+    return np.maximum(squares.max(axis=0) / (2 * np.log(_FALSE_ALARMS * squares.size)), 1)
 
 
 def _standouts(features: Array, candidates: Array, targets: Array, cells: Array) -> Array:
@@ -82,11 +125,14 @@ def _standouts(features: Array, candidates: Array, targets: Array, cells: Array)
     return gains * _STANDOUT_FRACTION / (gains[chosen] @ features[:, chosen].var(axis=0) or 1)
 
 
-def _kernel_gains(kernels: Array, scores: Array, targets: Array, cells: Array) -> Array:
+def _kernel_gains(
+    kernels: Array, scores: Array, targets: Array, cells: Array, weighed: Array
+) -> Array:
+    """The kernels that are not `weighed` get 0."""
     sizes = np.trace(kernels, axis1=1, axis2=2, dtype=np.float64) / len(targets)
     # Where nothing is beyond chance the labels do not shape the kernel, so noise stays noise.
-    trust = np.interp(scores.max(), [_CHANCE_OF_THE_BEST, _CERTAIN], [0, 1])
-    gains = (1 + np.maximum(scores - _CHANCE_LEVEL, 0)) ** (trust / 2)
+    trust = np.interp(scores[weighed].max(), [_CHANCE_OF_THE_BEST, _CERTAIN], [0, 1])
+    gains = weighed * (1 + np.maximum(scores - _CHANCE_LEVEL, 0)) ** (trust / 2)
     flat = kernels.reshape(len(kernels), -1)
     n_cells = cells.max() + 1
     # What the rows of a cell share is one more kernel, which is weighed but not used.
