@@ -68,9 +68,10 @@ def read_to_evaluate(
         raise ValueError(f"--folds does not apply, since there is a test set.{advice}")
     if testing.test_labels and not tested:
         raise ValueError("--test-labels does not apply, since there is no test set.")
-    data = read_training(source, kind, shares_labels=tested)
     if not tested:
-        return data, None
+        return read_training(source, kind, shares_labels=False), None
+    every_window = replace(source, reading=replace(source.reading, last_window=False))
+    data = read_training(every_window, kind, shares_labels=True)
     test = _read_test(source, split, testing, data)
     for other in others:
         if other != split:
@@ -89,7 +90,7 @@ def _read_test(
     if trained.layout.form:
         # The layout has what these options said, and the skipped lines are the training file's.
         settled = ["id_column", "time_column", "columns", "skip_columns", "date_format"]
-        settled += ["channel_column", "skip_lines"]
+        settled += ["channel_column", "skip_lines", "covariates", "window_label"]
         if reading.labels is None:
             settled += ["label_column", "group_column"]
         unset: dict[str, Any] = dict.fromkeys(settled)

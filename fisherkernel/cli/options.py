@@ -66,6 +66,15 @@ class Reading:
     skip_columns: Annotated[
         Names, _reading("--skip-column", help="Leave this column out; may be repeated.")
     ] = None
+    covariates: Annotated[
+        Names, _reading("--covariate", help="Describes a whole item, as an age; may be repeated.")
+    ] = None
+    missing: Annotated[
+        Names, _reading(help="Means missing, such as -1; may be repeated.", metavar="VALUE")
+    ] = None
+    resample: Annotated[
+        Name, _reading(help="Average in bins of time, such as 1h.", metavar="TIME")
+    ] = None
     series_in_columns: Annotated[
         bool, _reading("--series-in-columns", help="Each column is a series.", metavar=None)
     ] = False
@@ -92,6 +101,14 @@ class Reading:
         float | None,
         _reading(help="The longest time between two steps of a window.", metavar="TIME"),
     ] = None
+    last_window: Annotated[
+        bool,
+        _reading(
+            "--last-window",
+            help="Only each recording's last; of a test set, if there is one.",
+            metavar=None,
+        ),
+    ] = False
 
 
 @dataclass(frozen=True)
@@ -107,6 +124,12 @@ class LabelledReading(Reading):
         Name, _reading(help="Finds the label in a header or file name.", metavar="REGEX")
     ] = None
     group_column: Annotated[Name, _reading(help="Items of one group stay in one fold.")] = None
+    window_label: Annotated[
+        Name,
+        _reading(
+            help="A window's label: that of all its steps, or of the last.", metavar="whole|last"
+        ),
+    ] = None
 
 
 AnyReading = TypeVar("AnyReading", bound=Reading)
@@ -133,7 +156,8 @@ class Training(Running):
     ] = None
     task: Annotated[str, _training(help=_TASK_HELP, metavar=_TASKS, callback=_known_task)] = "auto"
     kind: Annotated[
-        str, _training(help="auto, series, symbols, protein, images, descriptors or sound.")
+        str,
+        _training(help="auto, series, symbols, episodes, protein, images, descriptors or sound."),
     ] = "auto"
     allow_nan: Annotated[
         bool, _training("--allow-nan", help="Marginalise missing values in series.")

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 
 from .._utils.types import Array
 from ..data.collection import Items
+from ..data.episode_batch import EVENTS, TIMES
 from ..io import Layout
 from ..kinds.base import kind_named
 from ..kinds.members import steps_of
@@ -23,8 +24,11 @@ def layout_of(estimator: BaseEstimator) -> Layout:
         return saved
     kind = kind_named(getattr(last, "kind_", None))
     axis = getattr(first, "time_axis", "auto")
+    fields = getattr(last, "fields_", None) or []
     return replace(
         saved,
+        timed=TIMES in fields,
+        covariates=[name for name in fields if name not in (TIMES, EVENTS)],
         classes=known_classes(getattr(last, "classes_", ())),
         n_channels=_n_channels(first),
         symbolic=kind.symbolic,

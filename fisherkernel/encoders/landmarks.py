@@ -21,6 +21,7 @@ from ..data.numeric import pack_frames
 from .base import Encoder
 
 MOST_LANDMARKS = 3000
+_MEAN_EXPONENT = 1.5
 _CHUNK = ChunkSize(512, 512)
 
 
@@ -70,9 +71,9 @@ class LandmarkKernel(Encoder):
         vars(self).pop("_factorised", None)
         chosen = np.sort(np.random.default_rng(0).permutation(len(items))[: self.n_landmarks])
         self.landmarks_ = self._used(items.select(chosen)).astype(np.float32)
-        # The mean distance between two items becomes 1.
         self.bandwidth_ = 1.0
-        self.bandwidth_ = 2 * float(self._embedded(self.landmarks_).var(axis=0).sum()) or 1.0
+        mean_distance = 2 * float(self._embedded(self.landmarks_).var(axis=0).sum())
+        self.bandwidth_ = mean_distance / _MEAN_EXPONENT or 1.0
 
     def _used(self, items: Items) -> Array:
         return pack_frames(items, len(self.weights)).values[:, self.weights > 0]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from .adapters import max_length_in
 from .columns import TIME
 from .trials import Outcome, Trial, gathered
 
-Role = Literal["chance", "length", "missing", "time", "column", "baseline"]
+Role = Literal["chance", "length", "missing", "spacing", "time", "covariates", "column", "baseline"]
 # From the values of some training and test items to their features.
 Expansion = Callable[[Array, Array], tuple[Array, ...]]
 
@@ -46,6 +46,8 @@ class Control:
         subjects = {
             "length": "the length of the items",
             "missing": "the pattern of missing values",
+            "spacing": "the spacing of the times",
+            "covariates": "the set of covariates",
             "time": f"the {TIME}",
             "baseline": self.name.removeprefix("baseline: "),
         }
@@ -68,7 +70,13 @@ def run_controls(
 ) -> tuple[list[Control], list[InputWarning]]:
     """The controls that have something to go by, and why any other could not be made."""
     trial, features, faults = outcome.trial, list(_of_columns(columns)), []
-    for title, make in (("length", _length), ("missing values", _missing), ("baseline", _baseline)):
+    makers = {
+        "length": _length,
+        "missing values": _missing,
+        "episodes": _fields,
+        "baseline": _baseline,
+    }
+    for title, make in makers.items():
         try:
             features += make(trial)
         except ValueError as error:
@@ -105,6 +113,13 @@ def _missing(trial: Trial) -> Iterator[_Features]:
         yield _Features("missing values", "missing", patterns, [_with_steps])
 
 
+def _fields(trial: Trial) -> Iterator[_Features]:
+    sets = seen_items(trial)
+    for name, features in trial.kind.field_controls(sets[0]).items():
+        rows = [_rows(items, features) for items in sets]
+        yield _Features(name, cast(Role, name), rows, [lambda *both: both])
+
+
 def _baseline(trial: Trial) -> Iterator[_Features]:
     sets = seen_items(trial)
     if baseline := trial.kind.baseline(sets[0]):
@@ -114,7 +129,7 @@ def _baseline(trial: Trial) -> Iterator[_Features]:
 
 def _of_columns(columns: dict[str, list[Array]]) -> Iterator[_Features]:
     for name, values in columns.items():
-        if name in ("chance", "length", "missing values"):
+        if name in ("chance", "length", "missing values", "spacing", "covariates"):
             name = f"column {name}"
         expansions: list[Expansion] = [_one_hot]
         if values[0].dtype.kind == "f":

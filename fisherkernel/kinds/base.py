@@ -40,9 +40,9 @@ class Request:
     strands: Strands
     seed: int
     rng: np.random.Generator
-    # From a table with a row for each item, a weight of at least 1 for each column. Only a
+    # From a table with a row for each item, how far each column goes with the targets. Only a
     # predictor gives this, and only a predictor tries the members that are on trial.
-    relevance: Callable[[Array], Array] | None = None
+    z_squares: Callable[[Array], Array] | None = None
 
     @property
     def norm(self) -> Literal["mean", "l2"]:

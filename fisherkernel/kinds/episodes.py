@@ -19,23 +19,22 @@ from ..encoders.limits import ChannelLimits, SymbolLimits
 from ..encoders.summaries import Levels, Shapes
 from ..encoders.vector import FisherVector
 from ..models.hmm import HMM
-from ..views.episodes import CarriedForward, Events, Gaps, JointSteps, Measurements
+from ..views.episodes import Events, Gaps, JointSteps, Measurements
 from ..views.summaries import channel_summaries
 from .base import Kind, Request
 from .detection import inspected
 from .members import Member, behind, in_turns
 from .plain import Baseline, missing_pattern
-from .series import Series, series_members
-from .spikes import despiked
-from .summaries import summary_members
+from .series import Series
+from .summaries import Summaries
 from .symbols import SymbolSequences
 
-# With more of their values missing, measurements are carried forward, and fewer HMMs read them.
-_SPARSE, _FEWER = 0.3, 0.16
-# Each family's weight in the kernel. Those of the last three count only without labels.
+# With more of their values missing, measurements show little shape, and fewer HMMs read them.
+_SPARSE, _FEWER = 0.6, 0.2
+# Each family's weight in the kernel, unless a trial sets it.
 _WEIGHTS = {
-    "values": 1.0, "events": 1.0, "joint": 0.5, "summaries": 8.0,
-    "trends": 0.2, "times": 0.3, "covariates": 0.3,
+    "values": 1.0, "events": 1.0, "joint": 0.5, "central": 8.0,
+    "summaries": 0.1, "trends": 0.1, "times": 0.1, "covariates": 0.1,
 }  # fmt: skip
 _JOINT_STATES, _TRAINING_STEPS = (2, 4, 8), 20_000
 # Covariates that show no gain keep this much of their weight, and so stay in explanations.
@@ -78,14 +77,18 @@ class EpisodeKind(Kind):
         families = {"values": _of_values(request), "events": _of_events(request)}
         if episodes.events is not None:
             families["joint"] = _joint(episodes, request)
-        if request.purpose == "prediction":
-            # Sparse readings and events have little shape, and their summaries say the most.
-            are_central = _is_sparse(episodes) or bool(episodes.n_channels and episodes.events)
-            for member in summary_members(request, exact=are_central):
-                is_sure = are_central and member.trial == "summaries"
-                families[str(member.trial)] = [replace(member, trial=None) if is_sure else member]
         families["times"] = _of_times(episodes, request)
         families["covariates"] = _of_covariates(episodes)
+        if request.purpose == "prediction":
+            summaries = Summaries(request)
+            families["trends"] = summaries.on_trial("trends")
+            # Sparse readings and events have little shape, and their summaries say the most.
+            if _is_sparse(episodes) or (episodes.n_channels and episodes.events is not None):
+                families = {"central": summaries.central()} | families
+            else:
+                families["summaries"] = summaries.on_trial("summaries")
+                if summaries.have_telling_covariates():
+                    families["covariates"] = [replace(families["covariates"][0], trial=None)]
         members = in_turns([_weighed(name, family) for name, family in families.items()])
         if not any(member.trial is None for member in members):
             return [replace(member, trial=None) for member in members] or _of_anything()
@@ -145,17 +148,14 @@ def _of_values(request: Request) -> list[Member]:
     episodes = Episodes.of(request.items)
     if not episodes.n_channels:
         return []
-    views: list[Any] = [Measurements()]
-    values, count = episodes.measurements, request.n_members
-    limits = [behind(views, member) for member in Series().limits(values)]
-    if _is_sparse(episodes):
-        views = [*views, CarriedForward()]
-        values, count = views[-1].fit_transform(values), max(round(_FEWER * count), 1)
-    request = replace(request, items=values, n_members=count, allow_nan=True)
-    members = series_members(request)
-    if request.purpose == "novelty":
-        return [*limits, *(behind(views, member) for member in members)]
-    return [behind(views, member) for member in despiked(members, values, request, ordered=True)]
+    count = max(round(_FEWER * request.n_members), 1) if _is_sparse(episodes) else request.n_members
+    # Without z_squares, since the summaries are those of the whole episode.
+    settings: dict[str, Any] = {"n_members": count, "allow_nan": True, "z_squares": None}
+    members, view = (
+        Series().members(replace(request, items=episodes.measurements, **settings)),
+        Measurements(),
+    )
+    return [behind([view], member) for member in members]
 
 
 def _of_events(request: Request) -> list[Member]:

@@ -26,7 +26,7 @@ from .detection import first_item
 from .members import Member, in_turns, weighed, with_summaries
 from .plain import Baseline, missing_pattern, padding, summary_statistics, unpadded_lengths
 from .spikes import despiked
-from .summaries import summary_members
+from .summaries import Summaries
 
 
 class Series(Kind):
@@ -55,9 +55,11 @@ class Series(Kind):
         members = series_members(request)
         if request.purpose == "novelty":
             return with_summaries(members, self.limits(request.items))
-        if request.relevance is not None and request.n_members >= self.n_members:
+        if request.z_squares is not None and request.n_members >= self.n_members:
             # The trial sets their weight. Until then they leave that of the others as it is.
-            members += [replace(member, weight=1e-6) for member in summary_members(request)]
+            summaries = Summaries(request)
+            on_trial = summaries.on_trial("summaries") + summaries.on_trial("trends")
+            members += [replace(member, weight=1e-6) for member in on_trial]
         return despiked(members, request.items, request, ordered=True)
 
     def limits(self, items: Items) -> list[Member]:

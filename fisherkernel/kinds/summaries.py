@@ -4,29 +4,54 @@ from typing import Any
 
 import numpy as np
 
+from .._utils.types import Array
 from ..encoders.landmarks import MOST_LANDMARKS, LandmarkKernel
 from ..views.summaries import SummaryRanks
 from .base import Request
 from .members import Member
 
 _FEW_LANDMARKS = 1000
+# Noise gives some column more weight, or lets the covariates in, in one of so many fits.
+_FITS_FOR_A_COLUMN, _FITS_FOR_COVARIATES = 200, 25
+# A covariate's weight is its z² over the first of these, within the other two.
+_TELLING, _LEAST, _MOST = 5.0, 0.1, 2.0
 
 
-def summary_members(request: Request, *, exact: bool = False) -> list[Member]:
-    """One on all the summaries, and one on the trends alone, to which the rest may be noise.
+class Summaries:
+    """The training items' summaries, each weighed by its own tie to the targets."""
 
-    If `exact`, every item that the members learn from is a landmark of the first.
-    """
-    view = SummaryRanks()
-    rows: Any = view.fit_transform(request.items)
-    ranks = rows.batch.values
-    weights = (np.ptp(ranks, axis=0) > 1e-3) * 1.0
-    if request.relevance is not None:
-        weights *= request.relevance(ranks)
-    whole = LandmarkKernel(weights, n_landmarks=MOST_LANDMARKS if exact else _FEW_LANDMARKS)
-    trends = LandmarkKernel(weights * view.trend_columns, n_landmarks=_FEW_LANDMARKS)
-    return [
-        Member([view], encoder, shared=1, trial=name)
-        for name, encoder in (("summaries", whole), ("trends", trends))
-        if encoder.weights.any()
-    ]
+    def __init__(self, request: Request) -> None:
+        self.view = SummaryRanks()
+        rows: Any = self.view.fit_transform(request.items)
+        ranks = rows.batch.values
+        self.squares = None if request.z_squares is None else request.z_squares(ranks)
+        self.weights = (np.ptp(ranks, axis=0) > 1e-3) * 1.0
+        if self.squares is not None:
+            self.weights *= np.maximum(self.squares / _best_by_chance(ranks, _FITS_FOR_A_COLUMN), 1)
+
+    def on_trial(self, name: str) -> list[Member]:
+        """The kernel on all the "summaries", or on the "trends", to which the rest may be noise."""
+        weights = self.weights * self.view.trend_columns if name == "trends" else self.weights
+        return self._members(weights, _FEW_LANDMARKS, name)
+
+    def central(self) -> list[Member]:
+        """The exact kernel on all of them. No trial guards it, so covariates earn their place."""
+        weights, columns = self.weights.copy(), self.view.covariate_columns
+        if self.squares is not None:
+            earned = np.clip(self.squares[columns] / _TELLING, _LEAST, _MOST)
+            weights[columns] *= earned * self.have_telling_covariates(_FITS_FOR_COVARIATES)
+        return self._members(weights, MOST_LANDMARKS, None)
+
+    def have_telling_covariates(self, n_fits: int = _FITS_FOR_A_COLUMN) -> bool:
+        if self.squares is None or not len(squares := self.squares[self.view.covariate_columns]):
+            return False
+        return bool(squares.max() > _best_by_chance(squares, n_fits))
+
+    def _members(self, weights: Array, n_landmarks: int, trial: str | None) -> list[Member]:
+        encoder = LandmarkKernel(weights, n_landmarks=n_landmarks)
+        return [Member([self.view], encoder, shared=1, trial=trial)] if weights.any() else []
+
+
+def _best_by_chance(columns: Array, n_fits: int) -> float:
+    """Of m squared standard normals, the largest passes 2 log(m n) under once in n times."""
+    return 2 * np.log(n_fits * columns.shape[-1])

@@ -183,7 +183,7 @@ class FisherEnsemble(Encoder):
         *,
         unlabeled: ItemsLike | None = None,
         dtype: DTypeLike | None = None,
-        relevance: Callable[[Array], Array] | None = None,
+        z_squares: Callable[[Array], Array] | None = None,
     ) -> Array:
         """Train the members, and give the features of `X` whatever `output` is.
 
@@ -192,8 +192,8 @@ class FisherEnsemble(Encoder):
         X, y, unlabeled
             As in `fit`.
         dtype : numpy dtype, optional
-        relevance : callable, optional
-            A predictor's weight for each column of a table that has a row for each item.
+        z_squares : callable, optional
+            From a table with a row for each item, each column's z² with a predictor's targets.
 
         Returns
         -------
@@ -201,7 +201,7 @@ class FisherEnsemble(Encoder):
         """
         with self._fitting(X, y) as checked:
             dtype = dtype or checked.items.result_dtype
-            return self._train(checked.items, y, unlabeled, dtype, relevance)
+            return self._train(checked.items, y, unlabeled, dtype, z_squares)
 
     def keep_members(self, kept: list[bool], features: Array) -> Array:
         """Drop the other members.
@@ -394,13 +394,13 @@ class FisherEnsemble(Encoder):
         y: Labels,
         unlabeled: ItemsLike | None,
         dtype: DTypeLike,
-        relevance: Callable[[Array], Array] | None = None,
+        z_squares: Callable[[Array], Array] | None = None,
     ) -> Array:
         n_items = len(items.local("FisherEnsemble"))
         if unlabeled is not None:
             items = concatenate(items, check_input(unlabeled, self._fitted_spec()).items)
             self._keep_spec(settled_on(items, self.input_spec))
-        items, members = self._new_members(items, y, relevance)
+        items, members = self._new_members(items, y, z_squares)
         fractions = self._known(items)[:n_items]
 
         def train(member: Member, items: Items) -> tuple[Array, Array, float]:
@@ -439,7 +439,7 @@ class FisherEnsemble(Encoder):
         return features
 
     def _new_members(
-        self, items: Items, y: Labels, relevance: Callable[[Array], Array] | None
+        self, items: Items, y: Labels, z_squares: Callable[[Array], Array] | None
     ) -> tuple[Items, list[Member]]:
         """The packed items, and the unfitted members for them."""
         kind, rng = kind_named(self.kind_), as_generator(self.random_state)
@@ -461,7 +461,7 @@ class FisherEnsemble(Encoder):
             self.known_ = float(np.median(known_fractions(items, self.alphabet_)))
         count = self.n_members or kind.n_members
         settings = self.purpose, count, self.allow_nan, self.strands
-        request = Request(items, y, *settings, seed, rng, relevance)
+        request = Request(items, y, *settings, seed, rng, z_squares)
         # A kind may add summaries to its default number, but not to a number that was asked for.
         return items, kind.members(request)[: self.n_members]
 

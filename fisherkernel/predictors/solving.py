@@ -14,7 +14,7 @@ from .ensemble import FisherEnsemble
 from .linear.iterative import fit_iteratively
 from .linear.ridge import RidgeFit, fit_ridge, penalties_for
 from .linear.store import FeatureStore
-from .linear.weighing import column_gains, column_relevance
+from .linear.weighing import column_gains, z_squares
 from .training import TrainingSet
 
 # Up to this many items ridge is solved directly. Iterating costs more with every target, so with
@@ -59,9 +59,9 @@ def _train(
     ensemble = make(items)
     # Regression targets in different units should count alike.
     targets = data.targets / (1 if data.classifies else data.targets.std(axis=0) + 1e-300)
-    relevance = partial(column_relevance, targets=targets, cells=data.cells)
+    ties = partial(z_squares, targets=targets, cells=data.cells)
     features = ensemble.fit_features(
-        items, data.y, unlabeled=data.unlabeled, dtype="f", relevance=relevance
+        items, data.y, unlabeled=data.unlabeled, dtype="f", z_squares=ties
     )
     with single_threaded_blas if len(features) < _MANY_ITEMS else nullcontext():
         if not seeded:

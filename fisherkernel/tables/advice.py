@@ -9,6 +9,7 @@ import numpy as np
 
 from .._utils.errors import InputError, Part, Setting, Way, message_parts, ways_of
 from .._utils.types import Item
+from ..data.episode import values_of
 
 Result = TypeVar("Result")
 _MOST_SHOWN, _MOST_TRIED = 3, 16
@@ -80,7 +81,8 @@ def _plain(value: object) -> object:
 def size_of(items: Sequence[Item], lazy: bool = False) -> str:
     """Such as "92 items of 2 to 40 steps and 166 channels". If `lazy`, only the first is read."""
     count = counted_noun(len(items), "item")
-    shape = () if isinstance(items[0], str | list) else np.shape(items[0])
+    first = values_of(items[0])
+    shape = () if isinstance(first, str | list) else np.shape(first)
     if len(shape) > 2:
         return f"{count}, the first of shape {shape}"
     channels = counted_noun((*shape, 1)[1], "channel") if shape else ""

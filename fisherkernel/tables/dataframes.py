@@ -14,6 +14,7 @@ from .._utils.errors import InputError, Way, message_parts
 from .._utils.types import Array, Item, ItemsLike
 from ..data.batch import Recordings, parts_of
 from ..data.collection import STACKED_HINT, ItemError, Items, Listed
+from ..data.episode import Episode
 from ..data.padding import without_padding
 from .advice import advised, size_of
 from .following import layout_for
@@ -150,7 +151,11 @@ def split_frame(X: ItemsLike, trained: Layout | None) -> tuple[ItemsLike, FrameI
     with _advising(f" {STACKED_HINT}" if trained is None else ""):
         table, layout, pieces = advised(attempt, {}, lambda reading: size_of(reading[2].items))
     index = FrameIndex(table, layout, pieces.ids, pieces.labels)
-    if layout.form == "wide" and len({item.shape for item in pieces.items}) == 1:
+    if (
+        layout.form == "wide"
+        and not layout.covariates
+        and len({item.shape for item in pieces.items}) == 1
+    ):
         return np.array(pieces.items), index, pieces.groups
     return pieces.items, index, pieces.groups
 
@@ -162,8 +167,18 @@ def _frames_of(item: Item) -> list[pd.DataFrame]:
 def layout_of_frames(items: Items) -> Layout:
     """The layout of items that are each a DataFrame."""
     frames = [frame for item in items for frame in _frames_of(item)]
+    table, first = joined_frames(frames), items[0]
+    choices = Choices()
+    if isinstance(first, Episode):
+        # Whoever makes an episode has said what its values are.
+        values = tuple(_columns_of(frames[0]))
+        choices = Choices(time=(), label=(), group=(), values=values)
     with _advising():
-        return layout_for(joined_frames(frames), Choices())
+        return layout_for(table, choices)
+
+
+def _columns_of(frame: pd.DataFrame) -> list[str]:
+    return Table(flattened(frame.iloc[:1].reset_index(drop=True))[0]).names
 
 
 def groups_of_frames(column: str, items: Items) -> Array:
@@ -193,6 +208,8 @@ def items_of_frames(items: Items, layout: Layout) -> Items:
 def _item_of_frame(layout: Layout, item: Item) -> Item:
     if isinstance(item, Recordings):
         return Recordings(_item_of_frame(layout, part) for part in item.parts)
+    if isinstance(item, Episode) and isinstance(item.values, pd.DataFrame):
+        return _episode_of_frame(layout, item)
     if not isinstance(item, pd.DataFrame):
         return without_padding(item)
     if item.empty:
@@ -205,9 +222,21 @@ def _item_of_frame(layout: Layout, item: Item) -> Item:
         raise ItemError(0, "does not fit the training data: ", *message_parts(error)) from None
 
 
+def _episode_of_frame(layout: Layout, episode: Episode) -> Episode:
+    """Only the values and the events come from its DataFrame."""
+    bare = replace(layout, time=[], timed=False, resample=None, covariates=[])
+    read = _item_of_frame(bare, episode.values)
+    if isinstance(read, Episode):
+        return replace(episode, values=read.values, events=read.events)
+    if len(read) < len(episode):
+        # Its last rows are no padding, since they may have times.
+        read = np.vstack([read, np.full((len(episode) - len(read), read.shape[1]), np.nan)])
+    return replace(episode, values=read)
+
+
 def _cut(table: Table, trained: Layout) -> list[Item]:
     # A frame that lacks the time column has its steps in order, as an array has.
-    time = None if all(map(table.get, trained.time)) else ()
+    time = None if trained.timed or all(map(table.get, trained.time)) else ()
     choices = Choices(ids=(), time=time, label=(), group=())
     layout = layout_for(table, choices, replace(trained, form="long"))
     return cut(table, replace(layout, ids=[SOURCE] if SOURCE in table.names else [])).items

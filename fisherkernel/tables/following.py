@@ -1,5 +1,6 @@
 """Fit a saved layout to a new table. No column gets a role that it did not have in training."""
 
+import warnings
 from dataclasses import replace
 
 from .._utils.errors import InputError, Part, Setting, Way, input_error
@@ -7,7 +8,8 @@ from .column import is_whole
 from .inference import infer_layout
 from .items import step_columns
 from .layout import NONE, REST, SOURCE, Choices, Layout
-from .names import numbered_families, with_role
+from .names import numbered_families, plain_name, with_role
+from .spacing import bin_width, warn_of_other_spacing
 from .spelling import as_labels, listed
 from .table import MissingColumnError, Table
 
@@ -16,6 +18,10 @@ _TRAINED = " The model was trained with it"
 
 def layout_for(table: Table, choices: Choices, trained: Layout | None = None) -> Layout:
     """The layout of a table: the one from training if there is one, or else what it suggests."""
+    if trained is not None:
+        missing = tuple(dict.fromkeys([*trained.missing, *(choices.missing or ())]))
+        choices = replace(choices, missing=missing or None)
+    table.blank(choices.missing or ())
     if trained is not None and trained.form is None and trained.completer:
         trained = trained.completer.complete_layout(trained, table, table.resolved(choices))
     if trained is None or trained.form is None or not (trained.values or trained.patterns):
@@ -30,14 +36,51 @@ def layout_for(table: Table, choices: Choices, trained: Layout | None = None) ->
     if trained.header != table.header and (trained.form != "long" or table.header):
         expected = replace(trained, n_channels=len(trained.channels) or None)
         return infer_layout(table, choices, expected)
-    chosen = table.resolved(choices)
+    # A covariate may be a stacked variable, and no column.
+    chosen = table.resolved(replace(choices, covariates=None))
+    _require_as_trained(table, choices, trained)
     if not table.header and not trained.header and SOURCE not in table.names:
         trained = _by_position(table, chosen, trained)
     layout = _by_name(table, chosen, trained)
     used = {*layout.ids, *layout.time, layout.label, layout.group, layout.stacked_by, SOURCE, REST}
-    used.update(*step_columns(table, layout))
+    used.update([layout.events], map(table.get, layout.covariates), *step_columns(table, layout))
     skipped = {name: "not in the model" for name in table.names if name not in used}
-    return replace(layout, skipped=trained.skipped | skipped if layout.stacked_by else skipped)
+    if layout.stacked_by:
+        skipped = trained.skipped | skipped | _new_variables(table, layout)
+    if not layout.window:
+        warn_of_other_spacing(table, layout)
+    return replace(layout, skipped=skipped)
+
+
+def _require_as_trained(table: Table, choices: Choices, trained: Layout) -> None:
+    named = {plain_name(c) for n in choices.covariates or () for c in table.matching([n]) or [n]}
+    differs = {
+        "covariates": named and named != set(map(plain_name, trained.covariates)),
+        "resample": choices.resample is not None
+        and (
+            not trained.resample or bin_width(choices.resample, trained.dated) != trained.resample
+        ),
+        "window_label": choices.window_label not in (None, trained.window_label or "whole"),
+    }
+    for name in filter(differs.get, differs):
+        raise InputError(Setting(name), " is not as in training. Leave it out: the model has it.")
+    for name, unit in trained.units.items():
+        if (other := table.units.get(table.get(name) or "", unit)) != unit:
+            raise ValueError(
+                f"the channel {name!r} is in {other!r}, but was in {unit!r} in training."
+            )
+
+
+def _new_variables(table: Table, layout: Layout) -> dict[str, str]:
+    """Among episodes, a rare test may well be absent from all the training items."""
+    known = set(map(plain_name, [*layout.stacked, *layout.covariates, *layout.skipped, ""]))
+    new = [
+        name for name in table.distinct(layout.stacked_by or "") if plain_name(name) not in known
+    ]
+    if not (new and layout.gives_episodes):
+        return {}
+    warnings.warn(f"no training item had {listed(new)}, so it is left out.", stacklevel=2)
+    return dict.fromkeys(new, "not in the model")
 
 
 def _needed(table: Table, names: list[str], setting: str, spare: list[str]) -> list[str]:
@@ -65,7 +108,8 @@ def _by_name(table: Table, chosen: Choices, trained: Layout) -> Layout:
     ]
     if trained.header and not table.header:
         others += [" Give ", Setting("header"), " or ", Setting("separator"), " as in training."]
-    values = chosen.values or [table.find(n, f"{_TRAINED}; ", *others) for n in trained.values]
+    named = [name for name in chosen.values or () if name != table.get(trained.events or "")]
+    values = named or [table.find(n, f"{_TRAINED}; ", *others) for n in trained.values]
     if skipped := set(chosen.skipped or ()) & set(values):
         raise MissingColumnError(f"the column {min(skipped)!r} cannot be skipped.", f"{_TRAINED}.")
     time = chosen.time
@@ -83,6 +127,8 @@ def _by_name(table: Table, chosen: Choices, trained: Layout) -> Layout:
         values=list(values),
         patterns=patterns,
         stacked_by=stacked_by and table.find(stacked_by, f"{_TRAINED}."),
+        events=trained.events and table.find(trained.events, f"{_TRAINED}."),
+        missing=list(chosen.missing or ()),
         date_format=chosen.date_format or trained.date_format,
         window=chosen.window,
         max_gap=chosen.max_gap or trained.max_gap,
@@ -131,10 +177,10 @@ def _by_position(table: Table, chosen: Choices, trained: Layout) -> Layout:
 
     ids = [SOURCE] if trained.ids == [SOURCE] else moved(trained.ids)
     group = moved([trained.group] if trained.group else [])
-    values = moved(trained.values)
+    values, covariates = moved(trained.values), moved(trained.covariates)
     if trained.form in ("wide", "letters") and "not chosen" not in trained.skipped.values():
         skipped = moved([name for name, why in trained.skipped.items() if why != "empty"])
-        taken = {*ids, *group, *skipped, *chosen.names, REST}
+        taken = {*ids, *group, *skipped, *covariates, *chosen.names, REST}
         if labelled:
             taken.add(place)
         values = [name for name in table.names if name not in taken]
@@ -149,6 +195,9 @@ def _by_position(table: Table, chosen: Choices, trained: Layout) -> Layout:
         label=place if labelled else None,
         group=next(iter(group), None),
         values=values,
+        events=trained.events and moved([trained.events])[0],
+        covariates=covariates,
+        categories=moved(trained.categories),
     )
 
 

@@ -13,6 +13,8 @@ from .spelling import listed
 from .table import Table
 
 Spare = Callable[[str], bool]
+# A table, and the number of rows of each item in it.
+Part = tuple[Table, list[int]]
 
 
 def table_of(frame: pd.DataFrame, choices: Choices) -> tuple[Table, Choices]:
@@ -51,17 +53,20 @@ def flattened(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
 def joined_frames(frames: Sequence[pd.DataFrame]) -> Table:
     """One long table from a DataFrame for each item."""
-    tables = (Table(flattened(frame)[0]) for frame in frames)
-    return joined(tables, [f"item {number}" for number in range(len(frames))])
+    parts = ((Table(flattened(frame)[0]), [len(frame)]) for frame in frames)
+    return joined(parts, [f"item {number}" for number in range(len(frames))])
 
 
-def joined(tables: Iterable[Table], names: Sequence[str], spare: Spare = lambda _: False) -> Table:
-    """One long table from a table for each item, with the columns matched by name.
+def joined(parts: Iterable[Part], names: Sequence[str], spare: Spare = lambda _: False) -> Table:
+    """One long table from tables of one or more items, with the columns matched by name.
 
     Each is checked before the next is taken. Only the columns that are `spare` may be absent.
     """
     frames: list[pd.DataFrame] = []
-    for table, name in zip(tables, names, strict=True):
+    lengths: list[int] = []
+    for table, sizes in parts:
+        name = names[len(lengths)]
+        lengths += sizes
         if not frames:
             first = table
         if not len(table):
@@ -73,11 +78,14 @@ def joined(tables: Iterable[Table], names: Sequence[str], spare: Spare = lambda 
                 f"{listed(first.names)}.",
                 ways=[{"skip_columns": odd}],
             )
+        for column, unit in table.units.items():
+            if (usual := first.units.get(first.get(column) or "", unit)) != unit:
+                raise ValueError(f"{name} has {column} in {unit!r}, but {names[0]} in {usual!r}.")
         names_in_first = [first.get(column) or column for column in table.names]
         frames.append(table.frame.set_axis(names_in_first, axis=1))
     frame = pd.concat(frames)
-    sources = pd.Categorical.from_codes(
-        np.repeat(np.arange(len(frames)), list(map(len, frames))), list(names)
-    )
+    sources = pd.Categorical.from_codes(np.repeat(np.arange(len(names)), lengths), list(names))
     frame = pd.concat([frame, pd.DataFrame({SOURCE: sources}, frame.index)], axis=1)
-    return Table(frame, first.header, first.from_file)
+    whole = Table(frame, first.header, first.from_file)
+    whole.units = first.units
+    return whole

@@ -3,14 +3,14 @@
 import re
 from dataclasses import replace
 from itertools import takewhile
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from .._utils.errors import InputError, Setting, Way
 from .column import Column
-from .items import unstacked
+from .covariates import with_covariates
 from .keys import Shape
 from .layout import NONE, REST, Choices, Layout, known_classes
 from .names import Numbered, numbered_families, plain_name
@@ -19,19 +19,29 @@ from .roles import Roles
 from .rows import Rows, in_time_order, is_scattered
 from .rules import AS_ASKED, TEXT
 from .shape import find_shape, some_window
+from .spacing import with_spacing
 from .spelling import as_labels, listed, natural_order
+from .steps import unstacked
 from .table import Table
 
 
 def infer_layout(table: Table, choices: Choices, known: Layout | None = None) -> Layout:
     """`known` is what a model that was not trained on such a table expects."""
+    known = known or Layout()
+    choices = replace(choices, covariates=choices.covariates or tuple(known.covariates) or None)
     choices, of_variables = _divided(table, choices)
-    profile = Profile(table, table.resolved(choices), known or Layout())
+    profile = Profile(table, table.resolved(choices), known)
     shape = None if choices.series_in_columns else find_shape(profile)
     if shape is None:
         layout = _by_column(profile) if choices.series_in_columns else _by_item(profile)
     else:
         layout = _by_step(profile, shape)
+    covariates = list(profile.choices.covariates or ())
+    layout = replace(layout, missing=list(choices.missing or ()), covariates=covariates)
+    if layout.form == "long":
+        layout = with_spacing(table, layout, choices, known.timed)
+    elif choices.resample is not None:
+        raise InputError(Setting("resample"), " applies only to a table with a row for each step.")
     if layout.stacked_by:
         layout = _with_variables(profile, layout, of_variables)
     elif of_variables.names:
@@ -40,16 +50,37 @@ def infer_layout(table: Table, choices: Choices, known: Layout | None = None) ->
         raise InputError(
             Setting("date_format"), " does not apply, since no column orders the steps."
         )
-    return layout
+    units = {name: table.units[name] for name in layout.values if table.units.get(name)}
+    layout = replace(layout, units=units, window_label=_window_label(profile, layout))
+    return with_covariates(table, layout, layout.covariates)
+
+
+def _window_label(profile: Profile, layout: Layout) -> Literal["last"] | None:
+    """A label that changes at many steps, such as a remaining life, lasts for no window."""
+    chosen = profile.choices.window_label
+    if not (layout.window and layout.label and layout.form == "long"):
+        if chosen is not None:
+            raise InputError(Setting("window_label"), " needs a column with each step's label.")
+        return None
+    if chosen is None:
+        codes = profile.table.coded(layout.label)[0]
+        rows = profile.rows(layout.ids)
+        if layout.time:
+            rows = in_time_order(profile.table, rows, layout.time, layout.date_format)[0]
+        changes = rows.changes(codes)
+        return "last" if 3 * np.count_nonzero(changes) > len(changes) else None
+    return "last" if chosen == "last" else None
 
 
 def _divided(table: Table, choices: Choices) -> tuple[Choices, Choices]:
     """What names no column may name a variable of a stacked table."""
 
     def part(whole: Choices, are_columns: bool) -> Choices:
-        values = tuple(name for name in choices.values or () if table.has(name) == are_columns)
-        skipped = tuple(name for name in choices.skipped or () if table.has(name) == are_columns)
-        return replace(whole, values=values or None, skipped=skipped or None)
+        roles: dict[str, Any] = {}
+        for role in ("values", "skipped", "covariates"):
+            names = vars(choices)[role] or ()
+            roles[role] = tuple(name for name in names if table.has(name) == are_columns) or None
+        return replace(whole, **roles)
 
     return part(choices, True), part(Choices(label=(), group=()), False)
 
@@ -61,10 +92,12 @@ def _by_step(profile: Profile, shape: Shape) -> Layout:
         orders.append(in_time_order(table, orders[0], shape.time, chosen.date_format)[0])
     roles = Roles(profile, orders, ids, shape.time + shape.stacked_by)
     values = _step_values(roles)
-    symbolic = len(values) == 1 and table.kind(values[0]) == "text"
     stacked_by = next(iter(shape.stacked_by), None)
+    text = [name for name in values if table.kind(name) == "text" and not stacked_by]
     layout = roles.layout("long", values, ids=ids, time=shape.time, values=values)
-    layout = replace(layout, symbolic=symbolic, stacked_by=stacked_by)
+    layout = replace(layout, symbolic=text == values[:1] == values, stacked_by=stacked_by)
+    if len(text) == 1 < len(values):
+        layout = replace(layout, events=text[0], values=[n for n in values if n not in text])
     is_open = chosen.group is None and layout.group is None and len(ids) > 1
     if is_open and plain_name(ids[0]) == "id" and not is_scattered(table.key(ids[:1])):
         # The sessions of one id belong together.
@@ -73,7 +106,7 @@ def _by_step(profile: Profile, shape: Shape) -> Layout:
 
 
 def _step_values(roles: Roles) -> list[str]:
-    """Channels of numbers, or else one column of symbols."""
+    """Channels of numbers, one column of symbols, or both."""
     profile, channels, skipped = roles.profile, roles.having("value"), roles.having("skipped")
     if profile.choices.values:
         return list(profile.choices.values)
@@ -84,9 +117,14 @@ def _step_values(roles: Roles) -> list[str]:
         return channels
     if not is_measured and len(symbols or text) == 1:
         return symbols or text
+    # One that lasts for many steps may be their label.
+    if len(symbols) == 1 and profile.columns[symbols[0]].changes_often(roles.context.items):
+        return symbols + channels
     if text:
         cause = f"it is unclear which of {listed([*(symbols or text), *channels])} hold the values."
         options = [*([name] for name in (symbols or text)[:2]), channels]
+        if is_measured:
+            options.append(symbols[:1] + channels)
     else:
         reasons = "".join(f"; {name!r}: {roles.rules[name].reason}" for name in skipped[:8])
         cause = f"no column is left to hold the values{reasons}."
@@ -99,17 +137,23 @@ def _with_variables(profile: Profile, layout: Layout, chosen: Choices) -> Layout
     """The variables of a stacked table get the checks that columns get."""
     table, items = profile.table, profile.rows(layout.ids)
     names = sorted(set(table.distinct(layout.stacked_by or "")) - {""}, key=natural_order)
-    layout = replace(layout, stacked=names)
+    chosen = Table(pd.DataFrame(columns=names)).resolved(chosen)
+    # Those that are no channels may hold text.
+    static, asked = list(chosen.covariates or ()), dict.fromkeys(chosen.skipped or (), AS_ASKED)
+    names = [name for name in names if name not in static and name not in asked]
+    skipped, covariates = layout.skipped | asked, layout.covariates + static
+    layout = replace(layout, stacked=names, skipped=skipped, covariates=covariates)
+    if not names:
+        raise ValueError(f"no {layout.stacked_by} is left to be a channel.")
     if len(layout.values) > 1 and not chosen.names:
         return layout
-    values, key = unstacked(table, replace(layout, values=layout.values[:1]), items)
-    variables = Table(pd.DataFrame(values, columns=names))
-    inner = Profile(variables, variables.resolved(chosen), profile.known)
+    steps = unstacked(table, replace(layout, values=layout.values[:1]), items)
+    variables = Table(pd.DataFrame(steps.values, columns=names, copy=False))
+    inner = Profile(variables, replace(chosen, skipped=None, covariates=None), profile.known)
+    key = steps.rows.key[steps.rows.order]
     roles = Roles(inner, [Rows(key, np.arange(len(key)))], [], [])
     kept = _step_values(roles)
-    return replace(
-        layout, stacked=kept, skipped=layout.skipped | roles.layout("long", kept).skipped
-    )
+    return replace(layout, stacked=kept, skipped=skipped | roles.layout("long", kept).skipped)
 
 
 def _by_item(profile: Profile) -> Layout:

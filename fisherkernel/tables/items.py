@@ -1,19 +1,30 @@
 """Cut a table into items, as its layout says."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
-from .._utils.errors import InputError, Setting, Way
-from .._utils.outputs import require_memory
+from .._utils.errors import InputError, Way
 from .._utils.types import Array, Item
+from ..data.episode import Episode
 from ..data.padding import without_padding
+from .covariates import covariates_in
 from .layout import NONE, REST, SOURCE, Layout
 from .names import numbered_families
 from .rows import Rows, in_time_order, n_runs
 from .segments import Segments, segments_of
-from .spelling import as_labels, counted, is_missing, is_number, listed, refuse_repeats
+from .spelling import (
+    as_labels,
+    counted,
+    is_missing,
+    is_number,
+    listed,
+    refuse_repeats,
+    without_markers,
+)
+from .steps import Steps, steps_in
 from .table import Table, parse_numbers
 
 
@@ -29,12 +40,24 @@ class Cut:
 
 
 def cut(table: Table, layout: Layout) -> Cut:
-    if layout.form == "long":
-        return _by_step(table, layout)
-    if layout.form == "columns":
-        return _by_column(table, layout)
+    read = {"long": _by_step, "columns": _by_column}.get(layout.form or "", _by_row)
+    pieces = read(table, layout)
+    if layout.covariates:
+        covariates = covariates_in(table, layout, pieces.ids)
+        episodes = (item if isinstance(item, Episode) else Episode(item) for item in pieces.items)
+        pieces.items = [replace(e, covariates=c) for e, c in zip(episodes, covariates, strict=True)]
+    return pieces
+
+
+def _without_markers(items: list[Item], layout: Layout) -> list[Item]:
+    if not layout.missing or not isinstance(items[0], np.ndarray):
+        return items
+    return [without_padding(without_markers(item, layout.missing)) for item in items]
+
+
+def _by_row(table: Table, layout: Layout) -> Cut:
     readers = {"wide": _series, "letters": _letters, "sequence": _sequences, "nested": _nested}
-    items = readers[layout.form or ""](table, layout)
+    items = _without_markers(readers[layout.form or ""](table, layout), layout)
     least = 2 if layout.form == "wide" and max(map(len, items)) > 1 else 1
     for row, item in enumerate(items):
         if len(item) < least or (layout.form == "wide" and np.isnan(item[-1]).all()):
@@ -60,7 +83,8 @@ def _by_column(table: Table, layout: Layout) -> Cut:
     if layout.time:
         rows = in_time_order(table, rows, layout.time, layout.date_format)[0]
     series = np.ascontiguousarray(table.matrix(layout.values)[rows.order].T)
-    return Cut(list(map(without_padding, series)), list(layout.values), None, None)
+    items = _without_markers(list(map(without_padding, series)), layout)
+    return Cut(items, list(layout.values), None, None)
 
 
 def _series(table: Table, layout: Layout) -> list[Array]:
@@ -134,76 +158,31 @@ def _by_step(table: Table, layout: Layout) -> Cut:
     ids = table.ids(layout.ids, rows.order[rows.starts]) or counted(1)
     labels = None if layout.window else _one_value(table, layout, layout.label, rows, ids)
     groups = _one_value(table, layout, layout.group, rows, ids)
-    if layout.stacked_by and layout.window:
-        advice = f" needs a column for each channel; unstack {layout.stacked_by}."
-        raise InputError(Setting("window"), advice)
-    if layout.stacked_by:
-        values, key = unstacked(table, layout, rows)
-        items = np.split(values, key.searchsorted(np.arange(1, len(ids))))
-        return Cut(list(map(without_padding, items)), ids, labels, groups)
-    if layout.time:
-        rows = in_time_order(table, rows, layout.time, layout.date_format)[0]
-    segments = segments_of(table, layout, rows) if layout.window else None
+    steps = steps_in(table, layout, rows)
+    segments = segments_of(table, layout, steps.rows, steps.times) if layout.window else None
     if segments and layout.label:
         labels = np.array([parts.labels[0] for parts in segments if parts.labels is not None])
-    if layout.symbolic:
-        symbols = table.text(layout.values[0], rows.order)
-        blank = rows.order[symbols == ""]
-        if len(blank):
-            raise ValueError(f"{table.place(blank[0])} has no {layout.values[0]}.")
-        items = [item.tolist() for item in np.split(symbols, rows.starts[1:])]
-    else:
-        values = _gathered(table, layout.values, rows.order)
-        items = list(map(without_padding, np.split(values, rows.starts[1:])))
-    return Cut(items, ids, labels, groups, segments)
+    return Cut(_items_of(table, layout, steps), ids, labels, groups, segments)
 
 
-def _gathered(table: Table, names: list[str], order: Array) -> Array:
-    """(rows, channels), filled a column at a time so that the table is not copied twice."""
-    columns = [table.numbers(name) for name in names]
-    dtype = np.float64 if table.from_file else np.result_type(*{c.dtype for c in columns})
-    values = np.empty((len(order), len(names)), dtype)
-    block = 1 << 14
-    for first in range(0, len(order), block):
-        for index, column in enumerate(columns):
-            values[first : first + block, index] = column[order[first : first + block]]
-    return values
-
-
-def unstacked(table: Table, layout: Layout, items: Rows) -> tuple[Array, Array]:
-    """The steps, and the item of each, from rows that each hold one channel's value or none."""
-    name, n_kinds = layout.stacked_by or "", len(layout.stacked)
-    places = dict.fromkeys(layout.skipped, n_kinds)
-    places |= {kind: place for place, kind in enumerate(layout.stacked)}
-    channel_of_code = np.array([places.get(kind, -1) for kind in table.distinct(name)])
-    channel = channel_of_code[table.coded(name)[0]]
-    if (channel < 0).any():
-        row = int(channel.argmin())
-        cause = f"{table.place(row)} has a {name} other than {listed(layout.stacked)}."
-        raise InputError(cause, ways=table.without_rows(channel < 0))
-    rows = Rows.in_file_order(table.key([*layout.ids, name]))
-    rows, items = (
-        Rows(each.key, each.order[channel[each.order] < n_kinds]) for each in (rows, items)
-    )
-    if layout.time:
-        rows, times = in_time_order(table, rows, layout.time, layout.date_format)
-        repeated = rows.order[1:][rows.inside][rows.changes(times) == 0]
-        if len(repeated):
-            cause = f"{table.place(repeated[0])} repeats a time of its id and {name}."
-            raise InputError(cause, ways=table.without_rows(np.isin(range(len(table)), repeated)))
-    else:
-        times = np.empty(len(table), np.int64)
-        lengths = np.diff(rows.starts, append=len(rows.order))
-        times[rows.order] = np.arange(len(rows.order)) - np.repeat(rows.starts, lengths)
-    items = items.sorted_by(times)
-    steps = np.r_[0, np.cumsum(~items.inside | (np.diff(times[items.order]) != 0))]
-    shape = (int(steps[-1]) + 1, len(layout.stacked), len(layout.values))
-    require_memory(8 * int(np.prod(shape)), f"A table of {shape[0]:,} steps by {shape[1]:,} {name}")
-    values = np.full(shape, np.nan)
-    values[steps, channel[items.order]] = _gathered(table, layout.values, items.order)
-    owners = np.empty(shape[0], np.int64)
-    owners[steps] = items.key[items.order]
-    return values.reshape(shape[0], -1), owners
+def _items_of(table: Table, layout: Layout, steps: Steps) -> list[Item]:
+    spans = [slice(*ends) for ends in pairwise(steps.bounds.tolist())]
+    name, events = layout.values[0] if layout.symbolic else layout.events, None
+    if name is not None:
+        events = table.text(name, steps.rows.order)
+        if (events == "").any():
+            raise ValueError(f"{table.place(steps.rows.order[events == ''][0])} has no {name}.")
+    items = []
+    for span in spans:
+        symbols = None if events is None else events[span].tolist()
+        values = symbols if layout.symbolic else steps.values[span]
+        if symbols is None:
+            values = without_padding(values)
+        if layout.timed or layout.events:
+            times = None if steps.times is None else steps.times[span][: len(values)]
+            values = Episode(values, times, events=symbols if layout.events else None)
+        items.append(values)
+    return items
 
 
 def _one_value(

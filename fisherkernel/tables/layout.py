@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Annotated, Any, Protocol, runtime_checkable
+from numbers import Real
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, runtime_checkable
 
 from .._utils.rules import Count, Positive, Rule, rule_of
 from .spelling import listed
@@ -17,6 +18,9 @@ NONE = "none"
 SOURCE = "(source)"
 # The column that holds, as one array a row, the middle of rows too long or ragged to pad.
 REST = "(rest)"
+
+# The channel in which a BDF recording marks its stimuli and responses.
+TRIGGERS = "Status (triggers)"
 
 _MOST_CLASSES = 1000
 _FORMS = {
@@ -39,6 +43,7 @@ def known_classes(labels: Iterable[str]) -> list[str]:
 ROLES = {
     "id_column": "ids", "time_column": "time", "label_column": "label", "group_column": "group",
     "channel_column": "stacked_by", "columns": "values", "skip_columns": "skipped",
+    "covariates": "covariates",
 }  # fmt: skip
 
 
@@ -53,18 +58,22 @@ class Choices:
     stacked_by: tuple[str, ...] | None = None
     values: tuple[str, ...] | None = None
     skipped: tuple[str, ...] | None = None
+    covariates: tuple[str, ...] | None = None
+    missing: tuple[str, ...] | None = None
+    resample: str | float | None = None
     date_format: str | None = None
     series_in_columns: bool | None = None
     window: int | None = None
     max_gap: float | None = None
+    window_label: str | None = None
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "Choices":
         """From the arguments of `io.read`, in which a role has one column or several."""
         chosen = {field.name: settings.get(field.name) for field in fields(cls)}
-        for name, role in ROLES.items():
+        for name, role in (ROLES | {"missing": "missing"}).items():
             names = settings.get(name)
-            names = [names] if isinstance(names, str | int) else () if names is None else names
+            names = [names] if isinstance(names, str | Real) else () if names is None else names
             chosen[role] = tuple(map(str, names)) or None
         return cls(**chosen)
 
@@ -124,11 +133,25 @@ class Layout:
     window, stride : int or None
         Recordings are cut into windows of so many steps, which start so many steps apart.
     interval : float or None
-        The usual time between their steps: in the units of the times, or in seconds for dates.
+        The usual time between even steps: in the units of the times, or in seconds for dates.
     max_gap : float or None
         The longest time between two steps of a window, in the same units, if it was given.
     strict_gaps : bool
         Whether one skipped tick is a gap, as it is for a model of format version 2.
+    window_label : {"last"} or None
+        Whether a window takes the label of its last step, and so may cross a change of label.
+    events : str or None
+        The column of each step's type of event, beside values that are numbers.
+    covariates, categories : list of str
+        The columns or stacked variables that describe whole items, and those of them that are text.
+    missing : list of str
+        The values that mean missing, beside the usual spellings.
+    units : dict
+        The channels' physical units, where the files state them.
+    timed, dated : bool
+        Whether each item is an `Episode` with its times, and whether those were dates.
+    resample : float or None
+        The width of the bins of time, in the units of `interval`.
     """
 
     form: str | None = None
@@ -156,6 +179,20 @@ class Layout:
     interval: Positive | None = None
     max_gap: Positive | None = None
     strict_gaps: bool = False
+    window_label: Literal["last"] | None = None
+    events: str | None = None
+    covariates: list[str] = field(default_factory=list)
+    categories: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    units: dict[str, str] = field(default_factory=dict)
+    timed: bool = False
+    dated: bool = False
+    resample: Positive | None = None
+
+    @property
+    def gives_episodes(self) -> bool:
+        """Whether each item is an `Episode`, and not a bare sequence."""
+        return bool(self.timed or self.events or self.covariates)
 
     @property
     def channels(self) -> list[str]:
@@ -188,7 +225,7 @@ class Layout:
         Returns
         -------
         dict
-            Text under the titles "layout", "channels" or "values", and "skipped".
+            Text under the titles "layout", "channels" or "values", "events", "static" and "skipped".
         """
         parts = [_FORMS.get(self.form or "", "")]
         if self.ids == [SOURCE]:
@@ -198,6 +235,10 @@ class Layout:
             parts.append(f"{'recordings' if self.window else 'items'} by {ids}")
         if self.form in ("long", "columns"):
             parts.append(f"steps by {listed(self.time)}" if self.time else "steps in file order")
+        if self.resample:
+            parts.append(f"means in bins of {self.resample:g}{' s' if self.dated else ''}")
+        if self.missing:
+            parts.append(f"{listed(self.missing)} is missing")
         if self.time_axis == "last":
             parts.append("time is the last axis")
         by_reason: dict[str, list[str]] = {}
@@ -208,6 +249,11 @@ class Layout:
         facts = {
             "layout": "; ".join(filter(None, parts)),
             "channels" if named else "values": listed(patterns or self.channels or self.values),
+            "events": self.events or "",
+            "static": listed(
+                f"{name} (category)" if name in self.categories else name
+                for name in self.covariates
+            ),
             "skipped": "; ".join(f"{listed(names)} ({why})" for why, names in by_reason.items()),
         }
         return {title: text for title, text in facts.items() if text}

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from .column import MOST_CLASSES, Column, rises_and_falls
-from .layout import SOURCE
+from .layout import SOURCE, TRIGGERS
 from .profile import Profile
 from .rows import Rows, comes_in_runs, nearly_gives
 from .spelling import as_labels
@@ -170,6 +170,17 @@ def at_rest(column: Column, context: Context) -> bool:
     return is_idle and not context.profile.choices.values
 
 
+def mark(column: Column, context: Context) -> bool:
+    """One value that comes and goes, such as a 1 while a ventilator runs."""
+    if not column.is_number or column.role or column.is_varied or context.profile.choices.values:
+        return False
+    is_filled = ~np.isnan(column.values[context.items.order])
+    counts = np.add.reduceat(is_filled, context.items.starts, dtype=np.int64)
+    return bool(
+        2 * is_filled.sum() < len(is_filled) and counts.sum() > 2 * np.count_nonzero(counts)
+    )
+
+
 def constant(column: Column, context: Context) -> bool:
     return bool(context.items.inside.any()) and column.is_constant(context.items)
 
@@ -212,12 +223,9 @@ def as_named(column: Column, context: Context) -> bool:
 
 def in_blocks(column: Column, context: Context) -> bool:
     is_open = context.has_windows and context.profile.choices.ids is None
-    is_like_id = (
-        column.in_blocks
-        and not column.is_fractional
-        and column.n_distinct > (2 - bool(context.label))
-    )
-    return is_open and len(context.items.starts) == 1 and is_like_id
+    if not is_open or len(context.items.starts) > 1 or column.is_fractional:
+        return False
+    return column.in_blocks and column.n_distinct > 2 - bool(context.label)
 
 
 def in_stretches(column: Column, context: Context) -> bool:
@@ -251,6 +259,7 @@ class Rule(NamedTuple):
 
 # For a table with a row for each step.
 STEP_RULES = [
+    Rule("skipped", "no signal", lambda column, _: column.name == TRIGGERS),
     Rule("label", "named so", named_label),
     Rule("label", "named so", named_label_of_steps),
     Rule("label", "named like one", hinted_label),
@@ -260,6 +269,7 @@ STEP_RULES = [
     Rule("group", "named so", named_group),
     Rule("value", "as many as the model has", as_many_as_expected),
     Rule("value", "a sensor at rest", at_rest),
+    Rule("value", "a mark of some steps", mark),
     Rule("skipped", CONSTANT, constant),
     Rule("skipped", NOT_CHOSEN, not_chosen),
     Rule("skipped", "dates", lambda column, _: column.kind == "date"),

@@ -15,6 +15,8 @@ from .table import Table
 # Values that are shared by few items must be this unlikely to have one label by chance.
 _CHANCE = 0.01
 _MOST_FACTS, _MOST_PAIRED = 100, 10
+# Among more sources than this, none gives most of the items.
+_FEW_SOURCES = 20
 
 
 def skipped_as_asked(layout: Layout) -> list[str]:
@@ -82,6 +84,8 @@ def _coarsest(columns: list[pd.Series], labels: Array, is_regression: bool) -> p
         is_pure = len(rows.drop_duplicates()) == n_values
         has_several = rows.groupby("key").label.first().value_counts().min() > 1
         is_nearly = has_several and nearly_gives(rows.key.to_numpy(), rows.label.to_numpy())
-        if is_telling and is_finer and (is_pure or is_nearly):
+        # Such as the days to a death, which are -1 for all who live.
+        has_default = n_values > _FEW_SOURCES and 2 * np.bincount(rows.key).max() > len(rows)
+        if is_telling and is_finer and (is_pure or is_nearly) and not has_default:
             ranks[place] = not has_several, n_values
     return columns[min(ranks, key=ranks.__getitem__)] if ranks else None

@@ -29,6 +29,18 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING
 
 
+def without_markers(values: Array, markers: Iterable[str]) -> Array:
+    """With NaN for the numbers that the user says mean missing."""
+    numbers = [float(plain_number(marker)) for marker in markers if is_number(marker)]
+    if not numbers or values.dtype.kind not in "iuf":
+        return values
+    # In the values' own precision, or -999.9 would not be found in float32.
+    is_marked = np.isin(
+        values, np.array(numbers, values.dtype if values.dtype.kind == "f" else float)
+    )
+    return np.where(is_marked, np.nan, values) if is_marked.any() else values
+
+
 def plain_number(cell: str) -> str:
     """With a decimal point and an ASCII minus, as `float` reads it."""
     return cell.replace(",", ".").replace("−", "-")

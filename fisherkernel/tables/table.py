@@ -63,6 +63,7 @@ class Table:
         self.from_file = from_file
         self._row_name = "line" if from_file else "row"
         self.file_name = ""
+        self.units: dict[str, str] = {}
         # Parsed times, by column and format.
         self.times: dict[tuple[str, str | None], list[Array]] = {}
         self._dtypes = dict(zip(self.names, frame.dtypes, strict=True))
@@ -97,6 +98,22 @@ class Table:
         """Whether a name is a column's, or a range such as `3:168`, or `none`."""
         return bool(self.get(name) or self._range(name) or name.lower() == NONE)
 
+    def matching(self, names: Iterable[str]) -> list[str]:
+        """The columns that these names and ranges stand for, as far as there are any."""
+        columns = (column for name in names for column in self._range(name) or [self.get(name)])
+        return [column for column in columns if column is not None]
+
+    def blank(self, markers: Iterable[str]) -> None:
+        """Empty the cells of text that mean missing. Numbers stay, since -1 may be a label."""
+        texts = {marker.strip().casefold() for marker in markers if not is_number(marker)}
+        for name in self.names if texts else ():
+            if name == SOURCE or self._dtypes[name].kind in "biufmM" or self.kind(name) == "array":
+                continue
+            is_marked = pd.Index(self.distinct(name)).str.casefold().isin(texts)
+            if is_marked.any():
+                self.frame[name] = self.frame[name].mask(is_marked[self.coded(name)[0]])
+                del self._coded[name], self._kinds[name]
+
     def _range(self, name: str) -> list[str]:
         first, _, last = map(self.get, name.partition(":"))
         if self.get(name) or not (first and last):
@@ -124,6 +141,11 @@ class Table:
             raise ValueError(f"the column {min(both)!r} cannot be both the label and a value.")
         if both := set(chosen.skipped or ()) & set(replace(chosen, skipped=None).names):
             raise ValueError(f"the column {min(both)!r} cannot be both skipped and used.")
+        others = replace(chosen, covariates=None, group=None).names
+        if both := set(chosen.covariates or ()) & set(others):
+            raise ValueError(
+                f"the column {min(both)!r} cannot be a covariate and have another role."
+            )
         return chosen
 
     def kind(self, name: str) -> str:
@@ -174,14 +196,19 @@ class Table:
         columns = [self.text(name, rows) for name in names]
         return ["/".join(cells) for cells in zip(*columns, strict=True)]
 
-    def numbers(self, name: str, strict: bool = True) -> Array:
-        """A column as real numbers, with NaN for missing values and, unless `strict`, faults."""
+    def numbers(self, name: str, strict: bool = True, rows: Array | None = None) -> Array:
+        """A column as real numbers, with NaN for missing values and, unless `strict`, faults.
+
+        If `rows` are given, text in the other rows is no fault.
+        """
         dtype = self._dtypes[name]
         if isinstance(dtype, np.dtype) and dtype.kind in "iuf":
             return self.frame[name].to_numpy()
         if dtype.kind in "biuf":
             return self.frame[name].to_numpy(np.float64, na_value=np.nan)
         codes, cells = self.coded(name)[0], self.distinct(name)
+        if rows is not None and len(rows) < len(self):
+            cells = np.where(np.bincount(codes[rows], minlength=len(cells)) > 0, cells, "")
 
         def place(code: int) -> str:
             return f"{self.place_of_code(name, code)}, column {name},"

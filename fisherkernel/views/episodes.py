@@ -7,12 +7,11 @@ import numpy as np
 from .._utils.declared import declared, learned, require_match
 from .._utils.rules import Finite, Natural, Positive, Positives
 from .._utils.types import Array
-from ..data.batch import Batch, Packed
+from ..data.batch import Packed
 from ..data.collection import Items
 from ..data.episode_batch import EVENTS, TIMES, Episodes
 from ..data.symbols import count_symbols, plain_symbol
 from .base import View
-from .series import SeriesView
 
 # Gaps under this fraction of the usual one are alike, so that a tie has a logarithm.
 _SHORTEST_GAP = 0.05
@@ -131,31 +130,6 @@ class JointSteps(BaseEpisodeView):
         if self.events_:
             columns.append(event_codes(episodes, self.events_))
         return Packed(episodes.batch.with_values(np.column_stack(columns)))
-
-
-@declared("CarriedForward")
-class CarriedForward(SeriesView):
-    """A missing value is the one before it, or else the first, or else the training median."""
-
-    shareable = True
-
-    medians_: Finite = learned("D")
-
-    def _learn(self, items: Items) -> None:
-        super()._learn(items)
-        self.medians_ = np.nan_to_num(_quantiles(self._pack(items).batch.values, [0.5])[0])
-
-    def _apply(self, batch: Batch) -> Array:
-        firsts, rows = batch.offsets[:-1], np.arange(len(batch.values), dtype=np.int32)[:, None]
-        is_known = ~np.isnan(batch.values)
-        padded = np.vstack([batch.values, self.medians_])
-        earliest = np.minimum.reduceat(np.where(is_known, rows, len(rows)), firsts)
-        latest = np.maximum.accumulate(np.where(is_known, rows, -1))
-        earliest = earliest.repeat(batch.sequence_lengths, axis=0)
-        return np.take_along_axis(padded, np.maximum(latest, earliest), axis=0)
-
-    def _view(self, items: Items) -> Packed:
-        return Packed(super()._view(items).batch, complete=True)
 
 
 def _quantiles(values: Array, levels: list[float]) -> Array:

@@ -78,6 +78,11 @@ class SummaryRanks(BaseEpisodeView):
         is_trend = columns < _N_TRENDS * self.n_channels_
         return is_trend | (columns >= len(STATISTICS) * self.n_channels_)
 
+    @property
+    def covariate_columns(self) -> slice:
+        count = 0 if self.covariates_ is None else len(self.covariates_.mean_)
+        return slice(len(self.channels_) - count, None)
+
     def fold_steps(self, values: Array, length: int) -> Array:
         return np.full(length, values.sum() / length)
 

@@ -28,6 +28,7 @@ class Dataset:
     Parameters
     ----------
     items : collection
+        Arrays, strings, lists of tokens or paths; or each an `Episode`.
     ids : list of str
         As typed, or numbers from 1 where the file has none.
     labels, groups : ndarray of str, or None
@@ -41,7 +42,7 @@ class Dataset:
     layout : Layout
         How the data was read. Pass it to `read` to read other data in the same way.
     notes : dict
-        Where the "labels" and the "groups" came from, and the "files" that were left out.
+        Where the "labels" and the "groups" came from, the "files" that were left out, and the like.
     timeline : dict or None
         For windows, lists of each one's "recording", and of the times of its first and last steps
         as "start" and "end". Where there are no times, steps are numbered from 1.

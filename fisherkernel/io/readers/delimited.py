@@ -222,6 +222,15 @@ def _finished(frame: pd.DataFrame, dialect: Dialect) -> Table:
     return Table(frame, header is not None, from_file=True)
 
 
+def has_footers(last_rows: pd.DataFrame) -> bool:
+    """Whether any of these rows could be one of totals, a note or the end of a quoted block."""
+    first, *others = (
+        as_text(last_rows[name].astype(object)) for name in last_rows.columns[:_OUTER]
+    )
+    is_note = len(others) > 1 and (pd.concat(others, axis=1) == "").all(axis=1).any()
+    return bool(is_note or first.str.casefold().isin([*_TOTALS, "```"]).any())
+
+
 def _refuse_footer(frame: pd.DataFrame) -> None:
     first, *others = as_text(frame.iloc[-1, :_OUTER].astype(object))
     is_total = first.casefold() in _TOTALS

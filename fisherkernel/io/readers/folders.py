@@ -10,10 +10,12 @@ import pandas as pd
 from ..._utils.errors import InputError, Way, input_error
 from ..._utils.types import Array
 from ...data.collection import LazyItems
+from ...data.episode import values_of
 from ...tables.layout import NONE, SOURCE, Layout
 from ...tables.spelling import as_labels, counted, listed
 from .arrays import oriented
 from .dataset import Dataset, compiled_pattern, matched_labels
+from .edf import rates_in
 from .fasta import FROM_HEADERS
 from .formats import VAGUE, format_of_text
 from .groups import FOLDERS
@@ -52,6 +54,8 @@ def item_files(entries: list[Entry], form: str, options: Options) -> Dataset:
         data = oriented(replace(data, items=LazyItems(load_npy, paths)), options)
     else:
         data = recordings_dataset(paths, ids, options)
+    if form == "edf":
+        data.notes["rate"] = rates_in(paths[0], data.layout.values)
     in_folders = all(entry.folders for entry in entries)
     if in_folders and data.ids == ids:
         folders = pd.DataFrame({FOLDERS: ["/".join(entry.folders) for entry in entries]})
@@ -103,7 +107,7 @@ def collection_files(entries: list[Entry], options: Options, read_file: ReadFile
 def _refuse_label_among_steps(parts: list[Dataset], steps: list[str]) -> None:
     """A file that holds one class may still have its label, as a column that is constant."""
     for end in (0, -1):
-        values = [{float(np.ravel(item)[end]) for item in part.items} for part in parts]
+        values = [{float(np.ravel(values_of(item))[end]) for item in part.items} for part in parts]
         is_constant = all(len(distinct) == 1 for distinct in values)
         if is_constant and len(set().union(*values)) > 1 and len(parts[0].ids) > 2:
             cause = f"the column {steps[end]!r} has one value in each file, as a label would."

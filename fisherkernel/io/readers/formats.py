@@ -19,6 +19,7 @@ _SUFFIXES = {
     "text": ".txt",
     "npy": ".npy",
     "fvecs": ".fvecs",
+    "edf": ".edf .bdf",
     "picture": " ".join(PICTURES),
     "sound": " ".join(SOUNDS),
     # What lies beside data, and is not data.
@@ -31,7 +32,7 @@ _NOTE_NAMES = re.compile(
     r"_success|_(common_)?metadata|_(committed|started)_\d+|(md5|sha\d+)sums?|icon\r?)(\.txt)?",
     re.IGNORECASE,
 )
-ONE_ITEM = ("picture", "npy", "fvecs", "sound")
+ONE_ITEM = ("picture", "npy", "fvecs", "sound", "edf")
 TABLES = ("table", "text")
 # Only its content says what such a file holds.
 VAGUE = ("text", "bare")
@@ -61,7 +62,7 @@ def format_of_text(path: Path, encoding: str | None) -> str:
 
 
 def refusal(path: Path) -> ValueError:
-    known = " ".join(suffixes.split()[0] for suffixes in list(_SUFFIXES.values())[:9])
+    known = " ".join(suffixes.split()[0] for suffixes in list(_SUFFIXES.values())[:10])
     return ValueError(
         f"the suffix of {path.name} is not one of {known} .xlsx, a picture's or a sound's. "
         "If it is a table of text, rename it to end in .csv."

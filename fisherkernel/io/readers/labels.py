@@ -107,7 +107,12 @@ def _rows_by_id(
     keys: list[tuple[str, ...]] = [chosen] if chosen else [(name,) for name in names]
     if not chosen and len(data.layout.ids) > 1 and all(map(table.get, data.layout.ids)):
         keys.insert(0, tuple(map(table.find, data.layout.ids)))
-    key, ours, theirs = max((_best_match(data, table, key) for key in keys), key=_n_matched)
+    matches = []
+    for key in keys:
+        matches.append(_best_match(data, table, key))
+        if _n_matched(matches[-1]) == len(data.ids):
+            break
+    key, ours, theirs = max(matches, key=_n_matched)
     refuse_repeats(data.ids, "in the data")
     refuse_repeats(theirs, "among the labels")
     rows = {name: row for row, name in enumerate(theirs)}
@@ -163,10 +168,15 @@ def _label_column(table: Table, chosen: Choices, free: list[str], key: tuple[str
 
 def _rows_by_place(data: Dataset, table: Table, label: str) -> list[int]:
     n_items = len(data.ids)
-    if data.layout.form == "long" or SOURCE in data.layout.ids:
+    if SOURCE in data.layout.ids:
         raise ValueError(
             f"it has no ids, and the items ({listed(data.ids, 3)}) have no order of their own. "
             "Add a column of ids."
+        )
+    if "order" in data.notes:
+        raise ValueError(
+            "it has no ids, and could follow the items as they come or sorted by id "
+            f"({listed(data.ids, 3)}). Add a column of ids, or sort the data."
         )
     cells = table.text(label)
     titled = not table.header and not is_number(cells[0]) and cells[0] not in cells[1:]

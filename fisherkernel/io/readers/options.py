@@ -1,20 +1,29 @@
 """What a reader is told: the arguments of `read`, once they are checked."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from ..._utils.errors import InputError, Setting, Way
-from ..._utils.rules import Count, Positive, check, integer, rule_of, several
+from ..._utils.rules import Count, Positive, check, integer, one_of, rule_of, several
 from ...tables.layout import ROLES, Choices, Layout
-from ...tables.table import Table
 from ..files import FilePath
 from .dialect import TextChoices
 
-TABLE_SETTINGS = (*ROLES, "date_format", "series_in_columns", "max_gap", "label_pattern")
+TABLE_SETTINGS = (
+    *ROLES,
+    "date_format",
+    "series_in_columns",
+    "max_gap",
+    "label_pattern",
+    "missing",
+    "resample",
+    "window_label",
+)
 SHEET_SETTINGS = (*TABLE_SETTINGS, "header", "skip_lines")
 TEXT_SETTINGS = (*SHEET_SETTINGS, "separator", "encoding")
-_AS_GIVEN = ("labels", "label_pattern", "encoding", "sheet", "split", "stride")
+_AS_GIVEN = ("labels", "label_pattern", "encoding", "sheet", "split", "stride", "last_window")
 
 
 @dataclass(frozen=True)
@@ -30,10 +39,11 @@ class Options:
     time_axis: str | None = None
     split: str | None = None
     stride: int | None = None
+    last_window: bool | None = None
     trained: Layout = field(default_factory=Layout)
     timeline: bool = False
     # The tables that are loaded, so that trying other settings does not parse them again.
-    loaded: dict[object, Table] = field(default_factory=dict, compare=False)
+    loaded: dict[object, Any] = field(default_factory=dict, compare=False)
 
     def with_settings(self, settings: Way) -> "Options":
         axis, lines = settings.get("time_axis"), settings.get("skip_lines", ())
@@ -58,10 +68,15 @@ class Options:
         for name, kind in (("window", Count), ("stride", Count), ("max_gap", Positive)):
             if name in settings:
                 check(name, settings[name], rule_of(kind))
+        check("window_label", settings.get("window_label", "last"), one_of(["last", "whole"]))
         if window and trained and window != trained:
             conflict = f" is {window}, but the model was trained on windows of {trained}."
             raise InputError(Setting("window"), conflict)
-        given = [name for name in ("stride", "max_gap") if name in settings]
+        given = [
+            name
+            for name in ("stride", "max_gap", "window_label", "last_window")
+            if name in settings
+        ]
         if (self.timeline or given) and not (window or trained):
             name = "timeline" if self.timeline else given[0]
             raise InputError(Setting(name), " does not apply without ", Setting("window"), ".")

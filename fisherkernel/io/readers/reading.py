@@ -52,6 +52,9 @@ def read(
     channel_column: str | None = None,
     columns: Columns = None,
     skip_columns: Columns = None,
+    covariates: Columns = None,
+    missing: str | float | Sequence[str | float] | None = None,
+    resample: str | float | None = None,
     series_in_columns: bool = False,
     date_format: str | None = None,
     separator: str | None = None,
@@ -64,14 +67,17 @@ def read(
     window: int | None = None,
     stride: int | None = None,
     max_gap: float | None = None,
+    window_label: str | None = None,
+    last_window: bool = False,
     timeline: bool = False,
     layout: Layout | None = None,
 ) -> Dataset:
     """Load time series, sequences, images or sounds, with their labels, from files or a table.
 
-    It reads CSV and other delimited text, workbooks, FASTA, FASTQ, `.ts`, `.npy`, `.npz` and `.mat`
-    files, and folders of pictures or sounds. A file may be gzipped. A setting that is left as None
-    is worked out from the data, unless its entry says otherwise.
+    It reads CSV and other delimited text, workbooks, FASTA, FASTQ, `.ts`, `.npy`, `.npz`, `.mat`,
+    EDF and BDF files, and folders of pictures or sounds. A file may be gzipped. A setting that is
+    left as None is worked out from the data, unless its entry says otherwise. An item is an
+    `Episode` if the steps are uneven in time, or if it has covariates or events beside its values.
 
     Where two readings are plausible it stops, and lists arguments that it has tried on the data. An
     argument that does not apply to the data is an error. The items of a file with a row for each
@@ -100,9 +106,17 @@ def read(
         In a stacked table, the column that names the channel of each row's value.
     columns : str, list of str or None, default=None
         The columns that hold the values, in this order. "a:z" is a range. They may also name the
-        channels of a stacked table.
+        channels of a stacked table. One of text, beside numbers, holds each step's event.
     skip_columns : str, list of str or None, default=None
         Columns, ranges of columns, or channels of a stacked table to leave out.
+    covariates : str, list of str or None, default=None
+        Columns, ranges of columns, or variables of a stacked table that describe whole items, such
+        as an age. Each item gets its first value of each. None uses no covariate.
+    missing : str, number, list of these or None, default=None
+        The values that mean missing, such as -1, beside an empty cell, `NA` and `?`.
+    resample : str, number or None, default=None
+        Average each channel in bins of time this wide: a number in the units of the times or, for
+        dates, a duration such as "1h". None keeps each time as a step.
     series_in_columns : bool, default=False
         Whether each column is a series, whose id is the column's name.
     date_format : str or None, default=None
@@ -122,14 +136,19 @@ def read(
     split : {"train", "validation", "test"} or None, default=None
         The set to read from data that holds several.
     window : int or None, default=None
-        Cut each recording into items of this many steps. No window crosses a gap in time or, if a
-        column of labels is read, a change of label. None keeps recordings whole, unless `layout`
-        has a window.
+        Cut each recording into items of this many steps. No window crosses a gap in time. None
+        keeps recordings whole, unless `layout` has a window.
     stride : int or None, default=None
         The steps from one window's start to the next. None is that of `layout`, or else `window`.
     max_gap : float or None, default=None
         The longest time between two steps of a window, in the units of the times or, for dates, in
         seconds. None is five times a recording's median step.
+    window_label : {"whole", "last"} or None, default=None
+        With a column of labels, "whole" keeps only the windows whose steps all have one label, and
+        "last" gives each window that of its last step. None is "last" if the label changes at over
+        a third of the steps.
+    last_window : bool, default=False
+        Whether to give only the window that ends at each recording's last step.
     timeline : bool, default=False
         Whether to read no column of labels, so that windows cover each recording, for prediction.
     layout : Layout or None, default=None
@@ -199,8 +218,7 @@ def _read_source(source: list[Path] | pd.DataFrame, options: Options) -> Dataset
 def finished(data: Dataset, options: Options) -> Dataset:
     """With its groups, and cut into windows."""
     data = with_groups(data, options)
-    window = options.choices.window
-    return data if window is None else windowed(data, window, options.stride, options.trained)
+    return data if options.choices.window is None else windowed(data, options)
 
 
 def splits_of(path: Paths, labels: FilePath | None = None) -> list[str]:
@@ -257,7 +275,7 @@ def _read_file(path: Path, options: Options) -> Dataset:
 
 def _is_one_item(path: Path, form: str, options: Options) -> bool:
     """An array or a bare matrix is, if the model was trained on a file for each item."""
-    if form in ("picture", "sound", "fvecs"):
+    if form in ("picture", "sound", "fvecs", "edf"):
         return True
     if form == "mat":
         return holds_recording(path, options)

@@ -3,6 +3,8 @@
 from collections import Counter
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from ..._utils.types import Array
 from ...data.containers import as_items
 from ...tables.advice import counted_noun, size_of
@@ -15,6 +17,9 @@ if TYPE_CHECKING:
 def summary(data: "Dataset") -> list[str]:
     facts = data.layout.describe()
     skipped = [facts.pop("skipped", None), data.notes.get("files")]
+    facts["rate"] = data.notes.get("rate", "")
+    if data.layout.timed and not data.layout.resample:
+        facts["spacing"] = _spacing(data)
     facts["windows"] = data.notes.get("windows", "")
     if data.labels is not None:
         facts["labels"] = _classes(data.labels) + _source(data, "labels")
@@ -23,6 +28,15 @@ def summary(data: "Dataset") -> list[str]:
     facts["skipped"] = "; ".join(filter(None, skipped))
     heading = f"{data.name or 'Dataset'}: {_items(data)}"
     return [heading, *(f"  {title:9}{text}" for title, text in facts.items() if text)]
+
+
+def _spacing(data: "Dataset") -> str:
+    steps = np.concatenate([np.diff(item.times) for item in data.items])
+    if not len(steps):
+        return ""
+    unit = " s" if data.layout.dated else ""
+    low, usual, high = (f"{time:,.6g}{unit}" for time in np.quantile(steps, [0, 0.5, 1]))
+    return f"from {low} to {high} between steps, typically {usual}; each item has its times"
 
 
 def _source(data: "Dataset", role: str) -> str:

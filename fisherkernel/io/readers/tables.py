@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from ..._utils.errors import InputError, Setting
 from ..._utils.extras import require
 from ..._utils.outputs import require_memory
 from ...tables.following import layout_for
-from ...tables.frames import joined, table_of
+from ...tables.frames import Part, joined, table_of
 from ...tables.items import cut
 from ...tables.layout import SOURCE, Choices
 from ...tables.names import plain_name, role_of
@@ -25,8 +25,11 @@ from ...tables.spelling import natural_order
 from ...tables.table import Table
 from ..files import FilePath, naming, suffix_of
 from .arrays import oriented
+from .batches import batches, parsed_together
 from .dataset import Dataset, matched_labels
 from .delimited import Opener, read_delimited
+from .edf import SUFFIXES as EDF
+from .edf import edf_table
 from .listing import Entry
 from .matlab import recording_table
 from .options import SHEET_SETTINGS, TABLE_SETTINGS, TEXT_SETTINGS, Options
@@ -36,6 +39,7 @@ from .workbooks import sheet_as_text
 
 EXCEL = (".xlsx", ".xlsm")
 PARQUET = (".parquet", ".pq")
+_BINARY = (*EXCEL, *PARQUET, *EDF, ".mat")
 _PART = re.compile(r"(^|/)(part|shard|[0-9a-f]{32})[-._]?\d[^/]*$|-of-\d+[^/]*$")
 _PART_OR_ITEM = re.compile(r"(chunk|data)[-._]?\d")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -62,21 +66,51 @@ def recordings_dataset(paths: Sequence[Path], ids: Sequence[str], options: Optio
         is_needed = plain_name(name) in map(plain_name, needed)
         return plain_name(name) in skipped or bool(is_unused and not is_needed)
 
-    def checked(path: Path) -> Table:
-        nonlocal chosen
-        with naming(path):
-            table, chosen = load_table(path, replace(options, time_axis=None))
+    def checked(table: Table) -> Table:
+        table.blank([*(chosen.missing or ()), *trained.missing])
+        # Stacked covariates may put text among the readings.
+        if not (chosen.covariates or trained.covariates):
             _require_numbers(table, [n for n in table.names if not (is_spare(n) or role_of(n))])
         return table
 
-    table = joined(map(checked, paths), ids, is_spare)
+    def parts() -> Iterator[Part]:
+        nonlocal chosen
+        for batch in batches(paths):
+            if together := _loaded_together(batch, for_files, checked):
+                yield together
+                continue
+            for path in batch:
+                with naming(path):
+                    table, chosen = load_table(path, for_files)
+                    checked(table)
+                yield table, [len(table)]
+
+    for_files = replace(options, time_axis=None)
+    table = joined(parts(), ids, is_spare)
     data = _dataset(table, chosen, options)
     if all(name.isdigit() for name in data.layout.values):
         # Columns with no names could be the steps.
         return oriented(data, options)
-    if suffix_of(paths[0]) != ".mat":
+    if suffix_of(paths[0]) not in (".mat", *EDF):
         options.allow("tables with named columns", *TEXT_SETTINGS, "sheet")
     return data
+
+
+def _loaded_together(
+    paths: list[Path], options: Options, checked: Callable[[Table], Table]
+) -> Part | None:
+    """None unless the files are plainly alike. One by one, a fault gets its own file's name."""
+    are_text = all(suffix_of(path) not in _BINARY for path in paths)
+    if len(paths) < 2 or not are_text or options.text.skip_lines:
+        return None
+    key = tuple(paths), options.text
+    try:
+        if key not in options.loaded:
+            options.loaded[key] = parsed_together(paths, options, partial(_parsed, options=options))
+        table, sizes = options.loaded[key]
+        return checked(table), sizes
+    except ValueError:
+        return None
 
 
 def _require_numbers(table: Table, names: list[str]) -> None:
@@ -148,7 +182,10 @@ def holds_one_recording(path: Path, options: Options, by_default: bool) -> bool:
 
 def load_table(path: FilePath, options: Options, as_text: bool = False) -> tuple[Table, Choices]:
     """A file's cells, and the choices with those that the file's own index makes."""
-    choices, trained, suffix = options.choices, options.trained, suffix_of(path)
+    choices, suffix = options.choices, suffix_of(path)
+    if suffix in EDF:
+        options.allow("an EDF or BDF recording", *TABLE_SETTINGS)
+        return edf_table(path, options), choices
     if suffix == ".mat":
         options.allow("a recording in a .mat file", *TABLE_SETTINGS)
         return recording_table(path, options)
@@ -157,26 +194,31 @@ def load_table(path: FilePath, options: Options, as_text: bool = False) -> tuple
         table, choices = table_of(_parquet(path), choices)
         table.from_file = True
         return table, choices
-    codes = [*(choices.ids or ()), *(choices.label or ()), *(choices.group or ())]
-    if trained.header:
-        codes += filter(None, (trained.label, trained.group, *trained.ids))
-    names = [*choices.names, *codes, *trained.values, *trained.time]
     if suffix in EXCEL:
         options.allow("a workbook", *SHEET_SETTINGS, "sheet")
     else:
         options.allow("a table of text", *TEXT_SETTINGS)
-    text = replace(options.text, seeks_axes=trained.header or not trained.form)
-    key = str(path), options.sheet, text, as_text
+    key = str(path), options.sheet, options.text, as_text
     if key not in options.loaded:
         if suffix in EXCEL:
             opener: Opener = partial(io.StringIO, sheet_as_text(path, options.sheet))
-            text, size = replace(text, separator="\t"), 0
+            options, size = replace(options, text=replace(options.text, separator="\t")), 0
         else:
             opener = partial(open_text, path, options.encoding)
             size = os.path.getsize(path)
-        options.loaded[key] = read_delimited(opener, size, text, names, None if as_text else codes)
+        options.loaded[key] = _parsed(opener, size, options, as_text)
         options.loaded[key].file_name = Path(path).name
     return options.loaded[key], choices
+
+
+def _parsed(opener: Opener, size: int, options: Options, as_text: bool = False) -> Table:
+    choices, trained = options.choices, options.trained
+    codes = [*(choices.ids or ()), *(choices.label or ()), *(choices.group or ())]
+    if trained.header:
+        codes += filter(None, (trained.label, trained.group, *trained.ids, *trained.categories))
+    names = [*choices.names, *codes, *trained.values, *trained.time]
+    text = replace(options.text, seeks_axes=trained.header or not trained.form)
+    return read_delimited(opener, size, text, names, None if as_text else codes)
 
 
 def _parquet(path: FilePath) -> pd.DataFrame:
@@ -219,8 +261,11 @@ def _dataset(table: Table, choices: Choices, options: Options) -> Dataset:
 
 def _sorted_by_id(data: Dataset) -> Dataset:
     places = sorted(range(len(data.ids)), key=lambda place: natural_order(data.ids[place]))
+    if places == sorted(places):
+        return data
     return replace(
         data,
+        notes=data.notes | {"order": "sorted by id"},
         items=[data.items[place] for place in places],
         ids=[data.ids[place] for place in places],
         labels=None if data.labels is None else data.labels[places],

@@ -1,4 +1,4 @@
-"""Cut recordings into windows that cross no gap in time and no change of label."""
+"""Cut recordings into windows that cross no gap in time."""
 
 import warnings
 from dataclasses import replace
@@ -7,26 +7,29 @@ import numpy as np
 
 from ..._utils.errors import InputError, Setting
 from ..._utils.types import Array, Item
+from ...data.episode import some_steps
 from ...duplicates.graphs import first_of
 from ...tables.layout import Layout
 from ...tables.segments import Segments
+from ...tables.spacing import OTHER_RATE, other_rate
 from ...tables.spelling import is_number, plain_number
 from .dataset import Dataset
+from .options import Options
 
-# Recordings whose steps differ in duration by more than this factor are not alike.
-_OTHER_RATE = 1.2
 # One unbroken recording has no parts of its own.
 _PIECES = 10
 _TENTHS = "the tenths of the recording"
 
 
-def windowed(data: Dataset, window: int, stride: int | None, trained: Layout) -> Dataset:
+def windowed(data: Dataset, options: Options) -> Dataset:
     """The windows are views of the recordings, so overlap costs no memory."""
     if data.kind != "auto":
         raise InputError(
             Setting("window"), f" applies to series and sequences, not to {data.kind}."
         )
-    stride = int(stride or trained.stride or window)
+    window, trained = options.choices.window or 1, options.trained
+    stride = int(options.stride or trained.stride or window)
+    by_last_step = data.has_step_labels and data.layout.window_label is not None
     recordings = data.segments or [Segments(firsts=np.array([0]))] * len(data.ids)
     items: list[Item] = []
     ids: list[str] = []
@@ -40,19 +43,18 @@ def windowed(data: Dataset, window: int, stride: int | None, trained: Layout) ->
         step_labels = segments.labels if data.has_step_labels else None
         bounds = np.r_[segments.firsts, len(item)]
         lengths = np.diff(np.minimum(bounds, len(item)))
-        if step_labels is not None:
+        if step_labels is not None and not by_last_step:
             lengths[step_labels == ""] = 0
-        counts = np.maximum((lengths - window) // stride + 1, 0)
-        # Each window's segment, and its rank among that segment's windows.
-        segment = np.repeat(np.arange(len(counts)), counts)
-        rank = np.arange(len(segment)) - (counts.cumsum() - counts)[segment]
-        starts = bounds[segment] + stride * rank
-        items += [item[start : start + window] for start in starts.tolist()]
+        starts, segment = _starts(bounds, lengths, window, stride, bool(options.last_window))
+        if step_labels is not None:
+            window_labels = step_labels[starts + window - 1 if by_last_step else segment]
+            is_labelled = window_labels != ""
+            starts, segment = starts[is_labelled], segment[is_labelled]
+            labels += window_labels[is_labelled].tolist()
+        items += [some_steps(item, slice(start, start + window)) for start in starts.tolist()]
         ids += [f"{name}@{start + 1}" for start in starts.tolist()]
         owners += [index] * len(starts)
         segment_starts += (n_steps + bounds[segment]).tolist()
-        if step_labels is not None:
-            labels += step_labels[segment].tolist()
         timeline["recording"] += [name] * len(starts)
         timeline["start"] += segments.stamps(starts)
         timeline["end"] += segments.stamps(starts + window - 1)
@@ -60,13 +62,15 @@ def windowed(data: Dataset, window: int, stride: int | None, trained: Layout) ->
         n_steps += len(item)
         longest = max(longest, lengths.max())
     if not items:
-        stretch = "no gap in time and one label" if data.has_step_labels else "no gap in time"
+        is_whole = data.has_step_labels and not by_last_step
+        stretch = "no gap in time and one label" if is_whole else "no gap in time"
         gap = max(segments.longest_gap for segments in recordings)
         raise InputError(
             f"no window of {window} steps fits: the longest stretch with {stretch} has {longest}.",
             ways=[
                 {"max_gap": float(f"{gap * 1.001:.4g}")},
                 {"window": int(longest > 1 and longest // 2 + 1)},
+                {"window_label": is_whole and "last"},
             ],
         )
     if lost := np.delete(data.ids, owners).tolist():
@@ -75,7 +79,10 @@ def windowed(data: Dataset, window: int, stride: int | None, trained: Layout) ->
     if any(_is_fractional(label) for label in set(labels)):
         segment_starts = _joined(segment_starts)
     groups, source = _groups(data, np.array(owners), np.array(segment_starts))
-    covered = f"{window} steps every {stride}, which hold {n_covered:,} of {n_steps:,} steps"
+    spacing = "at each recording's end" if options.last_window else f"every {stride}"
+    covered = f"{window} steps {spacing}, which hold {n_covered:,} of {n_steps:,} steps"
+    if by_last_step:
+        covered += "; each has its last step's label"
     whole = None if data.labels is None else data.labels[owners]
     layout = replace(data.layout, window=window, stride=stride, interval=_interval(data, trained))
     return replace(
@@ -90,6 +97,20 @@ def windowed(data: Dataset, window: int, stride: int | None, trained: Layout) ->
         segments=None,
         static=data.static.reindex(owners).reset_index(drop=True),
     )
+
+
+def _starts(
+    bounds: Array, lengths: Array, window: int, stride: int, only_last: bool
+) -> tuple[Array, Array]:
+    """Each window's first step and its segment, in one recording."""
+    if only_last:
+        last = np.flatnonzero(bounds[:-1] < bounds[-1])[-1:]
+        segment = last[lengths[last] >= window]
+        return bounds[segment] + lengths[segment] - window, segment
+    counts = np.maximum((lengths - window) // stride + 1, 0)
+    segment = np.repeat(np.arange(len(counts)), counts)
+    ranks = np.arange(len(segment)) - (counts.cumsum() - counts)[segment]
+    return bounds[segment] + stride * ranks, segment
 
 
 def _joined(segment_starts: list[int]) -> list[int]:
@@ -133,11 +154,7 @@ def _interval(data: Dataset, trained: Layout) -> float | None:
         return None
     usual = trained.interval or float(np.median(list(known.values())))
     for name, interval in known.items():
-        if max(interval / usual, usual / interval) > _OTHER_RATE:
-            warnings.warn(
-                f"the steps of {name!r} are {interval:.4g} apart, but those of the training data "
-                f"are typically {usual:.4g}; resample it to that rate.",
-                stacklevel=4,
-            )
+        if max(interval / usual, usual / interval) > OTHER_RATE:
+            warnings.warn(other_rate(name, interval, usual), stacklevel=4)
             break
     return usual

@@ -8,7 +8,7 @@ from .ridge import held_out_errors
 # A family's kernel is tried at these multiples of the size of all the rest.
 _SIZES = 0.04, 0.2, 1.0, 5.0, 25.0
 # The fall in the error must be so many of its standard errors.
-_BEYOND_CHANCE = 1.5
+_BEYOND_CHANCE = 2.5
 
 
 def trial_gains(

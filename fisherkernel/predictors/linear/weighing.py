@@ -92,20 +92,22 @@ def _after_trials(
     return tried * (gains @ sizes or sizes.sum()) / (tried @ sizes or 1)
 
 
-def column_relevance(table: Array, targets: Array, cells: Array) -> Array:
-    """For each column, its z² with a target over what the best gets by chance, or else 1.
+def z_squares(table: Array, targets: Array, cells: Array) -> Array:
+    """For each column x, the larger z² of its tie to a target y, and of that of x².
 
-    z = Σ_c s_c / √(Σ_c s_c²) for the cells' sums s of x·y; that of x² is added, since both ends of
-    a column may matter. Rows past the targets have no label.
+    z = Σ_c s_c / √(Σ_c s_c²) for the cells' sums s of x·y. What the choice among several targets
+    gives by chance is taken off. Rows past the targets have no label.
     """
     targets, totals = targets - targets.mean(axis=0), _totals_by(cells)
     centred = table[: len(targets)] - table[: len(targets)].mean(axis=0)
-    squares = np.zeros((targets.shape[1], table.shape[1]))
+    largest = np.zeros(table.shape[1])
     for terms in (centred, centred**2 - centred.var(axis=0)):
-        for index, target in enumerate(targets.T):
+        for target in targets.T:
             sums = totals @ (terms * target[:, None])
-            squares[index] += sums.sum(axis=0) ** 2 / (np.einsum("ij,ij->j", sums, sums) + 1e-12)
-    return np.maximum(squares.max(axis=0) / (2 * np.log(_FALSE_ALARMS * squares.size)), 1)
+            squares = sums.sum(axis=0) ** 2 / (np.einsum("ij,ij->j", sums, sums) + 1e-12)
+            largest = np.maximum(largest, squares)
+    # Two classes have one target between them.
+    return np.maximum(largest - 2 * np.log(max(targets.shape[1] - 1, 1)), 0)
 
 
 def _standouts(features: Array, candidates: Array, targets: Array, cells: Array) -> Array:

@@ -1,0 +1,89 @@
+"""Each item's covariates, from the columns or the stacked variables that the user named."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from .._utils.errors import InputError, Setting
+from .._utils.types import Array
+from .layout import Layout
+from .rows import Rows, in_time_order
+from .spelling import MISSING, counted, without_markers
+from .steps import variable_places
+from .table import MissingColumnError, Table, parse_numbers
+
+
+def with_covariates(table: Table, layout: Layout, names: list[str]) -> Layout:
+    """With those whose cells are text as its categories."""
+    if not names:
+        return layout
+    if layout.form == "columns":
+        raise InputError(Setting("covariates"), " does not apply, since each column is a series.")
+    layout, categories = replace(layout, covariates=names), []
+    for name, cells in _cells(table, layout).items():
+        kind = Table(pd.DataFrame({name: cells})).kind(name)
+        if kind in ("date", "array"):
+            raise ValueError(f"the covariate {name!r} holds {kind}s, not numbers or categories.")
+        if kind == "text":
+            categories.append(name)
+    return replace(layout, categories=categories)
+
+
+def covariates_in(table: Table, layout: Layout, ids: list[str]) -> list[dict[str, object]]:
+    """A dict for each item, in which None is missing."""
+    columns = []
+    for name, cells in _cells(table, layout).items():
+        if name in layout.categories:
+            columns.append([cell or None for cell in cells])
+            continue
+
+        def place(item: int, name: str = name) -> str:
+            return f"the covariate {name!r} of the item {ids[item]!r}"
+
+        numbers = parse_numbers(cells, place)
+        columns.append([None if number != number else number for number in numbers.tolist()])
+    return [dict(zip(layout.covariates, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _cells(table: Table, layout: Layout) -> dict[str, Array]:
+    """For each covariate, the text of each item's first value in time; "" if it has none."""
+    is_long = layout.form == "long"
+    rows = Rows.in_file_order(table.key(layout.ids) if is_long else np.arange(len(table)))
+    variables = variable_places(table, layout, layout.covariates) if layout.stacked_by else None
+    by_name = {}
+    for index, name in enumerate(layout.covariates):
+        column, own = table.get(name), rows
+        if column is None:
+            if variables is None or index not in variables:
+                raise _absent(table, layout, name)
+            column, own = layout.values[0], rows.without(variables != index)
+        own = own.without(_is_blank(table, layout, column))
+        by_name[name] = np.full(len(rows.starts), "", object)
+        if len(own.order):
+            if layout.time:
+                own = in_time_order(table, own, layout.time, layout.date_format)[0]
+            firsts = own.order[own.starts]
+            by_name[name][rows.key[firsts]] = table.text(column, firsts)
+    return by_name
+
+
+def _is_blank(table: Table, layout: Layout, name: str) -> Array:
+    """A category may be called "none"."""
+    texts = pd.Series(table.distinct(name))
+    is_blank = texts.str.lower().isin(set(MISSING) - {"none"}).to_numpy()
+    if layout.missing:
+        numbers = parse_numbers(texts, None)
+        is_blank = is_blank | np.isnan(without_markers(numbers, layout.missing)) & ~np.isnan(
+            numbers
+        )
+    return is_blank[table.coded(name)[0]]
+
+
+def _absent(table: Table, layout: Layout, name: str) -> MissingColumnError:
+    item = (table.ids(layout.ids, np.array([0])) or counted(1))[0]
+    what = "column or variable" if layout.stacked_by else "column"
+    return MissingColumnError(
+        f"the item {item!r} has no covariate {name!r}, since there is no such {what}.",
+        " If its values are unknown, add it and leave it empty.",
+    )
