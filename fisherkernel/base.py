@@ -18,10 +18,16 @@ from ._utils.errors import InputError, InputWarning, Setting
 from ._utils.threads import workers
 from ._utils.types import ItemsLike
 from .data.collection import Items
-from .data.episode import has_more_than_values
 from .data.time_axis import TimeAxis
 from .tables.layout import Layout, SavedLayout
-from .validation import SEQUENCES, CheckedInput, InputKind, InputSpec, check_input
+from .validation import (
+    SEQUENCES,
+    CheckedInput,
+    InputKind,
+    InputSpec,
+    check_input,
+    holds_more_than_values,
+)
 
 
 @declared()
@@ -77,10 +83,10 @@ class BaseFisherEstimator(Declared, BaseEstimator):
 
     def _check_episodes(self, checked: CheckedInput) -> None:
         """Covariates and events must not be dropped in silence."""
-        kind, items = checked.spec.kind, checked.items
+        kind = checked.spec.kind
         if kind.reads_episodes or checked.spec.as_given:
             return
-        if kind.name and items.holds_episodes and has_more_than_values(items[0]):
+        if kind.name and holds_more_than_values(checked.items):
             problem = " reads only the values of an episode, and these have covariates or events."
             raise InputError(Setting("kind", kind.name), problem)
         if checked.origin.has_more_than_values:

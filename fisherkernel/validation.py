@@ -86,7 +86,7 @@ class Origin:
     index: "FrameIndex | None" = None
     # It may cost a pass over the items, which only some callers need.
     groups: Callable[[], Array] | None = None
-    # Whether they are episodes with covariates, or with events beside their values.
+    # In training, what `holds_more_than_values` said of `X` itself.
     has_more_than_values: bool = False
 
 
@@ -168,8 +168,15 @@ def check_input(
         weights = checked.one_for_each("sample_weight", sample_weight)
         checked.sample_weight = _checked_weights(weights)
     if not spec.settled:
+        if not isinstance(X, Items) and holds_more_than_values(checked.items):
+            checked.origin = replace(checked.origin, has_more_than_values=True)
         checked.spec = settled_on(checked.items, checked.spec, checked.sample_weight)
     return checked
+
+
+def holds_more_than_values(items: Items) -> bool:
+    """Whether they are episodes with covariates, or with events beside their values."""
+    return items.holds_episodes and has_more_than_values(items[0])
 
 
 def settled_on(items: Items, spec: InputSpec, weights: Array | None = None) -> InputSpec:
@@ -202,17 +209,9 @@ def _read(X: ItemsLike, spec: InputSpec, owner: str) -> CheckedInput:
     items = _with_first_kept(as_items(X))
     if not spec.settled:
         spec = _settle_reading(spec, owner, items)
-    return _marked(CheckedInput(_follow(spec, items), spec, _origin_in_frames(spec, items)))
-
-
-def _marked(checked: CheckedInput) -> CheckedInput:
-    """With what the first item shows, if it is an episode."""
-    first = None if checked.items.array_shape else checked.items[0]
-    if not isinstance(first, Episode):
-        return checked
-    checked.items.holds_episodes = True
-    origin = replace(checked.origin, has_more_than_values=has_more_than_values(first))
-    return replace(checked, origin=origin)
+    followed = _follow(spec, items)
+    followed.may_hold_episodes = not followed.array_shape
+    return CheckedInput(followed, spec, _origin_in_frames(spec, items))
 
 
 def _is_table(X: ItemsLike) -> bool:
@@ -228,7 +227,7 @@ def _read_table(X: ItemsLike, spec: InputSpec) -> CheckedInput:
         raise ValueError("time_axis applies to arrays; a DataFrame's layout says what is time.")
     values, index, groups = split_frame(X, spec.layout)
     origin = Origin(index, None if groups is None else partial(np.array, groups))
-    return _marked(CheckedInput(as_items(values), replace(spec, layout=index.layout), origin))
+    return CheckedInput(as_items(values), replace(spec, layout=index.layout), origin)
 
 
 def _read_bag(bag: ItemsLike, spec: InputSpec, owner: str) -> CheckedInput:

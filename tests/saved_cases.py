@@ -167,6 +167,18 @@ def length_cases():
     }
 
 
+def episode_cases():
+    """Times, covariates and events, which came with version 3."""
+    episodes = [
+        fk.Episode(
+            item, np.arange(len(item)) ** (1.1 + n % 3), {"age": n**2, "ward": "ab"[n % 2]},
+            events=list(DNA[n][: len(item)].replace("A", "x")),
+        )
+        for n, item in enumerate(SERIES)
+    ]  # fmt: skip
+    return {"episodes": (fk.FisherEnsemble(n_members=7, random_state=0), episodes, None)}
+
+
 def mixed_cases():
     """With scikit-learn's and hmmlearn's estimators."""
     trained = FrozenEstimator(GaussianHMM(2, random_state=0).fit(np.vstack(SERIES)))
@@ -200,4 +212,4 @@ def write_fixture(cases, path):
 
 if __name__ == "__main__":
     cases = own_cases() | family_cases() | newer_cases() | job_cases() | residue_cases()
-    write_fixture(cases | limit_cases() | length_cases(), sys.argv[1])
+    write_fixture(cases | limit_cases() | length_cases() | episode_cases(), sys.argv[1])

@@ -91,7 +91,7 @@ def _read_test(
         # The layout has what these options said, and the skipped lines are the training file's.
         settled = ["id_column", "time_column", "columns", "skip_columns", "date_format"]
         settled += ["channel_column", "skip_lines", "covariates", "window_label"]
-        if reading.labels is None:
+        if source.reading.labels is None:
             settled += ["label_column", "group_column"]
         unset: dict[str, Any] = dict.fromkeys(settled)
         reading = replace(reading, **unset)

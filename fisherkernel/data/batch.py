@@ -52,7 +52,8 @@ class Recordings:
 
 def parts_of(item: Item) -> list[Item]:
     """The sequences of an item; most items are one. That of an episode is its values."""
-    return item.parts if isinstance(item, Recordings) else [values_of(item)]
+    item = values_of(item)
+    return item.parts if isinstance(item, Recordings) else [item]
 
 
 def are_bare(items: Iterable[Item]) -> bool:

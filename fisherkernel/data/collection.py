@@ -83,8 +83,8 @@ class Items(Sequence[Item]):
     as_symbols: Any = None
     # For `check_input`, if the items are on their way from DataFrames to a later step.
     origin: Any = None
-    # A lazy collection is not read to find this out, so `check_input` marks it.
-    holds_episodes = False
+    # Set for a user's lazy collection and its views. Others are not read to find that out.
+    may_hold_episodes = False
 
     @abstractmethod
     def _item(self, position: int) -> Item: ...
@@ -135,6 +135,11 @@ class Items(Sequence[Item]):
     def plain(self) -> Any:
         """The items as an outsider's transformer expects them."""
         return self
+
+    @cached_property
+    def holds_episodes(self) -> bool:
+        """A lazy collection goes by its first item."""
+        return self.may_hold_episodes and isinstance(self[0], Episode)
 
     @cached_property
     def lengths(self) -> Array:
@@ -246,7 +251,7 @@ class Listed(Items):
         return self.values[position]
 
     @cached_property
-    def holds_episodes(self) -> bool:  # type: ignore[override]
+    def holds_episodes(self) -> bool:
         return not self.array_shape and Episode in set(map(type, self.values))
 
     def select(self, indices: Array) -> "Listed":
@@ -283,7 +288,7 @@ class LazyItems(Items):
 
     def select(self, indices: Array) -> "LazyItems":
         chosen = LazyItems(self._item, indices.tolist())
-        chosen.holds_episodes = self.holds_episodes
+        chosen.may_hold_episodes = self.may_hold_episodes
         return chosen
 
     def _tasks(self, size: ChunkSize) -> list[Array]:

@@ -30,7 +30,7 @@ class Episodes(Packed):
     times: Array | None = None
     events: Symbols | None = None
     covariates: list[dict[str, Covariate]] = field(default_factory=list)
-    holds_episodes = True
+    may_hold_episodes = True
 
     @classmethod
     def of(cls, items: Items, n_channels: int | None = None) -> "Episodes":

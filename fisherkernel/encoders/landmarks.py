@@ -68,7 +68,7 @@ class LandmarkKernel(Encoder):
         require_match(fits and self.n_ramps <= 16, "landmarks_ do not fit it")
 
     def _learn(self, items: Items, y: Labels) -> None:
-        vars(self).pop("_factorised", None)
+        self.__dict__.pop("_factorised", None)
         chosen = np.sort(np.random.default_rng(0).permutation(len(items))[: self.n_landmarks])
         self.landmarks_ = self._used(items.select(chosen)).astype(np.float32)
         self.bandwidth_ = 1.0

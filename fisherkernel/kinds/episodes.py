@@ -22,7 +22,6 @@ from ..models.hmm import HMM
 from ..views.episodes import Events, Gaps, JointSteps, Measurements
 from ..views.summaries import channel_summaries
 from .base import Kind, Request
-from .detection import inspected
 from .members import Member, behind, in_turns
 from .plain import Baseline, missing_pattern
 from .series import Series
@@ -122,9 +121,10 @@ class EpisodeKind(Kind):
         return SymbolSequences().baseline(items)
 
     def field_controls(self, items: Items) -> dict[str, Callable[[Items], Array]]:
-        first, controls = _first(items), {}
+        first = _first(items)
+        controls: dict[str, Callable[[Items], Array]] = {}
         if first.times is not None:
-            controls["spacing"] = partial(_spacing, inspected(items, Gaps().fit))
+            controls["spacing"] = partial(_spacing, Gaps().fit(items))
         if first.covariate_names:
             controls["covariates"] = Covariates().fit(items).transform
         return controls
@@ -175,8 +175,8 @@ def _of_anything() -> list[Member]:
 def _is_uneven(episodes: Episodes) -> bool:
     if episodes.times is None:
         return False
-    gaps: Any = Gaps().fit_transform(episodes)
-    return bool(np.fmax.reduce(gaps.batch.values) > np.fmin.reduce(gaps.batch.values))
+    logs = Gaps().fit(episodes).logs(episodes)
+    return bool(np.fmax.reduce(logs) > np.fmin.reduce(logs))
 
 
 def _joint(episodes: Episodes, request: Request) -> list[Member]:

@@ -54,11 +54,12 @@ class FisherClassifier(ClassifierMixin, BaseLinearPredictor):
         Seeds the choice and the training of the members. Pass an int for repeatable results.
     kind : str, default="auto"
         What an item is: "series", "symbols" (DNA, text or tokens), "protein", "images",
-        "descriptors" (a set of vectors) or "sound" (a file). "auto" detects it, but takes
-        descriptor sets and grey pictures in 2-D arrays for series.
+        "descriptors" (a set of vectors), "sound" (a file) or "episodes". "auto" detects it, but
+        takes descriptor sets and grey pictures in 2-D arrays for series.
     n_members : int or None, default=None
         The most members in the default ensemble; fewer is faster. None is 100 for series and
-        sounds, 38 for symbols, 32 for proteins, 5 for descriptors and 2 for images.
+        sounds, 38 for symbols, 32 for proteins, 5 for descriptors and 2 for images, and for
+        episodes those of their parts together.
     allow_nan : bool, default=False
         Whether NaN in a series is a missing value, which is marginalised, and not an error.
     max_length : int or None, default=None

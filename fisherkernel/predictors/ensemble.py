@@ -66,11 +66,12 @@ class FisherEnsemble(Encoder):
         training items, for `SVC(kernel="precomputed")`.
     kind : str, default="auto"
         What an item is: "series", "symbols" (DNA, text or tokens), "protein", "images",
-        "descriptors" (a set of vectors) or "sound" (a file). "auto" detects it, but takes
-        descriptor sets and grey pictures in 2-D arrays for series.
+        "descriptors" (a set of vectors), "sound" (a file) or "episodes". "auto" detects it, but
+        takes descriptor sets and grey pictures in 2-D arrays for series.
     n_members : int or None, default=None
         The most members in the default ensemble; fewer is faster. None is 100 for series and
-        sounds, 38 for symbols, 32 for proteins, 5 for descriptors and 2 for images.
+        sounds, 38 for symbols, 32 for proteins, 5 for descriptors and 2 for images, and for
+        episodes those of their parts together.
     max_features : int or None, default=None
         Stop before the first member that would take the number of features past this, but keep at
         least one. None sets no limit.

@@ -81,7 +81,9 @@ def _reweighed(
     gains = column_gains(features, columns, sparse, targets, data.cells, trials, data.groups)
     gains = _bounded(gains, ensemble, features)
     features *= ensemble.reweigh(gains).astype(np.float32)
-    kept = [not trial or gains[span].any() for trial, span in zip(trials, columns, strict=True)]
+    kept = [
+        bool(not trial or gains[span].any()) for trial, span in zip(trials, columns, strict=True)
+    ]
     return features if all(kept) else ensemble.keep_members(kept, features)
 
 

@@ -53,17 +53,17 @@ def _cells(table: Table, layout: Layout) -> dict[str, Array]:
     variables = variable_places(table, layout, layout.covariates) if layout.stacked_by else None
     by_name = {}
     for index, name in enumerate(layout.covariates):
-        column, own = table.get(name), rows
+        column, filled = table.get(name), rows
         if column is None:
             if variables is None or index not in variables:
                 raise _absent(table, layout, name)
-            column, own = layout.values[0], rows.without(variables != index)
-        own = own.without(_is_blank(table, layout, column))
+            column, filled = layout.values[0], rows.without(variables != index)
+        filled = filled.without(_is_blank(table, layout, column))
         by_name[name] = np.full(len(rows.starts), "", object)
-        if len(own.order):
+        if len(filled.order):
             if layout.time:
-                own = in_time_order(table, own, layout.time, layout.date_format)[0]
-            firsts = own.order[own.starts]
+                filled = in_time_order(table, filled, layout.time, layout.date_format)[0]
+            firsts = filled.order[filled.starts]
             by_name[name][rows.key[firsts]] = table.text(column, firsts)
     return by_name
 

@@ -175,7 +175,7 @@ def _items_of(table: Table, layout: Layout, steps: Steps) -> list[Item]:
     items = []
     for span in spans:
         symbols = None if events is None else events[span].tolist()
-        values = symbols if layout.symbolic else steps.values[span]
+        values: Item = symbols if layout.symbolic else steps.values[span]
         if symbols is None:
             values = without_padding(values)
         if layout.timed or layout.events:

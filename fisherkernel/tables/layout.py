@@ -225,7 +225,8 @@ class Layout:
         Returns
         -------
         dict
-            Text under the titles "layout", "channels" or "values", "events", "static" and "skipped".
+            Text under the titles "layout", "channels" or "values", "events", "static" (the
+            covariates) and "skipped".
         """
         parts = [_FORMS.get(self.form or "", "")]
         if self.ids == [SOURCE]:

@@ -100,8 +100,8 @@ class Table:
 
     def matching(self, names: Iterable[str]) -> list[str]:
         """The columns that these names and ranges stand for, as far as there are any."""
-        columns = (column for name in names for column in self._range(name) or [self.get(name)])
-        return [column for column in columns if column is not None]
+        spelled_out = (each for name in names for each in self._range(name) or [name])
+        return list(filter(None, map(self.get, spelled_out)))
 
     def blank(self, markers: Iterable[str]) -> None:
         """Empty the cells of text that mean missing. Numbers stay, since -1 may be a label."""

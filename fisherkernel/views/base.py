@@ -28,7 +28,7 @@ class View(BaseFisherEstimator):
     # Whether members of an ensemble may share its result, which they then hold all at once. It
     # must depend on the settings alone, and be no larger than the items.
     shareable = False
-    # If not, it gets the values of an episode, and the rest is handed on with the result.
+    # If not, it changes only the values of an episode, and hands on the rest.
     reads_episodes = False
 
     def fit(self, X: ItemsLike, y: object = None) -> Self:
@@ -44,7 +44,7 @@ class View(BaseFisherEstimator):
         self
         """
         with self._fitting(X, y) as checked:
-            self._learn(self._input(checked.items))
+            self._learn(checked.items)
             self._check_state()
         return self
 
@@ -60,7 +60,7 @@ class View(BaseFisherEstimator):
         sequence of items
         """
         with self._applying(X) as items:
-            viewed = self._output(items, self._input(items))
+            viewed = self._viewed(items)
         return viewed if items.origin is None else viewed.with_origin(items.origin)
 
     def fit_transform(self, X: ItemsLike, y: object = None) -> Items:
@@ -76,10 +76,9 @@ class View(BaseFisherEstimator):
         sequence of items
         """
         with self._fitting(X, y) as checked:
-            values = self._input(checked.items)
-            self._learn(values)
+            self._learn(checked.items)
             self._check_state()
-            return checked.handed_on(self._output(checked.items, values))
+            return checked.handed_on(self._viewed(checked.items))
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
         """Name the channels of the items that come out.
@@ -151,18 +150,12 @@ class View(BaseFisherEstimator):
     def _check_episodes(self, checked: CheckedInput) -> None:
         """A view drops no part of an episode."""
 
-    def _input(self, items: Items) -> Items:
-        return items.apply(values_of) if items.holds_episodes and not self.reads_episodes else items
-
-    def _output(self, items: Items, values: Items) -> Items:
-        viewed = self._view(values)
-        if values is items:
+    def _viewed(self, items: Items) -> Items:
+        """With the times, events and covariates of episodes. A lazy view keeps them by itself."""
+        viewed = self._view(items)
+        if viewed.lazy or self.reads_episodes or viewed.holds_episodes or not items.holds_episodes:
             return viewed
-        if not (items.lazy or viewed.lazy):
-            return Listed(list(map(with_values, items, viewed)))
-        episodes = LazyItems(lambda at: with_values(items[at], viewed[at]), range(len(items)))
-        episodes.holds_episodes = True
-        return episodes
+        return Listed(list(map(with_values, items, viewed)))
 
     def _learn(self, items: Items) -> None:
         pass
@@ -171,7 +164,12 @@ class View(BaseFisherEstimator):
         # A view that learns nothing may be used without `fit`, which checks the settings.
         check_settings(self)
         # A copy, so that fitting again does not change a result that has yet to be read.
-        return LazyItems(copy.copy(self)._view_item, items)  # noqa: SLF001
+        viewed = LazyItems(copy.copy(self)._view_values, items)  # noqa: SLF001
+        viewed.may_hold_episodes = items.may_hold_episodes if items.lazy else items.holds_episodes
+        return viewed
+
+    def _view_values(self, item: Item) -> Item:
+        return with_values(item, self._view_item(values_of(item)))
 
     def _view_item(self, item: Item) -> Item:
         raise NotImplementedError

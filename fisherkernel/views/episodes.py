@@ -71,9 +71,11 @@ class Gaps(_BaseField):
 
     def _view(self, items: Items) -> Packed:
         episodes = Episodes.of(items)
+        return Packed(episodes.batch.with_values(self.logs(episodes)[:, None]))
+
+    def logs(self, episodes: Episodes) -> Array:
         # Rounded, since even steps differ in their last digits.
-        logs = np.log(episodes.gaps() / self.usual_ + _SHORTEST_GAP).round(3)
-        return Packed(episodes.batch.with_values(logs[:, None]))
+        return np.log(episodes.gaps() / self.usual_ + _SHORTEST_GAP).round(3)
 
 
 def frequent_events(episodes: Episodes) -> list[object]:
@@ -126,7 +128,7 @@ class JointSteps(BaseEpisodeView):
         if len(self.centre_):
             columns.append(np.arcsinh((episodes.batch.values - self.centre_) / self.spread_))
         if self.gaps_ is not None:
-            columns.append(self.gaps_.transform(episodes).batch.values)
+            columns.append(self.gaps_.logs(episodes))
         if self.events_:
             columns.append(event_codes(episodes, self.events_))
         return Packed(episodes.batch.with_values(np.column_stack(columns)))

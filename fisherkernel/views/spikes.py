@@ -17,7 +17,7 @@ from .._utils.rules import NonNegative, number, rule_of, several
 from .._utils.types import Array, Item
 from ..data.batch import Batch, Packed, Recordings
 from ..data.chunks import ChunkSize
-from ..data.collection import Items, LazyItems, Listed
+from ..data.collection import Items, Listed
 from ..data.numeric import count_channels, pack_frames, require_channels
 from .base import View
 
@@ -97,7 +97,7 @@ class Despiked(View):
         if isinstance(items, Packed):
             return Packed(self._changed(self._pack(items)), items.complete)
         require_channels(items, len(self.margins))
-        changed = LazyItems(self._view_item, items)
+        changed = super()._view(items)
         return changed if items.lazy else changed.in_memory()
 
     def _pack(self, items: Items) -> Batch:

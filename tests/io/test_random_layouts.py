@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from studies import Study
 
+from fisherkernel.data.episode import values_of
 from fisherkernel.io import read
 
 
@@ -13,7 +14,8 @@ def is_true(data, sample):
     def listed(items, labels):
         labels = [""] * len(items) if labels is None else labels.tolist()
         return [
-            (np.ravel(item).tolist(), len(item), y) for item, y in zip(items, labels, strict=True)
+            (np.ravel(values_of(item)).tolist(), len(item), y)
+            for item, y in zip(items, labels, strict=True)
         ]
 
     found, expected = listed(data.items, data.labels), listed(sample.items, sample.labels)

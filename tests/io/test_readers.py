@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from fisherkernel.data.episode import values_of
 from fisherkernel.io import read
 
 LABELS = ["NA", "01", "é"]
@@ -85,7 +86,8 @@ def written(folder, name, content):
 
 
 def plain(items):
-    return [item.tolist() if isinstance(item, np.ndarray) else item for item in items]
+    values = map(values_of, items)
+    return [item.tolist() if isinstance(item, np.ndarray) else item for item in values]
 
 
 @pytest.mark.parametrize(
@@ -174,7 +176,7 @@ def test_faults_are_named(tmp_path, name, content, message):
 
 def test_columns_are_matched_by_name(tmp_path):
     data = read(written(tmp_path, "a.csv", LONG), columns=["RIGHT", "left"])
-    assert data.items[1].tolist() == [[0.5, -4], [60, 5]]
+    assert data.items[1].values.tolist() == [[0.5, -4], [60, 5]]
     with pytest.raises(ValueError, match="no column 'middle'"):
         read(tmp_path / "a.csv", columns=["middle"])
     assert read(tmp_path / "a.csv").columns == ["left", "right"]

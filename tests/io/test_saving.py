@@ -14,6 +14,7 @@ from saved_cases import (
     LABELS,
     SERIES,
     default_cases,
+    episode_cases,
     family_cases,
     job_cases,
     length_cases,
@@ -38,7 +39,7 @@ from fisherkernel.io.saving.migrations import MIGRATIONS
 from fisherkernel.models.profile import tilted
 
 CASES = own_cases() | family_cases() | newer_cases() | job_cases() | residue_cases() | mixed_cases()
-CASES |= limit_cases() | length_cases()
+CASES |= limit_cases() | length_cases() | episode_cases()
 FIXTURES = ROOT / "tests" / "fixtures"
 
 

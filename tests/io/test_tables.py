@@ -10,6 +10,7 @@ from helpers import offered
 
 from fisherkernel import FisherClassifier
 from fisherkernel._utils.errors import InputError
+from fisherkernel.data.episode import values_of
 from fisherkernel.io import read
 from fisherkernel.io.readers.streams import LONGEST_LINE
 from fisherkernel.tables.table import MissingColumnError
@@ -198,7 +199,7 @@ DOUBTFUL = {
         subject=ITEM // 2, time=range(20)
     ),
     "label, target could be the label": LONG.assign(target=ITEM // 2),
-    "which of event, x, y hold the values": LONG.assign(event=list("abcde") * 4),
+    "which of event, x, y hold the values": LONG.assign(event=list("aaaab") * 4),
     r"line 2, column z, holds '\(": LONG.assign(z=[f"({abs(x)})" for x in LONG.x]),
     "line 2, column z, holds '<LOD'": LONG.assign(z=np.where(STEP < 3, "<LOD", NOISE)),
 }
@@ -211,7 +212,9 @@ def test_doubt_stops_with_options_of_which_one_gives_the_true_reading(saved, cau
         read(path)
     readings = [read(path, **options) for options in offered(caught.value)]
     assert sorted(VALUES.tolist()) in [
-        sorted(np.asarray(d.items).tolist()) for d in readings if len(d.ids) == 4
+        sorted(np.asarray(values_of(item)).tolist() for item in d.items)
+        for d in readings
+        if len(d.ids) == 4
     ]
 
 

@@ -1,9 +1,12 @@
 """An easy task for every kind of item, and ways to corrupt an item."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import soundfile
+
+from fisherkernel import Episode
 
 AMINO_ACIDS = list("ACDEFGHIKLMNPQRSTVWY")
 _FILE_NUMBERS = itertools.count()
@@ -31,6 +34,12 @@ class Task:
         match self.kind:
             case "series":
                 return fixed.normal(size=(40, 2)) + 0.3 * noise * rng.normal(size=(40, 2))
+            case "episodes":
+                values = fixed.normal(size=(40, 2)) + 0.3 * noise * rng.normal(size=(40, 2))
+                times = fixed.exponential(size=40) + 0.1 * noise * rng.random(40)
+                return Episode(
+                    values, times.cumsum(), {"age": fixed.normal() + noise * rng.normal()}
+                )
             case "descriptors":
                 centres = np.repeat(fixed.normal(size=(5, 8)), 10, axis=0)
                 return centres + 0.2 * noise * rng.normal(size=centres.shape)
@@ -63,9 +72,11 @@ class Task:
             return ("N" if self.kind == "dna" else "X") * count + item[count:]
         if self.kind == "tokens":
             return ["unseen"] * count + item[count:]
+        if self.kind == "episodes":
+            return replace(item, values=np.r_[20 * item.values[:count], item.values[count:]])
         item = item.copy()
         item[:count] = 255 if self.kind == "images" else 20 * item[:count]
         return item
 
 
-KINDS = ["series", "descriptors", "dna", "tokens", "protein", "images", "sound"]
+KINDS = ["series", "descriptors", "dna", "tokens", "protein", "images", "sound", "episodes"]

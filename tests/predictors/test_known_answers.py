@@ -110,7 +110,8 @@ def test_past_the_direct_limit_every_member_and_channel_is_kept(monkeypatch):
 
     y = np.arange(400) % 2
     few, many = (fitted(drawn(make, y[:count]), y[:count]) for count in (150, 400))
-    assert len(many.ensemble_.members_) == len(few.ensemble_.members_)
+    # Those on trial come and go with the held-out error.
+    assert [sum(not m.trial for m in each.ensemble_.members_) for each in (few, many)] == [100, 100]
     assert many.score(drawn(make, y[:100], seed=1), y[:100]) == 1
 
 

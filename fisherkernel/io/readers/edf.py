@@ -62,7 +62,7 @@ def _signals(path: FilePath) -> dict[str, Any]:
         raise ValueError(f"the file is truncated or damaged ({faults[0].message})")
     if not is_continuous:
         raise ValueError("it is a discontinuous recording (EDF+D); save each part as a file.")
-    signals = {}
+    signals: dict[str, Any] = {}
     for signal in (signal for signal in recording.signals if len(signal.digital)):
         name = TRIGGERS if is_bdf and signal.label == "Status" else signal.label.strip()
         while name in (*signals, _TIME):

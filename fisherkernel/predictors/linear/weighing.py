@@ -68,7 +68,7 @@ def column_gains(
 
     scores = np.array(list(ordered_map(fill_kernel, range(len(blocks)), eager=True)))
     families = np.array([*trials, None], object)
-    gains = _kernel_gains(kernels, scores, targets, cells, np.equal(families, None))
+    gains = _kernel_gains(kernels, scores, targets, cells, ~families.astype(bool))
     if any(trials):
         gains = _after_trials(kernels, gains, families, scores, targets, groups[rows], cells)
     sizes = [span.stop - span.start for span in columns]
