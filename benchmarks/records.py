@@ -54,9 +54,9 @@ def peers(boosting, linear):
     }
 
 
-def with_noise(items, times=False):
+def with_noise(items, seed, times=False):
     """Five more covariates, and perhaps other times, that say nothing."""
-    rng, noisy = np.random.default_rng(0), []
+    rng, noisy = np.random.default_rng(seed), []
     for item in items:
         noise = {f"noise{n}": rng.normal() for n in range(4)} | {"ward": rng.choice(list("abcde"))}
         item = replace(item, covariates=(item.covariates or {}) | noise)
@@ -66,7 +66,7 @@ def with_noise(items, times=False):
     return noisy
 
 
-def compare(title, data, folds):
+def compare(title, data, folds, n_draws):
     def auc(estimator, X):
         return cross_val_score(estimator, X, data.labels, cv=folds, scoring="roc_auc").mean()
 
@@ -77,12 +77,12 @@ def compare(title, data, folds):
         print(f"{title}: {name} {auc(peer, table):.4f}", flush=True)
     bare = [replace(item, times=None, covariates=None) for item in data.items]
     variants = {
-        "and covariates of noise": with_noise(data.items),
-        "with no times or covariates": bare,
-        "with both of noise": with_noise(bare, times=True),
+        "and covariates of noise": [with_noise(data.items, seed) for seed in range(n_draws)],
+        "with no times or covariates": [bare],
+        "with both of noise": [with_noise(bare, seed, times=True) for seed in range(n_draws)],
     }
-    for name, items in variants.items():
-        print(f"{title}, {name}: {auc(ours, items):.4f}", flush=True)
+    for name, draws in variants.items():
+        print(f"{title}, {name}: {np.mean([auc(ours, items) for items in draws]):.4f}", flush=True)
 
 
 def icu(folder, scratch, timing):
@@ -96,7 +96,7 @@ def icu(folder, scratch, timing):
 
     hourly = stays_as_read(resample="1h")
     if not timing:
-        compare("ICU", hourly, RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0))
+        compare("ICU", hourly, RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0), 1)
         return
     contenders = {
         "pandas": lambda: pd.concat(map(pd.read_csv, sorted(stays.iterdir()))),
@@ -121,7 +121,7 @@ def sepsis(folder):
         columns=["activity", "crp", "lacticacid", "leucocytes"],
         covariates=["age", "diagnosticartastrup:infusion", "oligurie:sirscriteria2ormore"],
     )
-    compare("sepsis", data, RepeatedStratifiedKFold(n_splits=3, n_repeats=5, random_state=0))
+    compare("sepsis", data, RepeatedStratifiedKFold(n_splits=3, n_repeats=5, random_state=0), 3)
 
 
 def engines(folder, scratch):

@@ -48,6 +48,7 @@ RESULTS = {
         "of the disrupted days are flagged": (0.25, 0.55),
         "AUC of poor visibility alone": (0.85, 0.87),
     },
+    "7_patient_records.py": {"AUC": (0.85, 0.92), "AUC of the covariates alone": (0.74, 0.8)},
     "brain_trait.py": {
         "autoregressive HMM": (0.55, 1),
         "a small default ensemble, 5% of frames missing": (0.7, 1),

@@ -21,7 +21,9 @@ from ..data.numeric import pack_frames
 from .base import Encoder
 
 MOST_LANDMARKS = 3000
-_MEAN_EXPONENT = 1.5
+# The mean exponent between two items is √(n / this), within these bounds: more items show finer
+# detail.
+_ITEMS_FOR_ONE, _EXPONENTS = 1500, (0.7, 1.5)
 _CHUNK = ChunkSize(512, 512)
 
 
@@ -73,7 +75,8 @@ class LandmarkKernel(Encoder):
         self.landmarks_ = self._used(items.select(chosen)).astype(np.float32)
         self.bandwidth_ = 1.0
         mean_distance = 2 * float(self._embedded(self.landmarks_).var(axis=0).sum())
-        self.bandwidth_ = mean_distance / _MEAN_EXPONENT or 1.0
+        exponent = float(np.clip(np.sqrt(len(items) / _ITEMS_FOR_ONE), *_EXPONENTS))
+        self.bandwidth_ = mean_distance / exponent or 1.0
 
     def _used(self, items: Items) -> Array:
         return pack_frames(items, len(self.weights)).values[:, self.weights > 0]

@@ -13,8 +13,8 @@ from .members import Member
 _FEW_LANDMARKS = 1000
 # Noise gives some column more weight, or lets the covariates in, in one of so many fits.
 _FITS_FOR_A_COLUMN, _FITS_FOR_COVARIATES = 200, 25
-# A covariate's weight is its z² over the first of these, within the other two.
-_TELLING, _LEAST, _MOST = 5.0, 0.1, 2.0
+# A covariate's weight is z² − 1 over the first of these, within the other two.
+_TELLING, _LEAST, _MOST = 5.0, 0.02, 2.0
 
 
 class Summaries:
@@ -38,7 +38,7 @@ class Summaries:
         """The exact kernel on all of them. No trial guards it, so covariates earn their place."""
         weights, columns = self.weights.copy(), self.view.covariate_columns
         if self.squares is not None:
-            earned = np.clip(self.squares[columns] / _TELLING, _LEAST, _MOST)
+            earned = np.clip((self.squares[columns] - 1) / _TELLING, _LEAST, _MOST)
             weights[columns] *= earned * self.have_telling_covariates(_FITS_FOR_COVARIATES)
         return self._members(weights, MOST_LANDMARKS, None)
 

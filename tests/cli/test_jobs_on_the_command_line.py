@@ -120,3 +120,26 @@ def test_several_labels():
 def test_an_option_that_cannot_be_used_is_refused(options, message):
     result = CliRunner().invoke(app, f"fit steps.csv --window 30 -o m.fk {options}".split())
     assert (result.exit_code, message in result.stderr) == (1, True)
+
+
+def test_remaining_life_is_tested_and_predicted_on_each_last_window():
+    rng = np.random.default_rng(0)
+
+    def cycles(lives, left):
+        rows = [(u, t, life - t) for u, life in enumerate(lives) for t in range(life - left[u])]
+        frame = pd.DataFrame(rows, columns=["unit", "cycle", "life"])
+        return frame.assign(wear=rng.normal(-frame.life, 3), model=frame.unit % 2)
+
+    left = rng.integers(0, 30, 8)
+    cycles(rng.integers(50, 70, 12), [0] * 12).to_csv("train.csv", index=False)
+    cycles(rng.integers(50, 70, 8), left).drop(columns="life").to_csv("test.csv", index=False)
+    np.savetxt("left.txt", left + 1, "%d")
+    options = ["train.csv", "--id-column", "unit", "--label-column", "life", "--covariate", "model"]
+    options += ["--window", 10, "--stride", 5, "--task", "regression", *QUICK]
+    tested = ["--test", "test.csv", "--test-labels", "left.txt", "--last-window", "--json"]
+    summary = json.loads(run("evaluate", *options, *tested))
+    assert summary["n_items"] == 8 and summary["r2"] > 0.8
+    run("fit", *options, "-o", "model.fk")
+    run("predict", "model.fk", "test.csv", "--last-window", "-o", "p.tsv")
+    assert np.abs(table("p.tsv").label - left - 1).max() < 8
+    assert "\tchannel\tmodel\t" in run("explain", "model.fk", "test.csv", "--last-window")
