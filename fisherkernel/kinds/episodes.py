@@ -68,8 +68,8 @@ class EpisodeKind(Kind):
             return of_series(items)
         if not first.n_channels and first.times is None:
             return of_symbols(items)
-        # In a log, unrelated cases often go through the same events.
-        return of_series(items.lazily(_step_rows))
+        # In a log, unrelated cases often go through the same events, and so have one outline.
+        return of_series(items.lazily(_step_rows))._replace(outlines=np.zeros((len(items), 0)))
 
     def members(self, request: Request) -> list[Member]:
         episodes = Episodes.of(request.items)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.stats import chi2
 
 from .._utils.types import Array
 from ..encoders.landmarks import MOST_LANDMARKS, LandmarkKernel
@@ -27,7 +28,9 @@ class Summaries:
         self.squares = None if request.z_squares is None else request.z_squares(ranks)
         self.weights = (np.ptp(ranks, axis=0) > 1e-3) * 1.0
         if self.squares is not None:
-            self.weights *= np.maximum(self.squares / _best_by_chance(ranks, _FITS_FOR_A_COLUMN), 1)
+            # Of m squared standard normals, the largest passes 2 log(m n) under once in n times.
+            by_chance = 2 * np.log(_FITS_FOR_A_COLUMN * ranks.shape[1])
+            self.weights *= np.maximum(self.squares / by_chance, 1)
 
     def on_trial(self, name: str) -> list[Member]:
         """The kernel on all the "summaries", or on the "trends", to which the rest may be noise."""
@@ -43,15 +46,14 @@ class Summaries:
         return self._members(weights, MOST_LANDMARKS, None)
 
     def have_telling_covariates(self, n_fits: int = _FITS_FOR_A_COLUMN) -> bool:
-        if self.squares is None or not len(squares := self.squares[self.view.covariate_columns]):
+        """Simes' test, which many weak ties pass too: the k-th least of m p-values is under αk/m."""
+        if self.squares is None:
             return False
-        return bool(squares.max() > _best_by_chance(squares, n_fits))
+        # Each z² is the larger of two.
+        p_values = np.sort(2 * chi2.sf(self.squares[self.view.covariate_columns], 1))
+        ranks = np.arange(1, len(p_values) + 1)
+        return bool((p_values * len(p_values) * n_fits < ranks).any())
 
     def _members(self, weights: Array, n_landmarks: int, trial: str | None) -> list[Member]:
         encoder = LandmarkKernel(weights, n_landmarks=n_landmarks)
         return [Member([self.view], encoder, shared=1, trial=trial)] if weights.any() else []
-
-
-def _best_by_chance(columns: Array, n_fits: int) -> float:
-    """Of m squared standard normals, the largest passes 2 log(m n) under once in n times."""
-    return 2 * np.log(n_fits * columns.shape[-1])

@@ -20,8 +20,8 @@ from .rows import Rows, in_time_order, is_scattered
 from .rules import AS_ASKED, TEXT
 from .shape import find_shape, some_window
 from .spacing import with_spacing
-from .spelling import as_labels, listed, natural_order
-from .steps import unstacked
+from .spelling import as_labels, listed
+from .steps import unstacked, variable_names
 from .table import Table
 
 
@@ -136,7 +136,7 @@ def _step_values(roles: Roles) -> list[str]:
 def _with_variables(profile: Profile, layout: Layout, chosen: Choices) -> Layout:
     """The variables of a stacked table get the checks that columns get."""
     table, items = profile.table, profile.rows(layout.ids)
-    names = sorted(set(table.distinct(layout.stacked_by or "")) - {""}, key=natural_order)
+    names = variable_names(table, layout)
     chosen = Table(pd.DataFrame(columns=names)).resolved(chosen)
     # Those that are no channels may hold text.
     static, asked = list(chosen.covariates or ()), dict.fromkeys(chosen.skipped or (), AS_ASKED)

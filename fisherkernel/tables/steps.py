@@ -14,7 +14,7 @@ from .names import plain_name
 from .rows import Rows, in_time_order
 from .segments import GAP
 from .spacing import real_times
-from .spelling import listed, without_markers
+from .spelling import listed, natural_order, without_markers
 from .table import Table
 
 # If more of a stacked table's readings repeat a time, its ids are probably too coarse.
@@ -60,6 +60,14 @@ def _gathered(table: Table, layout: Layout, names: list[str], order: Array) -> A
         for index, column in enumerate(columns):
             values[first : first + block, index] = column[order[first : first + block]]
     return values
+
+
+def variable_names(table: Table, layout: Layout) -> list[str]:
+    """Each in its most frequent spelling. As single letters, t and T are two."""
+    column = layout.stacked_by or ""
+    by_frequency = table.distinct(column)[np.argsort(np.bincount(table.coded(column)[0]))]
+    spellings = {plain_name(name) if len(name) > 1 else name: name for name in by_frequency if name}
+    return sorted(spellings.values(), key=natural_order)
 
 
 def variable_places(table: Table, layout: Layout, names: list[str]) -> Array:

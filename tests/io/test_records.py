@@ -67,6 +67,12 @@ def test_new_data_may_have_a_new_variable_but_must_have_each_covariate(stays):
         read(stays, layout=layout, resample="1h")
 
 
+def test_a_variable_is_one_in_any_letter_case(stays):
+    expected = read(stays, **ASKED).items[0].values
+    (stays / "1.txt").write_text((stays / "1.txt").read_text().replace("HR", "hr", 1))
+    np.testing.assert_array_equal(read(stays, **ASKED).items[0].values, expected)
+
+
 def test_a_stay_with_no_reading_is_one_blank_step(stays):
     (stays / "5.txt").write_text("Time,Parameter,Value\n00:00,Age,60\n00:00,Sex,m\n")
     item = read(stays, **ASKED).items[-1]
