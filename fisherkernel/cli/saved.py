@@ -8,7 +8,6 @@ from sklearn.base import BaseEstimator
 
 from .._utils.types import Array
 from ..data.collection import Items
-from ..data.episode_batch import EVENTS, TIMES
 from ..io import Layout
 from ..kinds.base import kind_named
 from ..kinds.members import steps_of
@@ -19,22 +18,30 @@ def layout_of(estimator: BaseEstimator) -> Layout:
     """How the estimator read its training data or, failing that, what it expects."""
     steps = steps_of(estimator)
     first, last = steps[0], steps[-1]
-    saved = Layout(**getattr(first, "layout_", {}))
+    saved = _with_fields(Layout(**getattr(first, "layout_", {})), getattr(last, "fields_", None))
     if saved.form is not None:
         return saved
     kind = kind_named(getattr(last, "kind_", None))
     axis = getattr(first, "time_axis", "auto")
-    fields = getattr(last, "fields_", None) or []
     return replace(
         saved,
-        timed=TIMES in fields,
-        covariates=[name for name in fields if name not in (TIMES, EVENTS)],
         classes=known_classes(getattr(last, "classes_", ())),
         n_channels=_n_channels(first),
         symbolic=kind.symbolic,
         residues=kind.has_homologues if saved.residues is None else saved.residues,
         time_axis=saved.time_axis or ("last" if axis == "last" else "first"),
     )
+
+
+def _with_fields(layout: Layout, fields: dict[str, str] | None) -> Layout:
+    """With the times and the covariates of episodes that were made in Python."""
+    if fields is None:
+        return layout
+    covariates = [name for name in fields if fields[name] in ("number", "category")]
+    if not layout.covariates:
+        categories = [name for name in covariates if fields[name] == "category"]
+        layout = replace(layout, covariates=covariates, categories=categories)
+    return replace(layout, timed="times" in fields.values())
 
 
 def _n_channels(estimator: BaseEstimator) -> int | None:

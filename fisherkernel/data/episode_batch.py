@@ -42,7 +42,7 @@ class Episodes(Packed):
         values = _parts(episodes, "values")
         if values is None and n_channels:
             raise ItemError(0, "has no measurements, but the training items have.")
-        symbols = None if events is None else Symbols.of(events).even_if_unseen()
+        symbols = None if events is None else Symbols.of(events)
         if values is None:
             assert symbols is not None
             batch = symbols.batch.with_values(np.empty((len(symbols.batch.values), 0)))
@@ -177,6 +177,8 @@ def _as_times(given: Any, n_steps: int) -> Array:
     backward = times[1:] < times[:-1]
     if backward.any():
         raise ItemError(0, f"has times that go back at position {backward.argmax() + 1}; sort it.")
+    if times.dtype.kind in "mM" and np.datetime_data(times.dtype)[0] in ("Y", "M"):
+        times = times.astype(f"{times.dtype.kind}8[s]")
     elapsed = times - times[0]
     return elapsed / np.timedelta64(1, "s") if times.dtype.kind in "mM" else elapsed.astype(float)
 

@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 
 from .._utils.declared import declared, learned, require_match
+from .._utils.errors import InputWarning
 from .._utils.rules import Finite, Natural, NonNegatives
 from .._utils.types import Array, Labels, Out
 from ..data.chunks import ChunkSize
@@ -93,6 +94,11 @@ class Covariates(Encoder):
             raise ValueError("Covariates needs items that are each an Episode with covariates.")
         self.first_channel_ = episodes.channel_of(names[0])
         self.categories_ = {name: _categories(_column(episodes, name)) for name in names}
+        for name in (name for name in names if self.categories_[name] == []):
+            message = f"No two training items share a value of the covariate {name!r}, so it says "
+            warnings.warn(
+                InputWarning(f"{message}nothing. Give numbers as such, not as text."), stacklevel=2
+            )
         blocks = self._blocks(episodes)
         self.incomplete_ = [name for name in names if np.isnan(blocks[name]).any()]
         numbers = [name for name in names if self.categories_[name] is None]
@@ -126,7 +132,9 @@ class Covariates(Encoder):
         missing = [np.isnan(blocks[name][:, :1]) for name in self.incomplete_]
         numbers = _side_by_side([blocks[name] for name in self.ranked_], n_items)
         ranks = np.where(np.isnan(numbers), np.nan, self.ranks_.apply(numbers))
-        return _side_by_side([*blocks.values(), *missing, ranks], n_items)
+        # A fill value such as 1e20 would leave the others no spread.
+        tamed = dict(zip(self.ranked_, self.ranks_.fenced(numbers).T[..., None], strict=True))
+        return _side_by_side([*(blocks | tamed).values(), *missing, ranks], n_items)
 
     def _standardised(self, table: Array) -> Array:
         return np.clip(np.nan_to_num(table - self.mean_) * self.scale_, -_FARTHEST, _FARTHEST)
@@ -140,9 +148,9 @@ def _column(episodes: Episodes, name: str) -> list[Covariate]:
 
 
 def _categories(column: list[Covariate]) -> list[str] | None:
-    """None if most of the values are numbers."""
+    """None if most of the values are numbers, and none if all are missing."""
     texts = Counter(value for value in column if isinstance(value, str))
-    if texts.total() <= sum(isinstance(value, float) for value in column):
+    if sum(isinstance(value, float) for value in column) >= max(texts.total(), 1):
         return None
     frequent = sorted(texts, key=lambda text: (-texts[text], text))[:_MOST_CATEGORIES]
     return sorted(text for text in frequent if texts[text] > 1)
@@ -152,7 +160,7 @@ def _block(name: str, column: list[Covariate], categories: list[str] | None) -> 
     """(items, columns), with NaN in the rows of missing values."""
     unexpected, expected = (str, "a number") if categories is None else (float, "text")
     for index, value in enumerate(column):
-        if isinstance(value, unexpected):
+        if isinstance(value, unexpected) and categories != []:
             problem = f"has {value!r:.40} for the covariate {name!r}"
             raise ItemError(index, f"{problem}, which in most training items is {expected}.")
     if categories is None:

@@ -113,9 +113,9 @@ class Kind(InputKind):
         """The members for the parts of the items that a user's model does not read."""
         return []
 
-    def fields(self, items: Items) -> list[str]:
-        """The names of what the items have beside their channels."""
-        return []
+    def fields(self, items: Items) -> dict[str, str]:
+        """By name, what the items have beside channels: times, events, a number or a category."""
+        return {}
 
     def field_controls(self, items: Items) -> dict[str, Callable[[Items], Array]]:
         """By their titles, what gives features of those fields alone."""

@@ -11,7 +11,7 @@ import numpy as np
 from .._utils.types import Array, Item
 from ..data.collection import Items, Listed
 from ..data.episode import Episode
-from ..data.episode_batch import Episodes
+from ..data.episode_batch import EVENTS, TIMES, Episodes
 from ..duplicates.fingerprints import Fingerprints, of_series, of_symbols
 from ..emissions import Product
 from ..encoders.covariates import Covariates
@@ -35,6 +35,7 @@ _WEIGHTS = {
     "values": 1.0, "events": 1.0, "joint": 0.5, "central": 8.0,
     "summaries": 0.1, "trends": 0.1, "times": 0.1, "covariates": 0.1,
 }  # fmt: skip
+_SAMPLED_ITEMS = 200
 _JOINT_STATES, _TRAINING_STEPS = (2, 4, 8), 20_000
 # Covariates that show no gain keep this much of their weight, and so stay in explanations.
 _LEAST_COVARIATE_GAIN = 0.003
@@ -55,8 +56,8 @@ class EpisodeKind(Kind):
     def pack(self, items: Items, n_channels: int | None, allow_nan: bool) -> Episodes:
         return Episodes.of(items, n_channels)
 
-    def fields(self, items: Items) -> list[str]:
-        return _first(items).fields
+    def fields(self, items: Items) -> dict[str, str]:
+        return items.on_sample(_fields, _SAMPLED_ITEMS)
 
     def rows(self, items: Items) -> Items | None:
         return items if self.n_channels(items) else None
@@ -135,6 +136,15 @@ def _first(items: Items) -> Episodes:
     return items.on_sample(Episodes.of, 1)
 
 
+def _fields(items: Items) -> dict[str, str]:
+    episodes = Episodes.of(items)
+    text = {
+        n for each in episodes.covariates for n, value in each.items() if isinstance(value, str)
+    }
+    types = {TIMES: "times", EVENTS: "events"} | dict.fromkeys(text, "category")
+    return {name: types.get(name, "number") for name in episodes.fields}
+
+
 def _is_sparse(episodes: Episodes) -> bool:
     return not episodes.complete and np.isnan(episodes.batch.values).mean() > _SPARSE
 
@@ -159,12 +169,15 @@ def _of_values(request: Request) -> list[Member]:
 
 
 def _of_events(request: Request) -> list[Member]:
-    events, kind = Episodes.of(request.items).events, SymbolSequences()
+    episodes, kind = Episodes.of(request.items), SymbolSequences()
+    events = episodes.events
     if events is None or len(events.used()[0]) < 2:
         return []
     count = min(request.n_members, kind.n_members)
     members = kind.members(replace(request, items=events, n_members=count))
-    return [behind([Events()], member) for member in members]
+    # As among symbols, a new item with no known event is a mistake, if there is little else.
+    view = Events(may_be_unseen=request.purpose == "novelty" or episodes.n_channels > 0)
+    return [behind([view], member) for member in members]
 
 
 def _of_anything() -> list[Member]:

@@ -46,7 +46,7 @@ class Summaries:
         return self._members(weights, MOST_LANDMARKS, None)
 
     def have_telling_covariates(self, n_fits: int = _FITS_FOR_A_COLUMN) -> bool:
-        """Simes' test, which many weak ties pass too: the k-th least of m p-values is under αk/m."""
+        """By Simes' test, which many weak ties pass too: the k-th least of m p is under αk/m."""
         if self.squares is None:
             return False
         # Each z² is the larger of two.

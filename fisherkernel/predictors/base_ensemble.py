@@ -51,8 +51,8 @@ class BaseEnsembleEstimator(BaseFisherEstimator):
 
     kind_: KindName | None = learned()
     ensemble_: FisherEnsemble = learned()
-    # For explanations: the names of what episodes have beside their channels.
-    fields_: list[str] | None = learned(default=None)
+    # What episodes have beside their channels, as `Kind.fields` gives it.
+    fields_: dict[str, str] | None = learned(default=None)
 
     def make_ensemble(self, X: ItemsLike) -> FisherEnsemble:
         """Make the unfitted ensemble that `fit` would train.
@@ -206,7 +206,7 @@ class BaseEnsembleEstimator(BaseFisherEstimator):
         if self.fields_ is None:
             return named
         count = kind_named(self.kind_).n_channels(item) or 0
-        return (named if len(named) == count else numbered_channels(count)) + self.fields_
+        return (named if len(named) == count else numbered_channels(count)) + list(self.fields_)
 
 
 def random_rows(rows: Array, most: int) -> Array:

@@ -58,7 +58,8 @@ def _train(
     """Without `penalties`, the linear model is left for later."""
     ensemble = make(items)
     # Regression targets in different units should count alike.
-    targets = data.targets / (1 if data.classifies else data.targets.std(axis=0) + 1e-300)
+    spreads = data.targets.std(axis=0)
+    targets = data.targets / (1 if data.classifies else np.where(spreads > 0, spreads, 1))
     ties = partial(z_squares, targets=targets, cells=data.cells)
     features = ensemble.fit_features(
         items, data.y, unlabeled=data.unlabeled, dtype="f", z_squares=ties

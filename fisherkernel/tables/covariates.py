@@ -1,5 +1,6 @@
 """Each item's covariates, from the columns or the stacked variables that the user named."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -7,27 +8,39 @@ import pandas as pd
 
 from .._utils.errors import InputError, Setting
 from .._utils.types import Array
+from .column import MOST_CLASSES
 from .layout import Layout
+from .names import plain_name
 from .rows import Rows, in_time_order
-from .spelling import MISSING, counted, without_markers
+from .spelling import MISSING, counted, is_missing, without_markers
 from .steps import variable_places
 from .table import MissingColumnError, Table, parse_numbers
 
 
-def with_covariates(table: Table, layout: Layout, names: list[str]) -> Layout:
-    """With those whose cells are text as its categories."""
-    if not names:
+def with_covariates(table: Table, layout: Layout, known: Layout) -> Layout:
+    """With the categories among its covariates: those that a model has as such, or else text."""
+    if not layout.covariates:
         return layout
     if layout.form == "columns":
         raise InputError(Setting("covariates"), " does not apply, since each column is a series.")
-    layout, categories = replace(layout, covariates=names), []
-    for name, cells in _cells(table, layout).items():
-        kind = Table(pd.DataFrame({name: cells})).kind(name)
-        if kind in ("date", "array"):
-            raise ValueError(f"the covariate {name!r} holds {kind}s, not numbers or categories.")
-        if kind == "text":
-            categories.append(name)
-    return replace(layout, categories=categories)
+    spelled = {plain_name(name): name for name in known.covariates}
+    names = [spelled.get(plain_name(name), name) for name in layout.covariates]
+    layout = replace(layout, covariates=names)
+    if known.covariates:
+        return replace(layout, categories=known.categories)
+    cells = _cells(table, layout)
+    return replace(layout, categories=[name for name in names if _is_category(name, cells[name])])
+
+
+def _is_category(name: str, cells: Array) -> bool:
+    kind = Table(pd.DataFrame({name: cells})).kind(name)
+    if kind in ("date", "array"):
+        raise ValueError(f"the covariate {name!r} holds {kind}s, not numbers or categories.")
+    # Such as the wards 1, 2 and ICU. A stray word among measurements is a fault.
+    counts = Counter(filter(None, cells))
+    recurring = [cell for cell, count in counts.items() if count > 1 and not is_missing(cell)]
+    has_words = bool(recurring) and bool(np.isnan(parse_numbers(recurring, None)).any())
+    return kind != "number" or (has_words and len(counts) <= MOST_CLASSES)
 
 
 def covariates_in(table: Table, layout: Layout, ids: list[str]) -> list[dict[str, object]]:

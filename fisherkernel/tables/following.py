@@ -113,7 +113,10 @@ def _by_name(table: Table, chosen: Choices, trained: Layout) -> Layout:
     if skipped := set(chosen.skipped or ()) & set(values):
         raise MissingColumnError(f"the column {min(skipped)!r} cannot be skipped.", f"{_TRAINED}.")
     time = chosen.time
-    if time is None:
+    if time is None and trained.timed and not trained.time:
+        # The training items had their times from no column.
+        time = tuple(with_role(table.names, "time")[:1])
+    elif time is None:
         time = tuple(_needed(table, trained.time, "time_column", with_role(table.names, "time")))
     elif time and trained.form != "long":
         raise InputError(Setting("time_column"), " does not apply, since each row is a whole item.")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._utils.errors import InputError, Setting, Way
-from .column import Column
+from .column import MOST_CLASSES, Column
 from .covariates import with_covariates
 from .keys import Shape
 from .layout import NONE, REST, Choices, Layout, known_classes
@@ -52,24 +52,26 @@ def infer_layout(table: Table, choices: Choices, known: Layout | None = None) ->
         )
     units = {name: table.units[name] for name in layout.values if table.units.get(name)}
     layout = replace(layout, units=units, window_label=_window_label(profile, layout))
-    return with_covariates(table, layout, layout.covariates)
+    return with_covariates(table, layout, known)
 
 
 def _window_label(profile: Profile, layout: Layout) -> Literal["last"] | None:
-    """A label that changes at many steps, such as a remaining life, lasts for no window."""
     chosen = profile.choices.window_label
     if not (layout.window and layout.label and layout.form == "long"):
         if chosen is not None:
             raise InputError(Setting("window_label"), " needs a column with each step's label.")
         return None
-    if chosen is None:
-        codes = profile.table.coded(layout.label)[0]
-        rows = profile.rows(layout.ids)
-        if layout.time:
-            rows = in_time_order(profile.table, rows, layout.time, layout.date_format)[0]
-        changes = rows.changes(codes)
-        return "last" if 3 * np.count_nonzero(changes) > len(changes) else None
-    return "last" if chosen == "last" else None
+    if chosen is not None:
+        return "last" if chosen == "last" else None
+    label, rows = profile.columns[layout.label], profile.rows(layout.ids)
+    if layout.time:
+        rows = in_time_order(profile.table, rows, layout.time, layout.date_format)[0]
+    is_change = np.diff(profile.table.coded(label.name)[0][rows.order]) != 0
+    runs = np.diff(np.flatnonzero(np.r_[True, is_change | ~rows.inside, True]))
+    # A remaining life may be capped, and so stand still for most of the steps.
+    is_measured = label.is_number and label.n_distinct > MOST_CLASSES
+    is_brief = is_measured and np.median(runs) < layout.window
+    return "last" if is_brief or 3 * is_change[rows.inside].sum() > rows.inside.sum() else None
 
 
 def _divided(table: Table, choices: Choices) -> tuple[Choices, Choices]:

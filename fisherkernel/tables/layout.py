@@ -148,8 +148,10 @@ class Layout:
         The values that mean missing, beside the usual spellings.
     units : dict
         The channels' physical units, where the files state them.
-    timed, dated : bool
-        Whether each item is an `Episode` with its times, and whether those were dates.
+    timed : bool
+        Whether each item is an `Episode` with its times.
+    dated : bool or None
+        Whether those were dates, if that is known.
     resample : float or None
         The width of the bins of time, in the units of `interval`.
     """
@@ -186,7 +188,7 @@ class Layout:
     missing: list[str] = field(default_factory=list)
     units: dict[str, str] = field(default_factory=dict)
     timed: bool = False
-    dated: bool = False
+    dated: bool | None = None
     resample: Positive | None = None
 
     @property

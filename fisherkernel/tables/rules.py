@@ -170,15 +170,21 @@ def at_rest(column: Column, context: Context) -> bool:
     return is_idle and not context.profile.choices.values
 
 
-def mark(column: Column, context: Context) -> bool:
-    """One value that comes and goes, such as a 1 while a ventilator runs."""
-    if not column.is_number or column.role or column.is_varied or context.profile.choices.values:
+def rare_reading(column: Column, context: Context) -> bool:
+    """A test that was made once, or a 1 while a ventilator runs. A fact stands at an item's end."""
+    if (
+        not column.is_number
+        or column.role
+        or column.hints_at("id")
+        or context.profile.choices.values
+    ):
         return False
-    is_filled = ~np.isnan(column.values[context.items.order])
-    counts = np.add.reduceat(is_filled, context.items.starts, dtype=np.int64)
-    return bool(
-        2 * is_filled.sum() < len(is_filled) and counts.sum() > 2 * np.count_nonzero(counts)
-    )
+    items = context.items
+    if not constant(column, context):
+        return False
+    is_filled = ~np.isnan(column.values[items.order])
+    at_an_end = is_filled[items.starts] | is_filled[np.r_[items.starts[1:], 0] - 1]
+    return bool(2 * at_an_end.sum() < np.logical_or.reduceat(is_filled, items.starts).sum())
 
 
 def constant(column: Column, context: Context) -> bool:
@@ -269,7 +275,7 @@ STEP_RULES = [
     Rule("group", "named so", named_group),
     Rule("value", "as many as the model has", as_many_as_expected),
     Rule("value", "a sensor at rest", at_rest),
-    Rule("value", "a mark of some steps", mark),
+    Rule("value", "a rare reading", rare_reading),
     Rule("skipped", CONSTANT, constant),
     Rule("skipped", NOT_CHOSEN, not_chosen),
     Rule("skipped", "dates", lambda column, _: column.kind == "date"),

@@ -41,7 +41,7 @@ def real_times(table: Table, layout: Layout) -> Array:
             "the steps need times: name their column with ", Setting("time_column"), "."
         )
     name = layout.time[0]
-    if _is_dated(table, layout) != layout.dated:
+    if layout.dated not in (None, _is_dated(table, layout)):
         held = "dates" if layout.dated else "numbers"
         raise ValueError(f"the column {name!r} must hold {held}, as the times in training did.")
     rows = Rows.in_file_order(table.key(layout.ids))
@@ -119,7 +119,7 @@ def other_rate(name: str, interval: float, usual: float) -> str:
     )
 
 
-def bin_width(given: object, dated: bool) -> float:
+def bin_width(given: object, dated: bool | None) -> float:
     """In the units of the times, or in seconds for dates."""
     text, option = str(given).strip(), Setting("resample", given)
     if is_number(text):

@@ -10,6 +10,7 @@ from .._utils.types import Array
 from ..data.batch import Packed
 from ..data.collection import Items
 from ..data.episode_batch import EVENTS, TIMES, Episodes
+from ..data.pace import Pace
 from ..data.symbols import count_symbols, plain_symbol
 from .base import View
 
@@ -50,11 +51,15 @@ class _BaseField(BaseEpisodeView):
 
 @declared("Events")
 class Events(_BaseField):
+    # Whether an episode may have no event that training had.
+    may_be_unseen: bool = True
+
     def _learn(self, items: Items) -> None:
         self.channel_ = Episodes.of(items).channel_of(EVENTS)
 
     def _view(self, items: Items) -> Items:
-        return Episodes.of(items).required_events()
+        events = Episodes.of(items).required_events()
+        return events.even_if_unseen() if self.may_be_unseen else events
 
 
 @declared("Gaps")
@@ -62,15 +67,17 @@ class Gaps(_BaseField):
     """log(the time since the step before / the usual such time + 0.05), as one channel."""
 
     usual_: Positive = learned()
+    pace_: Pace = learned()
 
     def _learn(self, items: Items) -> None:
         episodes = Episodes.of(items)
         gaps = episodes.gaps()
-        self.channel_ = episodes.channel_of(TIMES)
+        self.channel_, self.pace_ = episodes.channel_of(TIMES), Pace.of(episodes)
         self.usual_ = float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else 1.0
 
     def _view(self, items: Items) -> Packed:
         episodes = Episodes.of(items)
+        self.pace_.check(episodes)
         return Packed(episodes.batch.with_values(self.logs(episodes)[:, None]))
 
     def logs(self, episodes: Episodes) -> Array:

@@ -10,6 +10,7 @@ from ..data.chunks import ChunkSize
 from ..data.collection import Items
 from ..data.episode_batch import EVENTS, TIMES, Episodes
 from ..data.numeric import count_channels, pack_frames
+from ..data.pace import Pace
 from ..data.ranks import Ranks
 from ..encoders.covariates import Covariates
 from .episodes import BaseEpisodeView, event_codes, frequent_events
@@ -64,7 +65,7 @@ class SummaryRanks(BaseEpisodeView):
     """Each channel's `STATISTICS`; and an episode's duration, counts of events and covariates."""
 
     n_channels_: Natural = learned()
-    timed_: bool = learned()
+    pace_: Pace | None = learned()
     events_: list[object] = learned()
     covariates_: Covariates | None = learned()
     ranks_: Ranks = learned()
@@ -90,12 +91,12 @@ class SummaryRanks(BaseEpisodeView):
         return np.take(self.channels_, channels)
 
     def _check_state(self) -> None:
-        width = len(STATISTICS) * self.n_channels_ + self.timed_ + len(self.events_)
+        width = len(STATISTICS) * self.n_channels_ + bool(self.pace_) + len(self.events_)
         width += 0 if self.covariates_ is None else len(self.covariates_.mean_)
         require_match(len(self.channels_) == self.ranks_.knots.shape[1] == width, "it is not whole")
 
     def _learn(self, items: Items) -> None:
-        self.timed_, self.events_, self.covariates_, fields = False, [], None, []
+        self.pace_, self.events_, self.covariates_, fields = None, [], None, []
         if items.holds_episodes:
             items = Episodes.of(items)
             self.n_channels_, fields = items.n_channels, self._learn_fields(items)
@@ -110,7 +111,7 @@ class SummaryRanks(BaseEpisodeView):
     def _learn_fields(self, episodes: Episodes) -> list[int]:
         channels = []
         if episodes.times is not None:
-            self.timed_ = True
+            self.pace_ = Pace.of(episodes)
             channels.append(episodes.channel_of(TIMES))
         if episodes.events is not None:
             self.events_ = frequent_events(episodes)
@@ -121,6 +122,8 @@ class SummaryRanks(BaseEpisodeView):
         return channels
 
     def _view(self, items: Items) -> Packed:
+        if self.pace_:
+            self.pace_.check(Episodes.of(items))
         bounds = np.arange(len(items) + 1)
         return Packed(Batch(self.ranks_.apply(self._table(items)), bounds, bounds), complete=True)
 
@@ -129,10 +132,10 @@ class SummaryRanks(BaseEpisodeView):
         return items.rows(self._summaries, _CHUNK, "summaries", output)
 
     def _summaries(self, chunk: Items) -> Array:
-        if not (self.timed_ or self.events_ or self.covariates_):
+        if not (self.pace_ or self.events_ or self.covariates_):
             return channel_summaries(pack_frames(chunk, self.n_channels_, allow_nan=True))
         episodes, columns = Episodes.of(chunk, self.n_channels_ or None), []
-        times, bounds = episodes.required_times() if self.timed_ else None, episodes.batch.bounds
+        times, bounds = episodes.required_times() if self.pace_ else None, episodes.batch.bounds
         if self.n_channels_:
             columns.append(channel_summaries(episodes.batch, times))
         if times is not None:

@@ -6,7 +6,7 @@ import pytest
 from test_cli import rows_of, run
 from typer.testing import CliRunner
 
-from fisherkernel import load
+from fisherkernel import Episode, FisherClassifier, load, save
 from fisherkernel.cli.app import app
 from fisherkernel.io import Layout, read
 
@@ -143,3 +143,20 @@ def test_remaining_life_is_tested_and_predicted_on_each_last_window():
     run("predict", "model.fk", "test.csv", "--last-window", "-o", "p.tsv")
     assert np.abs(table("p.tsv").label - left - 1).max() < 8
     assert "\tchannel\tmodel\t" in run("explain", "model.fk", "test.csv", "--last-window")
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame])
+def test_a_model_of_episodes_from_python_reads_a_table(form):
+    rng, y = np.random.default_rng(0), np.arange(30) % 2
+    frame = pd.DataFrame({"id": np.arange(30).repeat(8), "hr": rng.normal(size=240)})
+    frame["time"] = rng.exponential(1 + 2 * y[:, None], (30, 8)).cumsum(axis=1).ravel()
+    frame["ward"], frame["Age"] = frame.id % 3, rng.normal(5 * y).repeat(8)
+    items = [
+        Episode(form(rows[["hr"]]), rows.time, {"ward": str(n % 3), "age": rows.Age.iloc[0]})
+        for n, rows in frame.groupby("id")
+    ]
+    classifier = FisherClassifier(n_members=12, random_state=0).fit(items, y)
+    save(classifier, "model.fk")
+    frame.to_csv("new.csv", index=False)
+    run("predict", "model.fk", "new.csv", "--id-column", "id", "--scores", "-o", "p.tsv")
+    np.testing.assert_allclose(table("p.tsv").decision, classifier.decision_function(items))

@@ -84,6 +84,11 @@ def test_held_out_errors_are_those_of_refits(rng):
     assert any(np.allclose(errors, refitted(alpha)) for alpha in alphas)
 
 
+def test_a_constant_target_is_predicted(rng):
+    regressor = fk.FisherRegressor(n_members=3).fit(rng.normal(size=(20, 30)), np.full(20, 125.0))
+    np.testing.assert_allclose(regressor.predict(rng.normal(size=(3, 30))), 125)
+
+
 def test_the_trial_keeps_the_member_for_a_nonlinear_target_and_drops_it_for_noise(rng):
     levels, slopes = rng.uniform(-1, 1, (2, 400, 1, 3))
     series = levels + slopes * np.linspace(-1, 1, 12)[:, None] + rng.normal(0, 0.1, (400, 12, 3))

@@ -218,6 +218,34 @@ def test_a_window_takes_its_last_target_and_a_test_set_its_labels_by_order(tmp_p
         read(tmp_path / "test.csv", tmp_path / "lives.txt")
 
 
+def test_a_capped_life_is_not_left_with_its_cap_alone():
+    life = np.arange(200)[::-1]
+    frame = pd.DataFrame({"t": range(200), "x": np.random.default_rng(0).normal(size=200)})
+    options = {"label_column": "life", "window": 30, "stride": 10}
+    assert read(frame.assign(life=life.clip(0, 50)), **options).labels[-3:].tolist() == [
+        "20",
+        "10",
+        "0",
+    ]
+    with pytest.raises(ValueError, match="only the label '10' lasts for a window") as caught:
+        read(frame.assign(life=life.clip(0, 10)), **options)
+    assert [way["window_label"] for way in offered(caught.value)] == ["last", "whole"]
+
+
+def test_a_single_reading_is_a_channel_but_a_fact_at_either_end_is_not():
+    def at(step):
+        return np.where(np.arange(12) % 4 == step, np.arange(12) / 7, NAN)
+
+    data = read(visits().assign(height=at(0), troponin=at(2), bill=at(3)))
+    assert data.layout.channels == ["x", "troponin"]
+
+
+def test_a_word_that_recurs_among_a_few_numbers_makes_categories():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(6, 3)), columns=["t1", "t2", "t3"])
+    data = read(frame.assign(ward=["1", "2", "ICU"] * 2), covariates="ward")
+    assert [item.covariates["ward"] for item in data.items[:3]] == ["1", "2", "ICU"]
+
+
 def test_labels_that_last_keep_whole_windows_unless_told():
     frame = engines([3]).assign(life=["ok"] * 6 + [""] + ["worn"] * 7)
     options = {"label_column": "life", "window": 4, "stride": 1}

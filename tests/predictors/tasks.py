@@ -36,7 +36,7 @@ class Task:
                 return fixed.normal(size=(40, 2)) + 0.3 * noise * rng.normal(size=(40, 2))
             case "episodes":
                 values = fixed.normal(size=(40, 2)) + 0.3 * noise * rng.normal(size=(40, 2))
-                times = fixed.exponential(size=40) + 0.1 * noise * rng.random(40)
+                times = rng.uniform(1, 1 + noise, 40)
                 return Episode(
                     values, times.cumsum(), {"age": fixed.normal() + noise * rng.normal()}
                 )

@@ -145,6 +145,41 @@ def test_a_fault_names_the_item_and_the_field(fitted, change, message):
         classifier().fit(items, Y[:10])
 
 
+def test_a_fill_value_spoils_no_covariate_and_one_that_says_nothing_gets_a_warning():
+    items = stays(age=25)
+    items[3].covariates["age"] = 1e200
+    assert auc(items) > 0.97
+    for n, item in enumerate(items):
+        item.covariates |= {"blank": "late" if n > 60 else None, "text": str(n / 7)}
+    with pytest.warns(UserWarning, match="share a value of the covariate") as caught:
+        assert auc(items) > 0.97
+    assert len({str(warning.message) for warning in caught}) == 2
+
+
+def test_times_in_another_unit_get_a_warning():
+    items = stays(pace=2)
+    fitted = classifier().fit(items, Y)
+    with pytest.warns(UserWarning, match="Are the times in one unit"):
+        fitted.predict([replace(item, times=pd.to_timedelta(item.times, "h")) for item in items])
+    months = np.arange("2020-01", "2021-04", dtype="datetime64[M]")
+    with pytest.warns(UserWarning, match="Are the times in one unit"):
+        fitted.predict([replace(items[0], times=months)])
+
+
+def test_a_log_with_no_known_event_is_a_mistake():
+    items = [Episode(item.events, np.arange(20) ** 2) for item in logs()[:10]]
+    with pytest.raises(ValueError, match="item 1 "):
+        classifier().fit(items, Y[:10]).predict([items[0], Episode(["PAY", "REFUND"], [0, 20])])
+
+
+def test_cases_with_one_trace_are_no_duplicates():
+    rng, events = np.random.default_rng(0), ["come", "test", "wait", "treat", "go"]
+    items = [Episode([np.nan, rng.normal(), np.nan, np.nan, np.nan], events=events) for _ in Y]
+    splitter = fk.CopyKFold()
+    next(splitter.split(items + items[:10], np.r_[Y, Y[:10]]))
+    assert len(set(splitter.groups_)) == len(items)
+
+
 def test_plain_arrays_are_refused_by_a_model_that_uses_the_times():
     fitted = classifier().fit([replace(item, covariates=None) for item in stays(pace=5)], Y)
     with pytest.raises(ValueError, match="item 0 has no times"):
@@ -189,6 +224,7 @@ def test_a_bag_and_a_saved_model_give_the_same(fitted, tmp_path):
 
 
 @pytest.mark.parametrize("model", [None, fk.HMM(2)], ids=["default", "given"])
+@pytest.mark.filterwarnings("ignore:The time between steps")
 def test_the_detector_watches_the_times_and_the_covariates(model):
     settings = {"n_members": None if model else 12, "random_state": 0}
     detector = fk.FisherNoveltyDetector(model, **settings).fit(stays()[TRAIN])

@@ -61,8 +61,10 @@ def windowed(data: Dataset, options: Options) -> Dataset:
         n_covered += int(np.minimum(np.diff(starts, prepend=-window), window).sum())
         n_steps += len(item)
         longest = max(longest, lengths.max())
+    is_whole = data.has_step_labels and not by_last_step
+    if not items and options.last_window:
+        raise ValueError(f"no recording ends in {window} steps with no gap in time or blank label.")
     if not items:
-        is_whole = data.has_step_labels and not by_last_step
         stretch = "no gap in time and one label" if is_whole else "no gap in time"
         gap = max(segments.longest_gap for segments in recordings)
         raise InputError(
@@ -72,6 +74,11 @@ def windowed(data: Dataset, options: Options) -> Dataset:
                 {"window": int(longest > 1 and longest // 2 + 1)},
                 {"window_label": is_whole and "last"},
             ],
+        )
+    if is_whole and len(set(labels)) == 1 and _has_other_labels(recordings, labels[0], options):
+        raise InputError(
+            f"only the label {labels[0]!r} lasts for a window of {window} steps.",
+            ways=[{"window_label": "last"}, {"window_label": "whole"}],
         )
     if lost := np.delete(data.ids, owners).tolist():
         message = f"no window fits in the recording {lost[0]!r} ({len(lost)} in all)."
@@ -97,6 +104,14 @@ def windowed(data: Dataset, options: Options) -> Dataset:
         segments=None,
         static=data.static.reindex(owners).reset_index(drop=True),
     )
+
+
+def _has_other_labels(recordings: list[Segments], label: str, options: Options) -> bool:
+    """Whether training would lose every other label, without the user having asked for that."""
+    if options.trained.form or options.choices.window_label or options.last_window:
+        return False
+    labels = (segments.labels for segments in recordings if segments.labels is not None)
+    return any(not np.isin(each, ["", label]).all() for each in labels)
 
 
 def _starts(
@@ -152,7 +167,7 @@ def _interval(data: Dataset, trained: Layout) -> float | None:
     known = {name: segments.interval for name, segments in pairs if segments.interval}
     if not known:
         return None
-    usual = trained.interval or float(np.median(list(known.values())))
+    usual = trained.interval or float(np.quantile(list(known.values()), 0.5, method="lower"))
     for name, interval in known.items():
         if max(interval / usual, usual / interval) > OTHER_RATE:
             warnings.warn(other_rate(name, interval, usual), stacklevel=4)
