@@ -48,7 +48,7 @@ class EpisodeKind(Kind):
     reads_episodes = True
 
     def matches(self, items: Items) -> bool:
-        return any(isinstance(item, Episode) for item in (items[:1] if items.lazy else items))
+        return isinstance(items[0], Episode) if items.lazy else items.holds_episodes
 
     def n_channels(self, items: Items) -> int | None:
         return _first(items).n_channels or None
@@ -90,9 +90,11 @@ class EpisodeKind(Kind):
                 if summaries.have_telling_covariates():
                     families["covariates"] = [replace(families["covariates"][0], trial=None)]
         members = in_turns([_weighed(name, family) for name, family in families.items()])
-        if not any(member.trial is None for member in members):
-            return [replace(member, trial=None) for member in members] or _of_anything()
-        return members
+        if any(member.trial is None for member in members):
+            return members
+        # One event recurs, so there is only its number and its times.
+        count = Member([Events()], Levels(), _WEIGHTS["times"], shared=1)
+        return [*(replace(member, trial=None) for member in members), count]
 
     def companions(self, items: Items) -> list[Member]:
         episodes = Episodes.of(items)
@@ -138,10 +140,9 @@ def _first(items: Items) -> Episodes:
 
 def _fields(items: Items) -> dict[str, str]:
     episodes = Episodes.of(items)
-    text = {
-        n for each in episodes.covariates for n, value in each.items() if isinstance(value, str)
-    }
-    types = {TIMES: "times", EVENTS: "events"} | dict.fromkeys(text, "category")
+    types = {TIMES: "times", EVENTS: "events"}
+    for covariates in episodes.covariates:
+        types |= {name: "category" for name in covariates if isinstance(covariates[name], str)}
     return {name: types.get(name, "number") for name in episodes.fields}
 
 
@@ -161,10 +162,8 @@ def _of_values(request: Request) -> list[Member]:
     count = max(round(_FEWER * request.n_members), 1) if _is_sparse(episodes) else request.n_members
     # Without z_squares, since the summaries are those of the whole episode.
     settings: dict[str, Any] = {"n_members": count, "allow_nan": True, "z_squares": None}
-    members, view = (
-        Series().members(replace(request, items=episodes.measurements, **settings)),
-        Measurements(),
-    )
+    members = Series().members(replace(request, items=episodes.measurements, **settings))
+    view = Measurements()
     return [behind([view], member) for member in members]
 
 
@@ -178,11 +177,6 @@ def _of_events(request: Request) -> list[Member]:
     # As among symbols, a new item with no known event is a mistake, if there is little else.
     view = Events(may_be_unseen=request.purpose == "novelty" or episodes.n_channels > 0)
     return [behind([view], member) for member in members]
-
-
-def _of_anything() -> list[Member]:
-    """For episodes of one event that recurs."""
-    return [Member([Events()], Levels(), shared=1)]
 
 
 def _is_uneven(episodes: Episodes) -> bool:
@@ -201,13 +195,13 @@ def _joint(episodes: Episodes, request: Request) -> list[Member]:
     parts = [("numbers", "gaussian", list(range(n_numbers)))]
     if episodes.events is not None:
         parts.append(("event", "categorical", [n_numbers]))
-    members = []
+    view, members = JointSteps(timed), []
     for n_states in _JOINT_STATES:
         emission = Product(parts, allow_nan=True)
         model = HMM(n_states, emission, max_iter=10, max_steps=_TRAINING_STEPS)
         model.set_params(random_state=int(request.rng.integers(2**31)))
         encoder = FisherVector(model, length_norm=True, power=0.5, norm=request.norm)
-        members.append(Member([JointSteps(timed)], encoder, shared=1))
+        members.append(Member([view], encoder, shared=1))
     return members
 
 
@@ -218,7 +212,8 @@ def _of_times(episodes: Episodes, request: Request | None = None) -> list[Member
     encoders: list[Any] = [Levels(), Shapes()]
     if request and request.purpose == "novelty":
         encoders.append(ChannelLimits())
-    members = [Member([Gaps()], encoder, sparse=True, shared=1) for encoder in encoders]
+    view = Gaps()
+    members = [Member([view], encoder, sparse=True, shared=1) for encoder in encoders]
     if request and episodes.events is None and not _is_sparse(episodes):
         members += _joint(episodes, request)
     return [replace(member, trial="times") for member in members]

@@ -39,7 +39,7 @@ def infer_layout(table: Table, choices: Choices, known: Layout | None = None) ->
     covariates = list(profile.choices.covariates or ())
     layout = replace(layout, missing=list(choices.missing or ()), covariates=covariates)
     if layout.form == "long":
-        layout = with_spacing(table, layout, choices, known.timed)
+        layout = with_spacing(profile, layout)
     elif choices.resample is not None:
         raise InputError(Setting("resample"), " applies only to a table with a row for each step.")
     if layout.stacked_by:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from .._utils.errors import InputError, Setting, Way
 from .._utils.types import Array
-from .layout import Choices, Layout
+from .layout import Layout
+from .profile import Profile
 from .rows import Rows
 from .spelling import is_number, listed, plain_number
 from .table import Table
@@ -56,27 +57,31 @@ def _is_dated(table: Table, layout: Layout) -> bool:
     return bool(layout.date_format) or table.kind(layout.time[0]) == "date"
 
 
-def with_spacing(table: Table, layout: Layout, choices: Choices, needs_times: bool) -> Layout:
+def with_spacing(profile: Profile, layout: Layout) -> Layout:
     """Timed if the steps are uneven or are to be resampled; else with their usual interval."""
+    table, resample = profile.table, profile.choices.resample
     readings = _readings(table, layout)
     if not readings:
-        if choices.resample is not None:
+        if resample is not None:
             raise InputError(Setting("resample"), " needs a column of times, or a date and a time.")
         return layout
-    timed = replace(layout, timed=True, dated=_is_dated(table, layout))
-    if choices.resample is not None:
+    layout = replace(layout, dated=_is_dated(table, layout))
+    if resample is not None:
         if layout.symbolic or layout.events:
-            raise InputError(
-                Setting("resample"), " averages numbers, and does not apply to events."
-            )
-        return replace(timed, resample=bin_width(choices.resample, timed.dated))
-    rows = Rows.in_file_order(table.key(layout.ids))
-    spacings = [_steps(rows, times) for times in readings]
+            raise InputError(Setting("resample"), " averages numbers, and cannot bin events.")
+        return replace(layout, timed=True, resample=bin_width(resample, layout.dated))
+    spacings = [_steps(profile.rows(layout.ids), times) for times in readings]
     even = [steps for steps, owners in spacings if _is_even(steps, owners)]
-    if needs_times or not even:
-        return timed
-    is_known = len(readings) == 1 and len(even[0]) and not layout.window
+    if profile.known.timed or not even:
+        return replace(layout, timed=True)
+    is_known = len(readings) == 1 and len(even[0])
     return replace(layout, interval=float(np.median(even[0]))) if is_known else layout
+
+
+def are_even(times: list[Array]) -> bool:
+    """For the times of each item."""
+    owners = np.repeat(np.arange(len(times)), list(map(len, times)))
+    return _is_even(*_steps(Rows.in_file_order(owners), np.concatenate(times)))
 
 
 def _steps(rows: Rows, times: Array) -> tuple[Array, Array]:
@@ -89,13 +94,17 @@ def _steps(rows: Rows, times: Array) -> tuple[Array, Array]:
 def _is_even(steps: Array, owners: Array) -> bool:
     if not len(steps):
         return True
-    departures = np.log(steps / np.median(steps))
-    counts = np.bincount(owners)
-    n_stray = np.bincount(owners, np.abs(departures) > np.log(_JITTER))
-    n_off = np.abs(
-        np.bincount(owners, np.sign(departures) * (abs(departures) > np.log(OTHER_RATE)))
-    )
-    return bool((n_stray <= _STRAY * counts).all() and (2 * n_off <= counts).all())
+    usual, counts = np.median(steps), np.bincount(owners)
+
+    def n_outside(factor: float) -> tuple[Array, Array]:
+        """How many of each item's steps are shorter, and longer, by more than the factor."""
+        sides = owners[steps < usual / factor], owners[steps > usual * factor]
+        shorter, longer = (np.bincount(side, minlength=len(counts)) for side in sides)
+        return shorter, longer
+
+    has_strays = sum(n_outside(_JITTER)) > _STRAY * counts
+    has_other_rate = 2 * np.maximum(*n_outside(OTHER_RATE)) > counts
+    return not (has_strays | has_other_rate).any()
 
 
 def warn_of_other_spacing(table: Table, layout: Layout) -> None:

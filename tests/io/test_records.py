@@ -130,6 +130,14 @@ def test_classes_at_two_rates_are_told_apart_from_a_dataframe():
     assert classifier.predict(frame[frame.id == 39]).tolist() == [1]
 
 
+@pytest.mark.parametrize("factor", [1, 60])
+def test_a_file_for_each_class_is_timed_if_their_rates_differ(tmp_path, factor):
+    for name, step in (("fast", 1), ("slow", factor)):
+        visits(step * np.arange(4)).to_csv(tmp_path / f"{name}.csv", index=False)
+    items = read([tmp_path / "fast.csv", tmp_path / "slow.csv"]).items
+    assert [isinstance(item, Episode) for item in items] == [factor > 1] * 6
+
+
 def test_a_model_of_even_steps_warns_of_another_rate():
     layout = read(visits((0, 1, 2, 3))).layout
     with pytest.warns(UserWarning, match="steps of 'a' are 2 apart"):

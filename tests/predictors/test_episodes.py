@@ -172,6 +172,10 @@ def test_a_log_with_no_known_event_is_a_mistake():
         classifier().fit(items, Y[:10]).predict([items[0], Episode(["PAY", "REFUND"], [0, 20])])
 
 
+def test_one_event_that_recurs_is_told_by_its_times():
+    assert auc([Episode(["beat"] * 15, item.times) for item in stays(pace=5)]) > 0.97
+
+
 def test_cases_with_one_trace_are_no_duplicates():
     rng, events = np.random.default_rng(0), ["come", "test", "wait", "treat", "go"]
     items = [Episode([np.nan, rng.normal(), np.nan, np.nan, np.nan], events=events) for _ in Y]

@@ -12,6 +12,7 @@ from ..._utils.types import Array
 from ...data.collection import LazyItems
 from ...data.episode import values_of
 from ...tables.layout import NONE, SOURCE, Layout
+from ...tables.spacing import are_even
 from ...tables.spelling import as_labels, counted, listed
 from .arrays import oriented
 from .dataset import Dataset, compiled_pattern, matched_labels
@@ -86,6 +87,12 @@ def collection_files(entries: list[Entry], options: Options, read_file: ReadFile
     # The first file settles the layout, so that the channels of all are in one order.
     layout = parts[0].layout if parts[0].layout.form else replace(parts[0].layout, residues=None)
     is_new = replace(options.trained, time_axis=None) == Layout()
+    if is_new and layout.interval:
+        # The first file's steps are even, but the others may have another rate.
+        timed = replace(options, trained=replace(layout, timed=True, interval=None))
+        episodes = (item for entry in entries for item in read_file(entry.path, timed).items)
+        if not are_even([episode.times for episode in episodes]):
+            layout, parts = timed.trained, [read_file(entries[0].path, timed)]
     if is_new:
         options = replace(options, trained=layout)
     parts += [read_file(entry.path, options) for entry in entries[1:]]
