@@ -87,9 +87,8 @@ def _is_blank(table: Table, layout: Layout, name: str) -> Array:
     is_blank = texts.str.lower().isin(set(MISSING) - {"none"}).to_numpy()
     if layout.missing:
         numbers = parse_numbers(texts, None)
-        is_blank = is_blank | np.isnan(without_markers(numbers, layout.missing)) & ~np.isnan(
-            numbers
-        )
+        is_marked = np.isnan(without_markers(numbers, layout.missing)) != np.isnan(numbers)
+        is_blank = is_blank | is_marked
     return is_blank[table.coded(name)[0]]
 
 

@@ -151,11 +151,8 @@ def split_frame(X: ItemsLike, trained: Layout | None) -> tuple[ItemsLike, FrameI
     with _advising(f" {STACKED_HINT}" if trained is None else ""):
         table, layout, pieces = advised(attempt, {}, lambda reading: size_of(reading[2].items))
     index = FrameIndex(table, layout, pieces.ids, pieces.labels)
-    if (
-        layout.form == "wide"
-        and not layout.covariates
-        and len({item.shape for item in pieces.items}) == 1
-    ):
+    are_arrays = layout.form == "wide" and not layout.gives_episodes
+    if are_arrays and len({item.shape for item in pieces.items}) == 1:
         return np.array(pieces.items), index, pieces.groups
     return pieces.items, index, pieces.groups
 
@@ -171,14 +168,10 @@ def layout_of_frames(items: Items) -> Layout:
     choices = Choices()
     if isinstance(first, Episode):
         # Whoever makes an episode has said what its values are.
-        values = tuple(_columns_of(frames[0]))
+        values = tuple(Table(flattened(frames[0].reset_index(drop=True))[0]).names)
         choices = Choices(time=(), label=(), group=(), values=values)
     with _advising():
         return layout_for(table, choices)
-
-
-def _columns_of(frame: pd.DataFrame) -> list[str]:
-    return Table(flattened(frame.iloc[:1].reset_index(drop=True))[0]).names
 
 
 def groups_of_frames(column: str, items: Items) -> Array:

@@ -53,30 +53,27 @@ def layout_for(table: Table, choices: Choices, trained: Layout | None = None) ->
 
 
 def _require_as_trained(table: Table, choices: Choices, trained: Layout) -> None:
+    advice = " is not as in training. Leave it out: the model has it."
     named = {plain_name(c) for n in choices.covariates or () for c in table.matching([n]) or [n]}
-    differs = {
-        "covariates": named and named != set(map(plain_name, trained.covariates)),
-        "resample": choices.resample is not None
-        and (
-            not trained.resample or bin_width(choices.resample, trained.dated) != trained.resample
-        ),
-        "window_label": choices.window_label not in (None, trained.window_label or "whole"),
-    }
-    for name in filter(differs.get, differs):
-        raise InputError(Setting(name), " is not as in training. Leave it out: the model has it.")
+    if named and named != set(map(plain_name, trained.covariates)):
+        raise InputError(Setting("covariates"), advice)
+    if choices.resample is not None:
+        width = trained.resample and bin_width(choices.resample, trained.dated)
+        if width is None or width != trained.resample:
+            raise InputError(Setting("resample"), advice)
+    if choices.window_label not in (None, trained.window_label or "whole"):
+        raise InputError(Setting("window_label"), advice)
     for name, unit in trained.units.items():
-        if (other := table.units.get(table.get(name) or "", unit)) != unit:
-            raise ValueError(
-                f"the channel {name!r} is in {other!r}, but was in {unit!r} in training."
-            )
+        other = table.units.get(table.get(name) or "", unit)
+        if other != unit:
+            raise ValueError(f"the channel {name!r} is in {other!r}, but was in {unit!r} before.")
 
 
 def _new_variables(table: Table, layout: Layout) -> dict[str, str]:
     """Among episodes, a rare test may well be absent from all the training items."""
     known = set(map(plain_name, [*layout.stacked, *layout.covariates, *layout.skipped, ""]))
-    new = [
-        name for name in table.distinct(layout.stacked_by or "") if plain_name(name) not in known
-    ]
+    variables = table.distinct(layout.stacked_by or "")
+    new = [name for name in variables if plain_name(name) not in known]
     if not (new and layout.gives_episodes):
         return {}
     warnings.warn(f"no training item had {listed(new)}, so it is left out.", stacklevel=2)

@@ -97,7 +97,7 @@ def _by_step(profile: Profile, shape: Shape) -> Layout:
     stacked_by = next(iter(shape.stacked_by), None)
     text = [name for name in values if table.kind(name) == "text" and not stacked_by]
     layout = roles.layout("long", values, ids=ids, time=shape.time, values=values)
-    layout = replace(layout, symbolic=text == values[:1] == values, stacked_by=stacked_by)
+    layout = replace(layout, symbolic=len(text) == len(values) == 1, stacked_by=stacked_by)
     if len(text) == 1 < len(values):
         layout = replace(layout, events=text[0], values=[n for n in values if n not in text])
     is_open = chosen.group is None and layout.group is None and len(ids) > 1

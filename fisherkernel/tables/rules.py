@@ -172,16 +172,10 @@ def at_rest(column: Column, context: Context) -> bool:
 
 def rare_reading(column: Column, context: Context) -> bool:
     """A test that was made once, or a 1 while a ventilator runs. A fact stands at an item's end."""
-    if (
-        not column.is_number
-        or column.role
-        or column.hints_at("id")
-        or context.profile.choices.values
-    ):
+    is_open = column.is_number and not (column.role or column.hints_at("id"))
+    if not is_open or context.profile.choices.values or not constant(column, context):
         return False
     items = context.items
-    if not constant(column, context):
-        return False
     is_filled = ~np.isnan(column.values[items.order])
     at_an_end = is_filled[items.starts] | is_filled[np.r_[items.starts[1:], 0] - 1]
     return bool(2 * at_an_end.sum() < np.logical_or.reduceat(is_filled, items.starts).sum())

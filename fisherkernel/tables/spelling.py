@@ -35,9 +35,8 @@ def without_markers(values: Array, markers: Iterable[str]) -> Array:
     if not numbers or values.dtype.kind not in "iuf":
         return values
     # In the values' own precision, or -999.9 would not be found in float32.
-    is_marked = np.isin(
-        values, np.array(numbers, values.dtype if values.dtype.kind == "f" else float)
-    )
+    dtype = values.dtype if values.dtype.kind == "f" else np.float64
+    is_marked = np.isin(values, np.array(numbers, dtype))
     return np.where(is_marked, np.nan, values) if is_marked.any() else values
 
 

@@ -1,5 +1,6 @@
 """The steps of a long table's items: gathered from its rows, unstacked, or binned in time."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -37,6 +38,7 @@ class Steps:
 def steps_in(table: Table, layout: Layout, items: Rows) -> Steps:
     """With the times, if the layout uses them. Symbols are no values here."""
     if layout.stacked_by:
+        _warn_of_unnamed(table, layout.stacked_by)
         steps = unstacked(table, layout, items)
     else:
         if layout.time:
@@ -47,6 +49,13 @@ def steps_in(table: Table, layout: Layout, items: Rows) -> Steps:
         return steps
     steps.times = real_times(table, layout)[steps.rows.order]
     return _resampled(steps, layout) if layout.resample else steps
+
+
+def _warn_of_unnamed(table: Table, name: str) -> None:
+    rows = np.flatnonzero((table.distinct(name) == "")[table.coded(name)[0]])
+    if len(rows):
+        message = f"{table.place(rows[0])} has no {name}, and is left out ({len(rows):,} in all)."
+        warnings.warn(message, stacklevel=2)
 
 
 def _gathered(table: Table, layout: Layout, names: list[str], order: Array) -> Array:
@@ -75,16 +84,16 @@ def variable_places(table: Table, layout: Layout, names: list[str]) -> Array:
     places = {plain_name(name): place for place, name in enumerate(names)}
     places |= {name: place for place, name in enumerate(names)}
     column = layout.stacked_by or ""
-    by_code = [
-        places.get(name, places.get(plain_name(name), -1)) for name in table.distinct(column)
-    ]
-    return np.array(by_code, np.int32)[table.coded(column)[0]]
+    codes, variables = table.coded(column)[0], table.distinct(column)
+    by_code = [places.get(name, places.get(plain_name(name), -1)) for name in variables]
+    return np.array(by_code, np.int32)[codes]
 
 
 def unstacked(table: Table, layout: Layout, items: Rows) -> Steps:
     """From rows that each hold one channel's value or none. Readings of one time are averaged."""
     name, n_kinds = layout.stacked_by or "", len(layout.stacked)
-    channel = variable_places(table, layout, [*layout.stacked, *layout.covariates, *layout.skipped])
+    others = [*layout.covariates, *layout.skipped, ""]
+    channel = variable_places(table, layout, [*layout.stacked, *others])
     if (channel < 0).any():
         cause = f"{table.place(int(channel.argmin()))} has a {name} other than "
         raise InputError(f"{cause}{listed(layout.stacked)}.", ways=table.without_rows(channel < 0))
