@@ -25,6 +25,9 @@ class Encoder(TransformerMixin, BaseFisherEstimator):
     pass, `_learn_in_memory(items, y)`, which also gives the features.
     """
 
+    # Whether some features each describe several channels, for `channel_contributions` to split.
+    mixes_channels = False
+
     _: KW_ONLY
     time_axis: TimeAxis = "auto"
     n_jobs: int | None = None
@@ -164,8 +167,8 @@ class Encoder(TransformerMixin, BaseFisherEstimator):
         """
         return None
 
-    def channel_contributions(self, item: Items, weights: Array) -> Array | None:
-        """Split over the channels what can be placed of features that each describe several.
+    def channel_contributions(self, item: Items, weights: Array) -> Array:
+        """Split over the channels what can be placed of the features that mix them.
 
         Parameters
         ----------
@@ -174,9 +177,9 @@ class Encoder(TransformerMixin, BaseFisherEstimator):
 
         Returns
         -------
-        ndarray of shape (channels,), or None if `column_channels` says all there is
+        ndarray of shape (channels,), or shorter if the last get nothing
         """
-        return None
+        return np.empty(0)
 
     def _learn(self, items: Items, y: Labels) -> None:
         self._learn_in_memory(items, y)

@@ -31,6 +31,8 @@ _CHUNK = ChunkSize(512, 512)
 class LandmarkKernel(Encoder):
     """For items of one step, whose channels are ranks. The landmarks are training items."""
 
+    mixes_channels = True
+
     weights: NonNegatives
     _: KW_ONLY
     n_landmarks: Count = 1000

@@ -37,6 +37,7 @@ class _Outsider:
     """Any scikit-learn transformer, under the contracts of a view and of an encoder."""
 
     transformer: Any
+    mixes_channels = False
     sole_channel = -1
 
     @property
@@ -65,8 +66,6 @@ class _Outsider:
 
     def step_contributions(self, item: Items, weights: Array) -> None:
         return None
-
-    channel_contributions = step_contributions
 
     def fold_steps(self, values: Array, length: int) -> Array:
         return values
@@ -130,6 +129,10 @@ class Member(Declared):
         trained = (s for s in [*self.views, self.encoder] if not isinstance(s, FrozenEstimator))
         return any(contract_of(step).uses_labels for step in trained)
 
+    @property
+    def mixes_channels(self) -> bool:
+        return contract_of(self.encoder).mixes_channels
+
     @cached_property
     def shared_settings(self) -> tuple[Any, ...]:
         views = self.views[: self.shared]
@@ -161,10 +164,11 @@ class Member(Declared):
 
     def channel_contributions(self, item: Items, weights: Array) -> tuple[Array, Array]:
         """Channels of the item, with what they add through columns that describe several."""
+        if not self.mixes_channels:
+            return np.empty(0, int), np.empty(0)
         for view in self.views:
             item = contract_of(view).transform(item)
         amounts = contract_of(self.encoder).channel_contributions(item, weights)
-        amounts = np.empty(0) if amounts is None else amounts
         return self._folded(np.arange(len(amounts))), amounts
 
     def _folded(self, channels: Array) -> Array:

@@ -221,10 +221,8 @@ class FisherEnsemble(Encoder):
         """
         sizes, spans = np.diff(self.bounds_), list(compress(self.columns, kept))
         is_kept = np.repeat(kept, sizes)
-        self.members_, self.bounds_ = (
-            list(compress(self.members_, kept)),
-            running_total(sizes[kept]),
-        )
+        self.members_ = list(compress(self.members_, kept))
+        self.bounds_ = running_total(sizes[kept])
         self.mean_, self.scale_ = self.mean_[is_kept], self.scale_[is_kept]
         for before, after in zip(spans, self.columns, strict=True):
             if before != after:
@@ -279,6 +277,10 @@ class FisherEnsemble(Encoder):
     def uses_labels(self) -> bool:
         return any(member.uses_labels for member in self.members_)
 
+    @property
+    def mixes_channels(self) -> bool:  # type: ignore[override]
+        return any(member.mixes_channels for member in self.members_)
+
     def column_layout(self) -> tuple[Array, Array]:
         layouts = map(Member.column_layout, self.members_, np.diff(self.bounds_))
         blocks, states = zip(*layouts, strict=True)
@@ -300,14 +302,14 @@ class FisherEnsemble(Encoder):
             total = total + (steps if len(steps) == len(total) else steps.sum() / len(total))
         return total
 
-    def channel_contributions(self, item: Items, weights: Array) -> Array | None:
+    def channel_contributions(self, item: Items, weights: Array) -> Array:
         item = self._pack(item)
         weights = weights * self.scale_ * self._known(item)
         pairs = zip(self.members_, self.columns, strict=True)
         parts = [member.channel_contributions(item, weights[span]) for member, span in pairs]
         channels, amounts = map(np.concatenate, zip(*parts, strict=True))
         placed = channels >= 0
-        return np.bincount(channels[placed], amounts[placed]) if placed.any() else None
+        return np.bincount(channels[placed], amounts[placed])
 
     @property
     def input_kind(self) -> InputKind:

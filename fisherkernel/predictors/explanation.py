@@ -89,10 +89,10 @@ def numbered_channels(count: int) -> list[str]:
 
 
 def _by_channel(
-    ensemble: FisherEnsemble, parts: Array, placed: Array | None, names: list[str]
+    ensemble: FisherEnsemble, parts: Array, placed: Array, names: list[str]
 ) -> dict[str, float]:
     """`placed` is what the channels add through columns that belong to no single one."""
-    pairs, placed = ensemble.column_channels(), np.empty(0) if placed is None else placed
+    pairs = ensemble.column_channels()
     if pairs.max() < 0 and not len(placed):
         return {}
     count = max(ensemble.n_channels_ or 0, pairs.max() + 1, len(placed), len(names))

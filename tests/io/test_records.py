@@ -70,9 +70,9 @@ def test_new_data_may_have_a_new_variable_but_must_have_each_covariate(stays):
 def test_a_reading_of_no_variable_is_left_out_with_a_warning(stays):
     expected = read(stays, **ASKED)
     (stays / "3.txt").write_text((stays / "3.txt").read_text() + "30:00,,1.8\n")
-    for settings in (ASKED, {"layout": expected.layout}):
+    for options in (ASKED, {"layout": expected.layout}):
         with pytest.warns(UserWarning, match="line 12 of 3.txt has no Parameter"):
-            item = read(stays, **settings).items[2]
+            item = read(stays, **options).items[2]
         np.testing.assert_array_equal(item.values, expected.items[2].values)
 
 
