@@ -25,6 +25,7 @@ def channel_summaries(batch: Batch, times: Array | None = None) -> Array:
     """(items, STATISTICS × channels) of the values that are not NaN, or NaN where there are none.
 
     The last quarter and the slope go by the times, or else by the steps, in units of the whole.
+    With no value in the last quarter, the last one stands for it.
     """
     values, firsts, lengths = batch.values, batch.bounds[:-1], np.diff(batch.bounds)
     rows = np.arange(len(values))[:, None]
@@ -55,6 +56,7 @@ def channel_summaries(batch: Batch, times: Array | None = None) -> Array:
         last_quarter = low + mean(excess, is_known & (progress >= 0.75 - 1e-9))
         deviation = np.sqrt(mean(centred**2))
     ends = at(np.minimum, len(rows)), at(np.maximum, -1)
+    last_quarter = np.where(np.isnan(last_quarter), ends[1], last_quarter)
     counts = np.add.reduceat(is_known, firsts, dtype=np.int64)
     table = np.hstack([low + level, last_quarter, slope, deviation, low, high, *ends, counts])
     return np.where(np.isinf(table), np.nan, table)

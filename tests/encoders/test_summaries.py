@@ -23,6 +23,7 @@ def plain_summaries(values, times):
     slope = np.polyfit(known.index, known, 1)[0] if len(known) > 1 else np.nan
     ends = known.iloc[[0, -1]] if len(known) else [np.nan] * 2
     late, spread = known[known.index >= 0.75].mean(), known.std(ddof=0)
+    late = list(ends)[1] if np.isnan(late) else late
     return [known.mean(), late, slope, spread, known.min(), known.max(), *ends, len(known)]
 
 
