@@ -41,7 +41,7 @@ class Episodes(Packed):
         times, events = (_parts(episodes, name) for name in ("times", "events"))
         values = _parts(episodes, "values")
         if values is None and n_channels:
-            raise ItemError(0, "has no measurements, but the training items have.")
+            raise _lacking("measurements")
         symbols = None if events is None else Symbols.of(events)
         if values is None:
             assert symbols is not None

@@ -59,9 +59,7 @@ def test_new_data_may_have_a_new_variable_but_must_have_each_covariate(stays):
     with pytest.raises(ValueError, match="the item '1' has no covariate 'Age'"):
         read(path, layout=layout)
     path.write_text(text.replace("Age,50", "Age,fifty"))
-    with pytest.raises(
-        ValueError, match=r"the covariate 'Age' of the item '2?1.txt' holds 'fifty'"
-    ):
+    with pytest.raises(ValueError, match=r"the covariate 'Age' of the item '1\.txt' holds 'fifty'"):
         read(stays, layout=layout)
     with pytest.raises(ValueError, match="resample is not as in training"):
         read(stays, layout=layout, resample="1h")

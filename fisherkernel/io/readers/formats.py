@@ -6,6 +6,7 @@ from pathlib import Path
 from ...audio.sounds import SUFFIXES as SOUNDS
 from ...image.pictures import SUFFIXES as PICTURES
 from ..files import suffix_of
+from .edf import SUFFIXES as SIGNALS
 from .streams import open_text
 
 # Where data comes in several formats, the earliest here is read.
@@ -19,7 +20,7 @@ _SUFFIXES = {
     "text": ".txt",
     "npy": ".npy",
     "fvecs": ".fvecs",
-    "edf": ".edf .bdf",
+    "edf": " ".join(SIGNALS),
     "picture": " ".join(PICTURES),
     "sound": " ".join(SOUNDS),
     # What lies beside data, and is not data.

@@ -146,7 +146,8 @@ def read(
     window_label : {"whole", "last"} or None, default=None
         With a column of labels, "whole" keeps only the windows whose steps all have one label, and
         "last" gives each window that of its last step. None is "last" if the label changes at over
-        a third of the steps.
+        a third of the steps, or is a number of over 20 values that mostly last for less than a
+        window.
     last_window : bool, default=False
         Whether to give only the window that ends at each recording's last step.
     timeline : bool, default=False
