@@ -1,6 +1,6 @@
 """How a collection is cut into chunks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from .._utils.types import Array
 
 # Items are sorted by length only within a window, so that output to a file stays local.
 _SORT_WINDOW = 16384
+_CHUNK_VALUES = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class ChunkSize:
         whole_groups = max(self.steps // longest // self.group, 1) * self.group
         # A full group is worth a larger chunk, but not an unbounded one.
         return max(1, min(whole_groups, self.items, 16 * self.steps // longest))
+
+    def narrowed(self, n_channels: int) -> "ChunkSize":
+        """With fewer steps if they are so wide that a chunk would be large."""
+        return replace(self, steps=min(self.steps, max(_CHUNK_VALUES // max(n_channels, 1), 1)))
 
     def holds(self, lengths: Array) -> bool:
         """Whether items of these lengths make exactly one chunk."""

@@ -25,6 +25,7 @@ STACKED_HINT = (
     "Pass [X] if it is one item, or split_lengths(X, lengths) if it is several stacked end to end."
 )
 _LAZY_TASKS = 64
+_SINGLE = np.float32, np.float16
 
 
 class ItemError(InputError):
@@ -147,10 +148,10 @@ class Items(Sequence[Item]):
 
     @cached_property
     def result_dtype(self) -> type[np.floating]:
-        """float32 if every item is, else float64. A lazy collection goes by its first item."""
+        """float32 if every item is that or less, else float64. A lazy one goes by its first item."""
         single = False
         for item in self:
-            if getattr(item, "dtype", None) == np.float32:
+            if getattr(item, "dtype", None) in _SINGLE:
                 single = True
                 if self.lazy:
                     break
@@ -239,7 +240,7 @@ class Listed(Items):
         self.values = values
         if isinstance(values, np.ndarray):
             self.array_shape, self.lengths = values.shape, np.full(len(values), values.shape[1])
-            self.result_dtype = np.float32 if values.dtype == np.float32 else np.float64
+            self.result_dtype = np.float32 if values.dtype in _SINGLE else np.float64
 
     def __len__(self) -> int:
         return len(self.values)

@@ -136,8 +136,12 @@ def _stack(items: Items, n_channels: int, dtype: DTypeLike) -> Batch:
         with numbered(span_of(firsts, np.arange(len(sequences)))):
             sequences = [as_frames(item, n_channels, index) for index, item in enumerate(sequences)]
     offsets = running_total(list(map(len, sequences)))
-    values = np.empty((offsets[-1], *sequences[0].shape[1:]), dtype)
-    np.concatenate(sequences, out=values)
+    if len(sequences) == 1:
+        # A chunk of one is a large item, which is worth not copying.
+        values = np.require(sequences[0], dtype, ["C", "W", "A", "E"])
+    else:
+        values = np.empty((offsets[-1], *sequences[0].shape[1:]), dtype)
+        np.concatenate(sequences, out=values)
     return Batch(values.reshape(-1, n_channels), offsets, offsets[firsts])
 
 

@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from .._utils.threads import ordered_map
-from .._utils.types import Array
+from .._utils.types import Array, Item
 from .batch import Batch
-from .collection import Items, item_length, numbered
+from .chunks import ChunkSize, runs
+from .collection import Items, Listed, item_length, numbered
+from .numeric import as_frames, count_channels
 
 # Reading stops once this many items have offered this many times the rows wanted.
 _ENOUGH_ITEMS = 256
@@ -31,7 +33,7 @@ def sample_rows(
             return pack(chunk)
 
     def blocks() -> Iterator[Array]:
-        step = 1 if items.lazy else 64
+        step = 1 if items.lazy else ChunkSize(4096, 64).count(items.lengths.max())
         for batch in ordered_map(read, np.split(order, range(step, len(order), step)), "sampling"):
             yield from np.split(batch.values, batch.bounds[1:-1])
 
@@ -53,6 +55,49 @@ def _smallest(held: dict[int, tuple[Array, Array]], limit: int) -> dict[int, tup
         return held
     cut = np.partition(all_keys, limit)[limit]
     return {index: (rows[keys < cut], keys[keys < cut]) for index, (rows, keys) in held.items()}
+
+
+def in_memory_within(items: Items, most_values: int) -> Items:
+    """Lazy items in memory, unless those that are read so far show that all would be too large."""
+    if not items.lazy or items.distributed:
+        return items
+    held, n_values = [], 0
+    for item in ordered_map(items.__getitem__, range(len(items)), "reading"):
+        held.append(item)
+        n_values += count_values(item)
+        if n_values / len(held) * len(items) > most_values:
+            return items
+    return Listed(held)
+
+
+def blocks_in_memory(items: Items, most_items: int, most_values: int) -> Iterator[Items]:
+    """The items in order. A block of lazy ones also ends once it has `most_values`."""
+    if not items.lazy:
+        yield from map(items.select, runs(len(items), most_items))
+        return
+    block, n_values = [], 0
+    for count, item in enumerate(ordered_map(items.__getitem__, range(len(items))), 1):
+        block.append(item)
+        n_values += count_values(item)
+        if len(block) == most_items or n_values >= most_values or count == len(items):
+            yield Listed(block)
+            block, n_values = [], 0
+
+
+def count_values(item: Item) -> int:
+    return item.size if isinstance(item, np.ndarray) else item_length(item)
+
+
+def thinned(items: Items, most_rows: int, rng: np.random.Generator) -> Items:
+    """Sets in memory, with a random choice of the rows of each that has more than `most_rows`."""
+    n_channels, seeds = count_channels(items), rng.integers(2**63, size=len(items))
+
+    def thin(index: int) -> Array:
+        rows = as_frames(items[index], n_channels, index)
+        chosen = np.random.default_rng(seeds[index]).permutation(len(rows))[:most_rows]
+        return rows[np.sort(chosen)]
+
+    return Listed(list(ordered_map(thin, range(len(items)), "sampling")))
 
 
 def sample_items(items: Items, n_steps: int, fewest: int, rng: np.random.Generator) -> Array:

@@ -15,6 +15,8 @@ _FINE_ANGLES, _COARSE_ANGLES, _MOST_CHANNELS = 1 << 14, 16, 8
 _ROUNDING = 5e-7
 # Fractions of the variance that a linear prediction leaves: of a formula, and at least of noise.
 _DETERMINISTIC, _NOISE_LIKE = 1e-9, 0.15
+# Blocks of this size stay in the cache between the steps of a hash.
+_CACHED_VALUES = 1 << 13
 _SHORTEST_PADDING, _MOST_FLAT = 4, 0.25
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 
@@ -51,9 +53,13 @@ class Coding(NamedTuple):
 
 def row_hashes(values: Array) -> Array:
     """Equal rows have equal hashes, whatever the sign of a zero or the bits of a NaN."""
-    bits = np.where(np.isnan(values), np.nan, np.asarray(values, np.float64) + 0.0).view(np.uint64)
-    columns = scrambled(np.arange(1, bits.shape[1] + 1, dtype=np.uint64))
-    return scrambled(bits + columns).sum(axis=1)
+    columns = scrambled(np.arange(1, values.shape[1] + 1, dtype=np.uint64))
+    hashes, step = np.empty(len(values), np.uint64), max(_CACHED_VALUES // len(columns), 1)
+    for first in range(0, len(values), step):
+        block = np.add(values[first : first + step], 0.0, dtype=np.float64)
+        block[np.isnan(block)] = np.nan
+        hashes[first : first + step] = scrambled(block.view(np.uint64) + columns).sum(axis=1)
+    return hashes
 
 
 def _each_row(batch: Batch, values: Array) -> Array:

@@ -6,6 +6,7 @@ hardly moves. Tracks show which sequences overlap, and shingles which sets and p
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import joblib
@@ -20,6 +21,7 @@ from ..data.hashing import hash_stretches, scrambled
 from ..data.numeric import count_channels, pack_frames
 from ..data.symbols import Symbols, count_symbols
 from ..image.pictures import load_grey
+from ..recursions.summaries import channel_levels
 from . import codings
 from .shingles import Shingles
 from .tracks import Background, Track
@@ -71,9 +73,11 @@ def _joined(parts: list[Fingerprints], positions: Array | None = None) -> Finger
     return Fingerprints(by_item(digests), by_item(outlines).astype(np.float32), shingles, tracks)
 
 
-def _by_chunk(function: Callable[[Items], Fingerprints], items: Items) -> Fingerprints:
+def _by_chunk(
+    function: Callable[[Items], Fingerprints], items: Items, size: ChunkSize = _CHUNK
+) -> Fingerprints:
     def of_part(part: Items) -> Fingerprints:
-        indices, chunks = zip(*part.map(function, _CHUNK), strict=True)
+        indices, chunks = zip(*part.map(function, size), strict=True)
         return _joined(list(chunks), np.concatenate(indices))
 
     return items.reduce(of_part, _joined)
@@ -175,19 +179,23 @@ def _series_outlines(batch: Batch) -> Array:
 
 
 def of_descriptors(items: Items) -> Fingerprints:
-    return _by_chunk(partial(_of_descriptors, count_channels(items)), items)
+    n_channels = count_channels(items)
+    return _by_chunk(partial(_of_descriptors, n_channels), items, _CHUNK.narrowed(n_channels))
 
 
 def _of_descriptors(n_channels: int, chunk: Items) -> Fingerprints:
     """The order of the rows counts for nothing."""
     batch = pack_frames(chunk, n_channels, allow_nan=True)
-    batch = batch.with_values(np.where(np.isnan(batch.values), 0, batch.values))
+    if np.isnan(batch.values).any():
+        batch = batch.with_values(np.nan_to_num(batch.values))
     hashes, lengths = scrambled(codings.row_hashes(batch.values)), np.diff(batch.bounds)
-    owners, counts = np.repeat(np.arange(len(chunk)), lengths), np.maximum(lengths, 1)[:, None]
+    owners = np.repeat(np.arange(len(chunk)), lengths)
     # Random waves about the item's own mean, in its own scale, sample its characteristic function.
-    centred = batch.values - (_totals(batch.values, batch.bounds) / counts)[owners]
-    centred /= np.sqrt(_totals(centred**2, batch.bounds) / counts * n_channels + 1e-300)[owners]
-    phases = centred @ np.random.default_rng(0).normal(0, 3, (n_channels, _OUTLINE))
+    frequencies = np.random.default_rng(0).normal(0, 3, (n_channels, _OUTLINE)) / n_channels**0.5
+    levels, phases = channel_levels(batch.values, batch.bounds), np.empty((len(owners), _OUTLINE))
+    for (mean, deviation), ends in zip(levels, pairwise(batch.bounds), strict=True):
+        scaled = frequencies / np.where(deviation > 0, deviation, np.inf)[:, None]
+        phases[slice(*ends)] = (batch.values[slice(*ends)] - mean) @ scaled
     waves = np.sin(phases.astype(np.float32) + np.arange(_OUTLINE, dtype=np.float32))
     outlines = _unit(_totals(waves.astype(np.float64), batch.bounds))
     shingles = Shingles.of(owners, hashes, np.zeros_like(owners), lengths)

@@ -1,7 +1,7 @@
 """Encoders that read every channel, and keep the sizes that unit-length vectors discard."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -34,6 +34,9 @@ class _BaseSummary(Encoder):
     def _units(self) -> Array | float:
         return 1.0
 
+    def _chunk_size(self) -> ChunkSize:
+        return _CHUNK.narrowed(self.n_channels_)
+
     def _batch(self, chunk: Items) -> Batch:
         return pack_frames(chunk, self.n_channels_, allow_nan=True)
 
@@ -41,8 +44,13 @@ class _BaseSummary(Encoder):
         require_match(len(self.mean_) == len(self._names()), "mean_ does not fit its channels")
 
     def _learn_in_memory(self, items: Items, y: Labels) -> Array:
-        output = items.output(len(self._names()), dtype=np.float64)
-        values = items.rows(self._statistics, _CHUNK, "statistics", output)
+        return self._learn_from(self._table(self._statistics, items, len(self._names())))
+
+    def _table(self, function: Callable[[Items], Array], items: Items, width: int) -> Array:
+        output = items.output(width, dtype=np.float64)
+        return items.rows(function, self._chunk_size(), "statistics", output)
+
+    def _learn_from(self, values: Array) -> Array:
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             self.mean_, spread = np.nan_to_num([np.nanmean(values, 0), np.nanstd(values, 0)])
         self.scale_ = 1 / np.where(spread > _ROUNDING * self._units(), spread, np.inf)
@@ -54,7 +62,7 @@ class _BaseSummary(Encoder):
 
     def _vectors(self, items: Items, out: Out) -> Array:
         output = items.output(len(self.mean_), out=out, dtype=np.float64)
-        return items.rows(self._rows, _CHUNK, "statistics", output)
+        return items.rows(self._rows, self._chunk_size(), "statistics", output)
 
     def _rows(self, chunk: Items) -> Array:
         return self._standardised(self._statistics(chunk))
@@ -81,25 +89,28 @@ class Levels(_BaseSummary):
 
     def _learn_in_memory(self, items: Items, y: Labels) -> Array:
         self.n_channels_ = 0 if items.peek(is_symbolic) else count_channels(items)
+        levels = self._table(self._levels, items, 1 + 2 * self.n_channels_)
+        means, deviations = np.hsplit(np.nan_to_num(levels[:, 1:]), 2)
         self.deviations_ = np.ones(self.n_channels_)
-        if self.n_channels_:
-            output = items.output(2, self.n_channels_, dtype=np.float64)
-            levels = items.rows(self._levels, _CHUNK, "", output)
-            means, deviations = np.nan_to_num(levels).swapaxes(0, 1)
-            for typical in (means.std(axis=0), np.median(deviations, axis=0)):
-                self.deviations_ = np.where(typical > 0, typical, self.deviations_)
-        return super()._learn_in_memory(items, y)
+        for typical in (means.std(axis=0), np.median(deviations, axis=0)):
+            self.deviations_ = np.where(typical > 0, typical, self.deviations_)
+        return self._learn_from(self._with_logarithms(levels))
 
     def _levels(self, chunk: Items) -> Array:
+        """The length, the means and the deviations."""
+        if not self.n_channels_:
+            return chunk.lengths[:, None]
         batch = self._batch(chunk)
-        return channel_levels(batch.values, batch.bounds)
+        levels = channel_levels(batch.values, batch.bounds)
+        return np.c_[chunk.lengths, levels.reshape(len(chunk), -1)]
 
     def _statistics(self, chunk: Items) -> Array:
-        columns = [chunk.lengths, np.log1p(chunk.lengths)]
-        if self.n_channels_:
-            means, deviations = self._levels(chunk).swapaxes(0, 1)
-            columns += [means, deviations, np.log(deviations + 1e-6 * self.deviations_)]
-        return np.column_stack(columns)
+        return self._with_logarithms(self._levels(chunk))
+
+    def _with_logarithms(self, levels: Array) -> Array:
+        lengths, (means, deviations) = levels[:, 0], np.hsplit(levels[:, 1:], 2)
+        logs = np.log(deviations + 1e-6 * self.deviations_)
+        return np.c_[lengths, np.log1p(lengths), means, deviations, logs]
 
     def _units(self) -> Array:
         return np.r_[1, 1, self.deviations_, self.deviations_, np.ones(self.n_channels_)]

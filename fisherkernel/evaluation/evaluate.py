@@ -79,7 +79,7 @@ def evaluate(
     folds : int or None, default=None
         Exactly so many folds. None makes five, or fewer if the data allows no more.
     homology : bool, default=True
-        Whether related proteins stay in one fold.
+        Whether related proteins stay in one fold or, in a mutational scan, each position's mutants.
     decisions : bool, default=False
         Whether a classifier's `predictions` include its decision values, at the cost of a pass.
     random_state : int, default=0

@@ -123,7 +123,12 @@ def _notes(splitter: CopyKFold, groups: Array | None) -> list[str]:
     if groups is not None:
         notes.append("grouped")
     n_before = len(splitter.groups_ if groups is None else set(groups))
-    if splitter.n_clusters_:
+    if splitter.n_positions_:
+        count = f"{splitter.n_positions_:,} positions"
+        notes.append(f"a mutational scan, with the mutants of each of {count} kept together")
+        if splitter.has_multiple_mutants_:
+            notes.append("multiple mutants kept with only one of their positions")
+    elif splitter.n_clusters_:
         notes.append(f"homologues kept together in {splitter.n_clusters_:,} clusters")
     elif len(set(splitter.groups_)) < n_before:
         notes.append("copies and overlapping items kept together")

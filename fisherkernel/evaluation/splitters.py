@@ -17,7 +17,7 @@ from ..data.collection import ItemError, Items
 from ..data.time_axis import TimeAxis
 from ..duplicates.fingerprints import Fingerprints
 from ..duplicates.folds import folds_of
-from ..duplicates.graphs import renumbered
+from ..duplicates.graphs import components, pairs_of, renumbered
 from ..duplicates.grouping import cut_groups, joined_groups
 from ..duplicates.homology import join_homologues, related_pairs
 from ..duplicates.links import Links, find_links
@@ -57,7 +57,8 @@ class CopyKFold(BaseCrossValidator):
     random_state : int or None, default=0
         Seeds the shuffle. None gives other folds at each call.
     homology : bool, default=True
-        Whether proteins that align better than chance allows stay together.
+        Whether proteins that align better than chance allows stay together or, in a mutational
+        scan, the mutants of each position.
     time_axis : {"auto", "first", "last"}, default="auto"
         Whether a series is (steps, channels), "first", or (channels, steps), "last", as in aeon and
         sktime. "auto" is "first", but raises an error if the data looks transposed.
@@ -68,6 +69,10 @@ class CopyKFold(BaseCrossValidator):
         Each item's group in the last call of `split`.
     n_clusters_ : int or None
         The number of groups, if homology joined any.
+    n_positions_ : int or None
+        For a mutational scan of a protein, the number of positions whose mutants stay together.
+    has_multiple_mutants_ : bool
+        Whether some of those have several changes, and so stay with only one of their positions.
     parted_ : bool
         Whether some homologues were parted, since their group would have held over half a class.
     unlinked_ : bool
@@ -137,11 +142,10 @@ class CopyKFold(BaseCrossValidator):
         self.unlinked_: bool = links.unlinked
         self.n_clusters_: int | None = None
         self.parted_: bool = False
-        if self.homology and kind.has_homologues:
-            pairs = items.in_one_place(related_pairs)
-            clusters, self.parted_ = join_homologues(self.groups_, pairs, classes, self.n_splits)
-            if clusters.max() < self.groups_.max():
-                self.groups_, self.n_clusters_ = clusters, int(clusters.max()) + 1
+        self.n_positions_: int | None = None
+        self.has_multiple_mutants_: bool = False
+        if self.homology and kind.has_homologues and not self._join_mutants(kind, items):
+            self._join_homologues(items, classes)
         self._require_enough_groups(groups, source)
         if links.unlinked and groups is None:
             warnings.warn(
@@ -207,6 +211,26 @@ class CopyKFold(BaseCrossValidator):
             return cut_groups(links, classes, self.n_splits)[0]
         groups = joined_groups(links, classes, given)
         return groups if groups.max() + 1 >= self.n_splits else given
+
+    def _join_mutants(self, kind: Kind, items: Items) -> bool:
+        """Give whether the items are a scan whose positions can fill the folds."""
+        scan = items.in_one_place(lambda together: kind.scan(together.in_memory()))
+        if scan is None:
+            return False
+        positions = scan.positions()
+        groups = components(len(items), pairs_of(self.groups_), pairs_of(positions))
+        sizes = np.bincount(groups)
+        if len(sizes) < self.n_splits or sizes.max() > len(items) / 2:
+            return False
+        self.groups_, self.n_positions_ = groups, len(set(positions) - {-1})
+        self.has_multiple_mutants_ = bool((scan.changed.sum(axis=1) > 1).any())
+        return True
+
+    def _join_homologues(self, items: Items, classes: Array) -> None:
+        pairs = items.in_one_place(related_pairs)
+        clusters, self.parted_ = join_homologues(self.groups_, pairs, classes, self.n_splits)
+        if clusters.max() < self.groups_.max():
+            self.groups_, self.n_clusters_ = clusters, int(clusters.max()) + 1
 
     def _require_enough_groups(self, given: Array | None, source: str) -> None:
         n_groups = int(self.groups_.max()) + 1

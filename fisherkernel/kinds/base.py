@@ -14,6 +14,7 @@ from ..data.alphabet import Alphabet
 from ..data.batch import first_steps
 from ..data.collection import Items
 from ..data.numeric import holds_integers
+from ..data.scans import Scan
 from ..duplicates.fingerprints import Fingerprints, of_anything, of_symbols
 from ..encoders.summaries import Levels
 from ..validation import InputKind
@@ -22,6 +23,18 @@ from .plain import Baseline
 
 Purpose = Literal["prediction", "novelty"]
 Strands = Literal["auto", "both", "one"]
+
+
+@dataclass(frozen=True)
+class Supervision:
+    """What a predictor knows of the first items. Only a predictor tries the members on trial."""
+
+    # A column for each class, label or number.
+    targets: Array
+    # The items of one group are held out together.
+    groups: Array
+    # From a table with a row for each item, how far each column goes with the targets.
+    z_squares: Callable[[Array], Array]
 
 
 @dataclass(frozen=True)
@@ -40,9 +53,7 @@ class Request:
     strands: Strands
     seed: int
     rng: np.random.Generator
-    # From a table with a row for each item, how far each column goes with the targets. Only a
-    # predictor gives this, and only a predictor tries the members that are on trial.
-    z_squares: Callable[[Array], Array] | None = None
+    supervision: Supervision | None = None
 
     @property
     def norm(self) -> Literal["mean", "l2"]:
@@ -58,8 +69,6 @@ class Kind(InputKind):
 
     # The default size of an ensemble.
     n_members = 1
-    # Whether members are built from single training items, which they then fit too well.
-    seeded = False
     symbolic = False
     # Whether an item is itself a sequence, and not a file, a picture or a set.
     is_sequence = True
@@ -75,6 +84,10 @@ class Kind(InputKind):
     def n_channels(self, items: Items) -> int | None:
         """The width that `pack` is to require of later items."""
         return None
+
+    def held(self, items: Items) -> Items:
+        """Lazy training items in memory, if the kind reads them often and they fit."""
+        return items
 
     def pack(self, items: Items, n_channels: int | None, allow_nan: bool) -> Items:
         """The items, checked once for all the members."""
@@ -100,6 +113,14 @@ class Kind(InputKind):
     def members(self, request: Request) -> list[Member]:
         """The default ensemble, unfitted. Any first few members should represent it."""
         raise NotImplementedError
+
+    def is_seeded(self, items: Items) -> bool:
+        """Whether members are built from single training items, which they then fit too well."""
+        return False
+
+    def scan(self, items: Items) -> Scan | None:
+        """The mutational scan that the items are, or a sample of them if they are not in memory."""
+        return None
 
     def trace(self, item: Items) -> Item | None:
         """What an explanation is drawn along, for a collection of one; None if nothing suits."""

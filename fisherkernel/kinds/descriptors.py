@@ -1,17 +1,22 @@
 """Sets of descriptors, and feature maps: improved Fisher vectors of mixtures of several sizes."""
 
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from .._utils.types import Array
-from ..data.collection import Items
+from ..data.chunks import ChunkSize
+from ..data.collection import Items, numbered
 from ..data.numeric import count_channels, pack_frames
+from ..data.sampling import in_memory_within, thinned
 from ..duplicates.fingerprints import Fingerprints, of_descriptors
 from ..encoders.limits import ChannelLimits
 from ..encoders.vector import FisherVector
 from ..image import GridCells
 from ..models.gmm import GMM
+from . import rare
 from .base import Kind, Request
-from .members import Member, behind, with_summaries
+from .members import Member, behind, behind_shared_views, features_in_one_pass, with_summaries
 from .plain import Baseline, mean_rows, unpadded_lengths
 from .spikes import despiked
 
@@ -20,6 +25,11 @@ _COMPONENTS = [4, 16, 64]
 _LEVELS_WEIGHT = 0.1
 # A mixture with fewer descriptors to a component fits the training items' own noise.
 _ROWS_PER_COMPONENT = 500
+# Sets of so many values in all are held in memory. Of larger ones a sample of that size is.
+_HELD_VALUES, _FEWEST_SAMPLED = 1 << 27, 128
+# Descriptors of more values are costly, and their log-likelihood is a sum of many terms. So a
+# mixture trains on no more than it needs, and stops at a larger change.
+_WIDE, _FEWEST_WIDE_ROWS, _WIDE_TOLERANCE = 512, 8192, 0.1
 
 
 class Descriptors(Kind):
@@ -31,6 +41,9 @@ class Descriptors(Kind):
     is_sequence = False
     unit = "descriptors"
 
+    def held(self, items: Items) -> Items:
+        return in_memory_within(items, _HELD_VALUES)
+
     def rows(self, items: Items) -> Items:
         return GridCells().transform(items) if self.views(items) else items
 
@@ -38,14 +51,25 @@ class Descriptors(Kind):
         return of_descriptors(self.rows(items))
 
     def members(self, request: Request) -> list[Member]:
-        views, sets = self.views(request.items), self.rows(request.items)
+        sets = self.rows(request.items)
+        sets = sets if request.items.lazy else sets.in_memory()
+        sample, n_channels = _Sample.of(sets, request), count_channels(sets)
         encoders = mixture_vectors(_COMPONENTS[-request.n_members :], estimate_rows(sets), request)
+        if n_channels > _WIDE:
+            for model in (encoder.model for encoder in encoders):
+                n_rows = max(_ROWS_PER_COMPONENT * model.n_components, _FEWEST_WIDE_ROWS)
+                model.set_params(max_descriptors=n_rows, tol=_WIDE_TOLERANCE)
         members = [Member([], encoder) for encoder in encoders]
         members = [*members, request.levels(_LEVELS_WEIGHT)][: request.n_members]
+        if request.supervision and request.n_members >= self.n_members and rare.suits(sample.sets):
+            members.append(rare.unfitted_member())
+        if request.purpose == "prediction":
+            members = despiked(members, sample.sets, request, ordered=False)
+        members = _trained(members, sample, sets, request)
+        members = [behind(self.views(request.items), member) for member in members]
         if request.purpose == "novelty":
-            members = [behind(views, member) for member in members]
             return with_summaries(members, self.limits(request.items))
-        return [behind(views, member) for member in despiked(members, sets, request, ordered=False)]
+        return members
 
     def limits(self, items: Items) -> list[Member]:
         return [Member(self.views(items), ChannelLimits(), sparse=True)]
@@ -71,6 +95,54 @@ class Descriptors(Kind):
         return Baseline(
             "mean descriptors", lambda sets: mean_rows(width, GridCells().transform(sets))
         )
+
+
+class _Sample(NamedTuple):
+    """Sets in memory, and their `rows` among all. Unless it is `whole`, they may be thinned."""
+
+    sets: Items
+    rows: Array
+    whole: bool
+
+    @classmethod
+    def of(cls, sets: Items, request: Request) -> "_Sample":
+        """Sets with unusual targets tend to come first, so that a rare class is not left out."""
+        rng = np.random.default_rng(request.seed)
+        keys, n_channels = rng.exponential(size=len(sets)), count_channels(sets)
+        if request.supervision:
+            targets = request.supervision.targets
+            unusual = np.linalg.norm(targets - targets.mean(axis=0), axis=1)
+            keys /= np.pad(unusual, (0, len(sets) - len(targets))) + 1e-12
+        order, most_rows = np.argsort(keys), _HELD_VALUES // n_channels
+        if not sets.lazy and sets.lengths.sum() <= most_rows:
+            return cls(sets.select(order), order, whole=True)
+        rows = order[: max(most_rows * len(sets) // max(estimate_rows(sets), 1), _FEWEST_SAMPLED)]
+        with numbered(rows):
+            return cls(thinned(sets.select(rows), most_rows // len(rows), rng), rows, whole=False)
+
+
+def _trained(members: list[Member], sample: _Sample, sets: Items, request: Request) -> list[Member]:
+    """Those that learn from the sample are trained here, so that they share one pass over the sets.
+
+    The summaries, and the mixtures if the sample is whole, are left to the ensemble.
+    """
+    others = [member for member in members if not member.trial]
+    mixtures = [] if sample.whole else [member for member in others if not member.sparse]
+    with numbered(sample.rows):
+        for member in mixtures:
+            member.encoder.fit(*behind_shared_views([member], sample.sets, fitting=True))
+        refits = None
+        if request.supervision and members[-1].trial:
+            refits = rare.Refits.of(members[-1], sample.sets, sample.rows, request.supervision)
+    twins = refits.twins if refits else []
+    size = ChunkSize().narrowed(count_channels(sample.sets))
+    tables = features_in_one_pass(mixtures + twins, sets, size)
+    for member, features in zip(mixtures, tables, strict=False):
+        member.features = features
+    if refits is None:
+        return others
+    refits.member.features = refits.held_out(tables[len(mixtures) :])
+    return [*others, refits.member]
 
 
 def estimate_rows(sets: Items) -> int:

@@ -22,7 +22,7 @@ from ..models.hmm import HMM
 from ..views.episodes import Events, Gaps, JointSteps, Measurements
 from ..views.summaries import channel_summaries
 from .base import Kind, Request
-from .members import Member, behind, in_turns
+from .members import Member, Trial, behind, in_turns
 from .plain import Baseline, missing_pattern
 from .series import Series
 from .summaries import Summaries
@@ -160,8 +160,8 @@ def _of_values(request: Request) -> list[Member]:
     if not episodes.n_channels:
         return []
     count = max(round(_FEWER * request.n_members), 1) if _is_sparse(episodes) else request.n_members
-    # Without z_squares, since the summaries are those of the whole episode.
-    settings: dict[str, Any] = {"n_members": count, "allow_nan": True, "z_squares": None}
+    # Without supervision, since the summaries are those of the whole episode.
+    settings: dict[str, Any] = {"n_members": count, "allow_nan": True, "supervision": None}
     members = Series().members(replace(request, items=episodes.measurements, **settings))
     view = Measurements()
     return [behind([view], member) for member in members]
@@ -216,14 +216,14 @@ def _of_times(episodes: Episodes, request: Request | None = None) -> list[Member
     members = [Member([view], encoder, sparse=True, shared=1) for encoder in encoders]
     if request and episodes.events is None and not _is_sparse(episodes):
         members += _joint(episodes, request)
-    return [replace(member, trial="times") for member in members]
+    return [replace(member, trial=Trial("times")) for member in members]
 
 
 def _of_covariates(episodes: Episodes) -> list[Member]:
     if not episodes.covariate_names:
         return []
     member = Member([], Covariates(), sparse=True, least_gain=_LEAST_COVARIATE_GAIN)
-    return [replace(member, trial="covariates")]
+    return [replace(member, trial=Trial("covariates"))]
 
 
 def _step_rows(item: Item) -> Array:

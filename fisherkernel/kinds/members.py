@@ -17,10 +17,13 @@ from .._utils.rules import Natural, NonNegative, Positive
 from .._utils.threads import ordered_map
 from .._utils.types import Array, ItemsLike
 from ..base import BaseFisherEstimator
+from ..data.chunks import ChunkSize
 from ..data.collection import Items, Listed, item_length
 from ..views.base import View
 
 Element = TypeVar("Element")
+# The weight of a member that leaves those of the others as they are, until its trial sets it.
+UNTRIED = 1e-6
 
 
 def steps_of(transformer: Any) -> list[Any]:
@@ -84,6 +87,18 @@ def contract_of(step: Any) -> Any:
     return step if isinstance(step, BaseFisherEstimator) else _Outsider(step)
 
 
+@declared("Trial")
+class Trial(Declared):
+    """A predictor keeps the members of one `name` only as far as they lower its held-out error.
+
+    The fall must be so many `standard_errors`. If `alone`, they may also all but replace the rest.
+    """
+
+    name: str
+    standard_errors: NonNegative = 2.5
+    alone: bool = False
+
+
 @declared("Member")
 class Member(Declared):
     """A member of an ensemble.
@@ -101,9 +116,12 @@ class Member(Declared):
         ones can share the result.
     least_gain, most_gain : float, optional
         Bounds on the factor by which a predictor changes its weight.
-    trial : str, optional
-        The name of a family of members that a predictor keeps only as far as they lower its
-        held-out error. If they do not, their factor is `least_gain`, and at 0 they are dropped.
+    trial : Trial, optional
+        If it fails, its factor is `least_gain`, and at 0 it is dropped.
+    cross_fitted : bool
+        Whether the features that it gives in training come from fits without the item's label.
+    features : ndarray, optional
+        If its kind has trained it: those of the training items, until `fit_transform` takes them.
     """
 
     views: list[Any]
@@ -113,7 +131,9 @@ class Member(Declared):
     shared: Natural = 0
     least_gain: NonNegative = 0.0
     most_gain: Positive | None = None
-    trial: str | None = None
+    trial: Trial | None = None
+    cross_fitted: bool = False
+    features: Array | None = None
 
     @classmethod
     def of(cls, transformer: Any) -> "Member":
@@ -140,6 +160,9 @@ class Member(Declared):
 
     def fit_transform(self, items: ItemsLike, y: Any) -> Array:
         """`items` are behind the shared views, here and in `transform`."""
+        if self.features is not None:
+            features, self.features = self.features, None
+            return features
         for step in [*self.views[self.shared :], self.encoder]:
             if isinstance(step, FrozenEstimator):
                 items = contract_of(step).transform(items)
@@ -206,6 +229,21 @@ def behind_shared_views(members: list[Member], items: Items, *, fitting: bool) -
             tasks[settings[: depth + 1]] = partial(view.transform, viewed[settings[:depth]])
         viewed.update(zip(tasks, ordered_map(call, list(tasks.values())), strict=True))
     return [viewed[member.shared_settings] for member in members]
+
+
+def features_in_one_pass(members: list[Member], items: Items, size: ChunkSize) -> list[Array]:
+    """Each trained member's features. A lazy item is read once for all of them."""
+
+    def encode(chunk: Items) -> list[Array]:
+        viewed = behind_shared_views(members, chunk, fitting=False)
+        return list(map(Member.transform, members, viewed))
+
+    widths = [len(member.encoder.column_layout()[0]) for member in members]
+    tables = [items.output(width).fill([]) for width in widths]
+    for indices, parts in items.map(encode, size, "encoding") if members else ():
+        for table, part in zip(tables, parts, strict=True):
+            table[indices] = part
+    return tables
 
 
 def behind(views: list[Any], member: Member) -> Member:

@@ -10,13 +10,17 @@ from ..data.alphabet import Alphabet, biological_kind
 from ..data.batch import parts_of
 from ..data.collection import ItemError, Items
 from ..data.symbols import Symbols, count_symbols
+from ..duplicates.fingerprints import Fingerprints
 from ..emissions import Categorical
 from ..encoders.library import ProfileLibrary
+from ..encoders.odds import LogOdds
 from ..encoders.proteins import AlignmentScores, LengthBins
 from ..encoders.vector import FisherVector
 from ..models.hmm import HMM
 from ..models.profile import hmmer
+from ..models.profile.model import ProfileHMM
 from ..models.profile.tilted import TiltedProfile
+from . import positions
 from .base import Request
 from .detection import first_item
 from .members import Member, in_turns, weighed, with_summaries
@@ -38,7 +42,6 @@ _LONG_ITEM, _MANY_LETTERS = 30, 50
 class Proteins(SymbolSequences):
     name = "protein"
     n_members = 32
-    seeded = True
     has_homologues = True
     unit = "residues"
 
@@ -67,8 +70,19 @@ class Proteins(SymbolSequences):
             index = int(certain.argmax())
             raise ItemError(index, "holds nucleotides, but the model is for proteins.")
 
+    def fingerprints(self, items: Items) -> Fingerprints:
+        """Mutants are all nearly equal by design, so only those that are equal are duplicates."""
+        fingerprints, scan = super().fingerprints(items), self.scan(items)
+        return fingerprints._replace(tracks=()) if scan and scan.has_few_changes else fingerprints
+
+    def is_seeded(self, items: Items) -> bool:
+        return self.scan(items) is None
+
     def members(self, request: Request) -> list[Member]:
         self.alphabet(request.items).pack(request.items)
+        if scan := request.supervision and self.scan(request.items):
+            profile = ProfileHMM.from_sequence(scan.text, alphabet="protein")
+            return [*positions.of_scan(scan), Member([], LogOdds(profile))]
         classes = _by_class(request.items, request.y, request.rng)
         n_pairs = int(request.n_members * _PAIRS)
         profiles = _profiles_of(classes, max(request.n_members - n_pairs - 2, 1), request.rng)

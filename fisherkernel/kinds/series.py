@@ -21,9 +21,10 @@ from ..encoders.vector import FisherVector
 from ..models.hmm import HMM
 from ..views import Averaged, ChannelSubset, RunningSum, Spectrum
 from ..views.base import View
+from . import positions
 from .base import Kind, Request
 from .detection import first_item
-from .members import Member, in_turns, weighed, with_summaries
+from .members import UNTRIED, Member, in_turns, weighed, with_summaries
 from .plain import Baseline, missing_pattern, padding, summary_statistics, unpadded_lengths
 from .spikes import despiked
 from .summaries import Summaries
@@ -55,11 +56,11 @@ class Series(Kind):
         members = series_members(request)
         if request.purpose == "novelty":
             return with_summaries(members, self.limits(request.items))
-        if request.z_squares is not None and request.n_members >= self.n_members:
-            # The trial sets their weight. Until then they leave that of the others as it is.
+        if request.supervision and request.n_members >= self.n_members:
             summaries = Summaries(request)
             on_trial = summaries.on_trial("summaries") + summaries.on_trial("trends")
-            members += [replace(member, weight=1e-6) for member in on_trial]
+            on_trial += positions.of_series(request.items)
+            members += [replace(member, weight=UNTRIED) for member in on_trial]
         return despiked(members, request.items, request, ordered=True)
 
     def limits(self, items: Items) -> list[Member]:

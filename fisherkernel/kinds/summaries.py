@@ -9,7 +9,7 @@ from .._utils.types import Array
 from ..encoders.landmarks import MOST_LANDMARKS, LandmarkKernel
 from ..views.summaries import SummaryRanks
 from .base import Request
-from .members import Member
+from .members import Member, Trial
 
 _FEW_LANDMARKS = 1000
 # Noise gives some column more weight, or lets the covariates in, in one of so many fits.
@@ -25,7 +25,7 @@ class Summaries:
         self.view = SummaryRanks()
         rows: Any = self.view.fit_transform(request.items)
         ranks = rows.batch.values
-        self.squares = None if request.z_squares is None else request.z_squares(ranks)
+        self.squares = request.supervision.z_squares(ranks) if request.supervision else None
         self.weights = (np.ptp(ranks, axis=0) > 1e-3) * 1.0
         if self.squares is not None:
             # Of m squared standard normals, the largest passes 2 log(m n) under once in n times.
@@ -35,7 +35,7 @@ class Summaries:
     def on_trial(self, name: str) -> list[Member]:
         """The kernel on all the "summaries", or on the "trends", to which the rest may be noise."""
         weights = self.weights * self.view.trend_columns if name == "trends" else self.weights
-        return self._members(weights, _FEW_LANDMARKS, name)
+        return self._members(weights, _FEW_LANDMARKS, Trial(name))
 
     def central(self) -> list[Member]:
         """The exact kernel on all of them. No trial guards it, so covariates earn their place."""
@@ -54,6 +54,6 @@ class Summaries:
         ranks = np.arange(1, len(p_values) + 1)
         return bool((p_values * len(p_values) * n_fits < ranks).any())
 
-    def _members(self, weights: Array, n_landmarks: int, trial: str | None) -> list[Member]:
+    def _members(self, weights: Array, n_landmarks: int, trial: Trial | None) -> list[Member]:
         encoder = LandmarkKernel(weights, n_landmarks=n_landmarks)
         return [Member([self.view], encoder, shared=1, trial=trial)] if weights.any() else []

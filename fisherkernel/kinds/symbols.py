@@ -12,6 +12,7 @@ from ..data.alphabet import Alphabet
 from ..data.batch import parts_of
 from ..data.collection import Items
 from ..data.numeric import first_value, holds_integers, is_symbolic, pack_frames
+from ..data.scans import Scan
 from ..data.symbols import Symbols
 from ..duplicates.fingerprints import Fingerprints, of_symbols
 from ..emissions import Categorical
@@ -22,6 +23,7 @@ from ..encoders.vector import FisherVector
 from ..models.hmm import HMM
 from ..models.motif import MotifHMM
 from ..views import BothStrands
+from . import positions
 from .base import Kind, Request
 from .detection import first_item, inspected
 from .members import Member, in_turns, weighed, with_summaries
@@ -79,6 +81,10 @@ class SymbolSequences(Kind):
         alphabet = Alphabet.resolve("auto", items)
         return alphabet if len(alphabet.symbols) <= _MOST_TOKENS else None
 
+    def scan(self, items: Items) -> Scan | None:
+        residues = self.residues(items)
+        return residues and inspected(items, partial(Scan.of, alphabet=residues))
+
     def fingerprints(self, items: Items) -> Fingerprints:
         return of_symbols(items)
 
@@ -96,7 +102,8 @@ class SymbolSequences(Kind):
         length = [request.levels(_WEIGHTS["length"])] if lengths.min() < lengths.max() else []
         members = in_turns([chains, hashed, length])[: request.n_members]
         if request.purpose != "novelty":
-            return members
+            scan = request.supervision and self.scan(request.items)
+            return in_turns([positions.of_scan(scan), members]) if scan else members
         if not chains:
             return with_summaries(members, self.limits(request.items))
         # The composition and the length are the summaries, and all the rest is one part.

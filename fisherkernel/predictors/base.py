@@ -13,11 +13,13 @@ from .._utils.rules import Count, Finite, Positives
 from .._utils.types import Array, ItemsLike
 from ..data.alphabet import Alphabet
 from ..data.collection import Items, numbered
-from ..kinds.base import Strands, kind_named
+from ..kinds.base import Kind, Strands, kind_named
+from ..kinds.members import Member
 from ..validation import CheckedInput, InputSpec, check_input, settled_on
 from .base_ensemble import BaseEnsembleEstimator
 from .ensemble import FisherEnsemble
 from .explanation import Explanation, LinearDecision
+from .given_models import profile_companions
 from .lengths import LengthEffect, length_effect
 from .linear.ridge import RidgeFit
 from .sequences.mutations import substitution_effects
@@ -92,7 +94,11 @@ class BaseLinearPredictor(BaseEnsembleEstimator):
         kind, is_default = kind_named(self.kind_), self.model is None
         make = partial(self._new_ensemble, kind, strands=self.strands_ or self.strands)
         train_on_all = not is_default and not data.items.distributed
-        return solve(make, data, train_on_all=train_on_all, seeded=is_default and kind.seeded)
+        seeded = is_default and kind.is_seeded(data.items)
+        return solve(make, data, train_on_all=train_on_all, seeded=seeded)
+
+    def _companions(self, kind: Kind, items: Items) -> list[Member]:
+        return super()._companions(kind, items) + profile_companions(self.model, kind, items)
 
     def _fit_ridge(self, data: TrainingSet) -> RidgeFit:
         ensemble, fit = self._solve(data)

@@ -23,6 +23,7 @@ from ..duplicates.fingerprints import Fingerprints, of_anything
 from ..kinds import KindName
 from ..kinds.base import Kind, kind_named
 from ..kinds.detection import Undecided
+from ..kinds.members import Member
 from ..models.fitting import refuse_fitted
 from ..validation import RAW_ITEMS, SEQUENCES, CheckedInput, InputSpec, check_input
 from .ensemble import FisherEnsemble
@@ -136,9 +137,11 @@ class BaseEnsembleEstimator(BaseFisherEstimator):
 
     def _packed(self, items: Items) -> Items:
         """Packed once for the whole fit, if they are in memory and no given model reads them."""
+        kind = kind_named(self.kind_)
+        items = kind.held(items)
         if self.model is not None or items.lazy or items.distributed:
             return items
-        return kind_named(self.kind_).pack(items, None, self.allow_nan)
+        return kind.pack(items, None, self.allow_nan)
 
     def _fingerprints(self, items: Items) -> Fingerprints:
         kind = kind_named(self.kind_)
@@ -172,9 +175,13 @@ class BaseEnsembleEstimator(BaseFisherEstimator):
         views = kind.views(items) if self._makes_encoder() else []
         rng = as_generator(self.random_state)
         ensemble = ensemble_around(self.model, views, rng, self._ensemble_class(), settings)
-        if ensemble.members is not None and (companions := kind.companions(items)):
+        if ensemble.members is not None and (companions := self._companions(kind, items)):
             ensemble.set_params(members=[*ensemble.members, *companions])
         return ensemble
+
+    def _companions(self, kind: Kind, items: Items) -> list[Member]:
+        """The members that join a given model."""
+        return kind.companions(items)
 
     def _makes_encoder(self) -> bool:
         """Whether a given model is to get the views and the summaries of the kind."""

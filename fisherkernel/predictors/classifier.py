@@ -187,7 +187,7 @@ class FisherClassifier(ClassifierMixin, BaseLinearPredictor):
     def _fit_linear_model(self, data: TrainingSet) -> Predictions:
         """Fit the ensemble and the ridge, and give their decisions for some training items."""
         predictions = self._fit_ridge(data).predictions
-        return self._refitted(data, predictions) if self.ensemble_.uses_labels else predictions
+        return self._refitted(data, predictions) if predictions.flattered else predictions
 
     def _calibrate(self, data: TrainingSet, decisions: Predictions) -> None:
         """Turn the decisions into log-odds."""

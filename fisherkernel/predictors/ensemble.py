@@ -19,19 +19,19 @@ from .._utils.threads import ordered_map
 from .._utils.types import Array, ItemsLike, Labels, Out, Seed, as_generator
 from ..data.alphabet import Alphabet
 from ..data.batch import running_total
-from ..data.chunks import runs
 from ..data.collection import Items, concatenate, numbered
 from ..data.numeric import require_channels
+from ..data.sampling import blocks_in_memory
 from ..encoders.base import Encoder
 from ..encoders.kernel import gram_blocks
 from ..kinds import KindName
-from ..kinds.base import Purpose, Request, Strands, kind_named
+from ..kinds.base import Purpose, Request, Strands, Supervision, kind_named
 from ..kinds.members import Member, behind_shared_views
 from ..models.fitting import allowing_nan, seeded
 from ..validation import InputKind, InputSpec, check_input, settled_on
 from .gaps import discount, known_fractions
 
-# The most features, over all members, that are held at once for new items.
+# The most features over all members, and the most values of lazy items, that are held at once.
 _BLOCK_VALUES = 1 << 24
 
 
@@ -184,7 +184,7 @@ class FisherEnsemble(Encoder):
         *,
         unlabeled: ItemsLike | None = None,
         dtype: DTypeLike | None = None,
-        z_squares: Callable[[Array], Array] | None = None,
+        supervision: Supervision | None = None,
     ) -> Array:
         """Train the members, and give the features of `X` whatever `output` is.
 
@@ -193,8 +193,8 @@ class FisherEnsemble(Encoder):
         X, y, unlabeled
             As in `fit`.
         dtype : numpy dtype, optional
-        z_squares : callable, optional
-            From a table with a row for each item, each column's z² with a predictor's targets.
+        supervision : Supervision, optional
+            A predictor's targets and groups, from which more members are built.
 
         Returns
         -------
@@ -202,7 +202,7 @@ class FisherEnsemble(Encoder):
         """
         with self._fitting(X, y) as checked:
             dtype = dtype or checked.items.result_dtype
-            return self._train(checked.items, y, unlabeled, dtype, z_squares)
+            return self._train(checked.items, y, unlabeled, dtype, supervision)
 
     def keep_members(self, kept: list[bool], features: Array) -> Array:
         """Drop the other members.
@@ -377,11 +377,14 @@ class FisherEnsemble(Encoder):
                 viewed = behind_shared_views(self.members_, block, fitting=False)
                 yield from _each(encode, self.members_, viewed, self.columns)
 
-        for indices in runs(len(items), max(_BLOCK_VALUES // len(self.mean_), 64)):
+        most_items, first = max(_BLOCK_VALUES // len(self.mean_), 64), 0
+        for block in blocks_in_memory(items, most_items, _BLOCK_VALUES):
+            indices = np.arange(first, first + len(block))
             with numbered(indices):
-                block = self._pack(items.select(indices))
+                block = self._pack(block)
                 fractions = self._known(block)
-            yield slice(indices[0], indices[-1] + 1), parts(block, indices, fractions), fractions
+            yield slice(first, first + len(block)), parts(block, indices, fractions), fractions
+            first += len(block)
 
     def _known(self, items: Items) -> Array:
         if not self.known_:
@@ -397,13 +400,13 @@ class FisherEnsemble(Encoder):
         y: Labels,
         unlabeled: ItemsLike | None,
         dtype: DTypeLike,
-        z_squares: Callable[[Array], Array] | None = None,
+        supervision: Supervision | None = None,
     ) -> Array:
         n_items = len(items.local("FisherEnsemble"))
         if unlabeled is not None:
             items = concatenate(items, check_input(unlabeled, self._fitted_spec()).items)
             self._keep_spec(settled_on(items, self.input_spec))
-        items, members = self._new_members(items, y, z_squares)
+        items, members = self._new_members(items, y, supervision)
         fractions = self._known(items)[:n_items]
 
         def train(member: Member, items: Items) -> tuple[Array, Array, float]:
@@ -442,7 +445,7 @@ class FisherEnsemble(Encoder):
         return features
 
     def _new_members(
-        self, items: Items, y: Labels, z_squares: Callable[[Array], Array] | None
+        self, items: Items, y: Labels, supervision: Supervision | None
     ) -> tuple[Items, list[Member]]:
         """The packed items, and the unfitted members for them."""
         kind, rng = kind_named(self.kind_), as_generator(self.random_state)
@@ -454,6 +457,7 @@ class FisherEnsemble(Encoder):
         if self.allow_nan and not kind.takes_nan:
             problem = f" applies to series, but the kind is {self.kind_!r}."
             raise InputError(Setting("allow_nan"), problem)
+        items = kind.held(items)
         self.n_channels_ = kind.n_channels(items)
         items = self._pack(items)
         self.alphabet_ = kind.alphabet(items)
@@ -464,7 +468,7 @@ class FisherEnsemble(Encoder):
             self.known_ = float(np.median(known_fractions(items, self.alphabet_)))
         count = self.n_members or kind.n_members
         settings = self.purpose, count, self.allow_nan, self.strands
-        request = Request(items, y, *settings, seed, rng, z_squares)
+        request = Request(items, y, *settings, seed, rng, supervision)
         # A kind may add summaries to its default number, but not to a number that was asked for.
         return items, kind.members(request)[: self.n_members]
 
@@ -478,7 +482,7 @@ class FisherEnsemble(Encoder):
     def _given_member(self, given: Any, rng: np.random.Generator) -> Member:
         if isinstance(given, Member):
             # A predictor has put it beside a user's model.
-            return copy.deepcopy(given)
+            return replace(copy.deepcopy(given), encoder=seeded(given.encoder, rng))
         transformer = seeded(given, rng)
         return Member.of(allowing_nan(transformer) if self.allow_nan else transformer)
 

@@ -3,17 +3,34 @@
 from typing import Any
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
 
+from ..data.collection import Items
 from ..encoders.library import ProfileLibrary
+from ..encoders.odds import LogOdds
 from ..encoders.vector import FisherVector
+from ..kinds import positions
+from ..kinds.base import Kind
+from ..kinds.members import Member
 from ..models.fitting import seeded
+from ..models.profile.model import ProfileHMM
 from .ensemble import FisherEnsemble
 
 
 def bare_model(model: Any) -> Any:
     """The model if it is a generative one, and not a transformer or a list of profiles."""
     return None if hasattr(model, "transform") or isinstance(model, list) else model
+
+
+def profile_companions(model: Any, kind: Kind, items: Items) -> list[Member]:
+    """A score says how a sequence differs from a profile, but neither how far nor exactly where."""
+    plain = model.estimator if isinstance(model, FrozenEstimator) else model
+    if not isinstance(plain, ProfileHMM | ProfileLibrary | list):
+        return []
+    members = [] if bare_model(plain) is None else [Member([], LogOdds(model))]
+    scan = kind.scan(items)
+    return members + positions.of_scan(scan) if scan else members
 
 
 def ensemble_around(

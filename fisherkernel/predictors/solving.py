@@ -9,6 +9,7 @@ import numpy as np
 from .._utils.threads import single_threaded_blas
 from .._utils.types import Array
 from ..data.collection import Items, numbered
+from ..kinds.base import Supervision
 from .base_ensemble import EnsembleMaker
 from .ensemble import FisherEnsemble
 from .linear.iterative import fit_iteratively
@@ -49,7 +50,9 @@ def solve(
             store = FeatureStore(data.items, ensemble.encode, len(ensemble.mean_))
         by_item = data.targets, data.weights, data.groups, data.classes
         fit = fit_iteratively(store, *by_item, shared=data.classifies, penalties=penalties)
-    return ensemble, fit
+    # The store encodes the training items as new ones, and so without any cross-fitting.
+    flattered = any(m.uses_labels and not (m.cross_fitted and direct) for m in ensemble.members_)
+    return ensemble, fit._replace(predictions=fit.predictions._replace(flattered=flattered))
 
 
 def _train(
@@ -61,8 +64,9 @@ def _train(
     spreads = data.targets.std(axis=0)
     targets = data.targets / (1 if data.classifies else np.where(spreads > 0, spreads, 1))
     ties = partial(z_squares, targets=targets, cells=data.cells)
+    supervision = Supervision(targets, data.groups, ties)
     features = ensemble.fit_features(
-        items, data.y, unlabeled=data.unlabeled, dtype="f", z_squares=ties
+        items, data.y, unlabeled=data.unlabeled, dtype="f", supervision=supervision
     )
     with single_threaded_blas if len(features) < _MANY_ITEMS else nullcontext():
         if not seeded:

@@ -51,7 +51,7 @@ class Extents(NamedTuple):
 
         def of_part(part: Items) -> Array:
             output = part.output(6, n_channels, dtype=np.float64)
-            return output.fill(part.map(partial(_extents, n_channels), _CHUNK))
+            return output.fill(part.map(partial(_extents, n_channels), _CHUNK.narrowed(n_channels)))
 
         extents = items.reduce(of_part, np.concatenate)
         return cls(extents[:, 0], extents[:, 1], extents[:, 2:4], extents[:, 4:])
@@ -112,10 +112,8 @@ class Despiked(View):
 
     def _changed(self, batch: Batch) -> Batch:
         """The batch itself if nothing is wild."""
-        values, starts = batch.values, batch.bounds[:-1]
-        margins = np.array(self.margins)
-        ranges = np.fmax.reduceat(values, starts) - np.fmin.reduceat(values, starts)
-        for item, channel in np.argwhere(ranges > margins):
+        values, margins = batch.values, np.array(self.margins)
+        for item, channel in np.argwhere(_ranges(batch) > margins):
             rows = slice(*batch.bounds[item : item + 2])
             column = batch.values[rows, channel]
             lows, highs = (ends[1:] for ends in _ends(column[:, None]))
@@ -144,6 +142,15 @@ class Spikes(Despiked):
         wild = np.abs(super()._changed(batch).values - batch.values) > 0
         spikes = np.where(wild, batch.values - np.array(self.levels), 0)
         return batch.with_values(spikes.astype(batch.values.dtype))
+
+
+def _ranges(batch: Batch) -> Array:
+    """(items, D)"""
+    values, starts = batch.values, batch.bounds[:-1]
+    if batch.n_items == 1:
+        # For wide rows this is many times quicker.
+        return (np.fmax.reduce(values) - np.fmin.reduce(values))[None]
+    return np.fmax.reduceat(values, starts) - np.fmin.reduceat(values, starts)
 
 
 def _allowances(widths: Array, margins: Array) -> Array:

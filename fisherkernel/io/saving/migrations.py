@@ -81,7 +81,7 @@ _ADDED_IN_3: dict[str, State] = {
     },
     "DenseSIFT": {"clip_hot_pixels": False},
     "LocalColours": {"clip_hot_pixels": False},
-    "Member": {"trial": None},
+    "Member": {"trial": None, "cross_fitted": False, "features": None},
     "MFCC": {"band_edges": None, "clip_clicks": False},
     "NoveltyEnsemble": {"despiker": None, "given_kind": None},
     **{tag: {"allow_nan": False} for tag in _WITH_ALLOW_NAN_IN_3},

@@ -28,6 +28,8 @@ class Predictions(NamedTuple):
     rows: Array
     fitted: Array
     held_out: Array
+    # Whether the features have seen the labels of the rows, which flatters `held_out`.
+    flattered: bool = False
 
     def of_yes_and_no(self, target: int) -> "Predictions":
         """For one target of 0 and 1: a column for each of the two."""
@@ -118,9 +120,8 @@ def _search(
     ]
     least, best = np.full((2, centred.shape[1]), np.inf)
     kept = np.empty_like(centred)
-    for alpha in alphas:
-        inverse = 1 / (values + alpha)
-        leverage = np.einsum("ij,ij,j->i", basis, basis, inverse)
+    inverses = 1 / (values + alphas[:, None])
+    for alpha, inverse, leverage in zip(alphas, inverses, inverses @ (basis**2).T, strict=True):
         in_sample = centred - basis @ (inverse[:, None] * projected)
         residuals = in_sample / np.maximum(1 - leverage[:, None] - constant**2, 1e-12)
         errors = _REPEATS / np.count_nonzero(sizes) * np.einsum("ij,ij->j", residuals, residuals)

@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 from ..._utils.threads import ordered_map
 from ..._utils.types import Array
 from ...duplicates.graphs import renumbered
+from ...kinds.members import Trial
 from .trials import trial_gains
 
 _MOST_ITEMS, _KERNEL_VALUES = 1000, 4e7
@@ -32,13 +33,13 @@ def column_gains(
     sparse: Array,
     targets: Array,
     cells: Array,
-    trials: list[str | None],
+    trials: list[Trial | None],
     groups: Array,
 ) -> Array:
     """A factor for each column's part of the kernel, which leaves the kernel's size as it is.
 
     The features are centred. `sparse` marks the columns that may stand out. Rows of one
-    cell are not independent. `trials` names the family of each member that is on trial.
+    cell are not independent. `trials` has an entry for each member.
     """
     targets = targets - targets.mean(axis=0)
     standouts = _standouts(features, np.flatnonzero(sparse), targets, cells)
@@ -67,22 +68,24 @@ def column_gains(
         return _agreement(np.matmul(block, block.T, out=kernels[index]), ideal, totals)
 
     scores = np.array(list(ordered_map(fill_kernel, range(len(blocks)), eager=True)))
-    families = np.array([*trials, None], object)
-    gains = _kernel_gains(kernels, scores, targets, cells, ~families.astype(bool))
+    weighed = np.array([trial is None for trial in [*trials, None]])
+    gains = _kernel_gains(kernels, scores, targets, cells, weighed)
     if any(trials):
-        gains = _after_trials(kernels, gains, families, scores, targets, groups[rows], cells)
+        gains = _after_trials(kernels, gains, trials, scores, targets, groups[rows], cells)
     sizes = [span.stop - span.start for span in columns]
     return np.repeat(gains[:-1], sizes) + gains[-1] * standouts
 
 
 def _after_trials(
-    kernels: Array, gains: Array, families: Array, scores: Array, targets: Array, groups: Array,
-    cells: Array,
+    kernels: Array, gains: Array, trials: list[Trial | None], scores: Array, targets: Array,
+    groups: Array, cells: Array,
 ) -> Array:  # fmt: skip
     """The gains with those of the families on trial, of which the most promising goes first."""
+    by_name = {trial.name: trial for trial in trials if trial}
+    families = np.array([trial and trial.name for trial in [*trials, None]], object)
     names = [name for name in dict.fromkeys(families[np.argsort(-scores)]) if name]
     kernel = np.tensordot(gains.astype(np.float32), kernels, 1)
-    candidates = [kernels[families == name].sum(axis=0) for name in names]
+    candidates = [(by_name[name], kernels[families == name].sum(axis=0)) for name in names]
     sizes = np.trace(kernels, axis1=1, axis2=2, dtype=np.float64)
     tried = gains.copy()
     if len(np.unique(groups)) > 1:

@@ -1,0 +1,46 @@
+"""The members that read single positions: of aligned series, and of mutational scans."""
+
+from typing import Any
+
+import numpy as np
+
+from ..data.collection import Items
+from ..data.numeric import count_channels
+from ..data.scans import Scan
+from ..encoders.positions import PositionalVector
+from ..views import Averaged
+from ..views.positions import Derivatives, Substitutions
+from .members import Member, Trial
+
+# Over all the channels, and for one.
+_MOST_VALUES, _MOST_POSITIONS = 2048, 512
+# Spectra come in small sets, where no gain is certain. And the other members may be only noise.
+_TRIAL = Trial("positions", standard_errors=0.5, alone=True)
+# Most positions of a scan have few mutants, whose number should not set their weight.
+_SCAN_VARIANCE_FLOOR = 10.0
+
+
+def of_series(items: Items) -> list[Member]:
+    """It is on trial, since most series are not aligned."""
+    most = min(_MOST_POSITIONS, _MOST_VALUES // count_channels(items))
+    n_positions = min(int(np.median(items.lengths)), most)
+    if n_positions < 2:
+        return []
+    return [Member([Derivatives(n_positions)], PositionalVector(), trial=_TRIAL)]
+
+
+def of_scan(scan: Scan) -> list[Member]:
+    """Where a sequence has changed, to which letter there, and to and from which anywhere."""
+
+    def member(part: Any, weight: float, *views: Any) -> Member:
+        name: Any = scan.alphabet.name
+        substitutions = Substitutions(name, scan.text, part)
+        return Member([substitutions, *views], PositionalVector(_SCAN_VARIANCE_FLOOR), weight)
+
+    return [
+        member("positions", 2.0),
+        member("regions", 2.0),
+        member("new letters", 1.0),
+        member("new letters", 0.7, Averaged(len(scan.consensus))),
+        member("old letters", 0.5, Averaged(len(scan.consensus))),
+    ]
