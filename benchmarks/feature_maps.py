@@ -19,18 +19,18 @@ from fisherkernel import FisherClassifier
 MEAN, DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 
 
-def feature_maps(paths):
-    """(pictures, 7, 7, 512)"""
+def network_outputs(name, paths, side):
+    """A network's last hidden state, for pictures resized to a square."""
     import torch
-    from transformers import ResNetModel
+    from transformers import AutoModel
 
-    network, maps = ResNetModel.from_pretrained("microsoft/resnet-18").eval(), []
+    network, outputs = AutoModel.from_pretrained(name).eval(), []
     for first in range(0, len(paths), 10):
-        batch = [Image.open(path).convert("RGB").resize((224, 224)) for path in paths[first:][:10]]
+        batch = [Image.open(p).convert("RGB").resize((side, side)) for p in paths[first:][:10]]
         pixels = torch.tensor((np.array(batch) / 255 - MEAN) / DEVIATION, dtype=torch.float32)
         with torch.no_grad():
-            maps.append(network(pixels.permute(0, 3, 1, 2)).last_hidden_state.permute(0, 2, 3, 1))
-    return torch.cat(maps).numpy()
+            outputs.append(network(pixels.permute(0, 3, 1, 2)).last_hidden_state)
+    return torch.cat(outputs).numpy()
 
 
 if __name__ == "__main__":
@@ -40,7 +40,9 @@ if __name__ == "__main__":
     threadpool_limits(1)
     paths, labels = pictures(options.data, "scene15")
     if not options.maps.exists():
-        np.save(options.maps, feature_maps(paths))
+        np.save(
+            options.maps, np.moveaxis(network_outputs("microsoft/resnet-18", paths, 224), 1, -1)
+        )
     maps = np.load(options.maps)
     pooling = make_pipeline(Normalizer(), RidgeClassifierCV(np.logspace(-3, 3, 19)))
     methods = {

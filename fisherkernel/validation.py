@@ -16,7 +16,7 @@ from .data.alphabet import Alphabet
 from .data.bags import Bag, is_bag, on_first_partition
 from .data.batch import Recordings, parts_of
 from .data.collection import Items, LazyItems, numbered
-from .data.containers import arrow_to_pandas, as_items, is_frame, is_pandas
+from .data.containers import arrow_to_pandas, as_items, is_frame, is_pandas, tensor_to_numpy
 from .data.episode import Episode, has_more_than_values
 from .data.time_axis import TimeAxis, require_time_first, with_time_first
 from .tables.layout import Layout
@@ -42,6 +42,10 @@ class InputKind:
     def settled(self, items: Items) -> "InputKind":
         """The kind of these items, if this one leaves it open."""
         return self
+
+    def opened(self, items: Items) -> Items:
+        """What the items stand for, if they are paths and the kind's models take no paths."""
+        return items
 
     def residues(self, items: Items) -> Alphabet | None:
         """The alphabet of DNA, RNA or proteins, if the items are such."""
@@ -270,20 +274,20 @@ def _settle_reading(spec: InputSpec, owner: str, items: Items) -> InputSpec:
         from .tables.dataframes import layout_of_frames
 
         sample = items[:_SAMPLED_FRAMES] if items.lazy else items
-        layout = layout_of_frames(_in_pandas(sample))
+        layout = layout_of_frames(_converted(sample))
         spec = replace(spec, layout=layout)
         if layout.values[:2] != ["0", "1"]:
             return spec
         # Columns with no names could be the steps.
         items = _follow(spec, items)
     if spec.time_axis == "auto" and spec.kind.has_time_axis:
-        require_time_first(items, owner)
+        require_time_first(_converted(items), owner)
     return spec
 
 
 def _follow(spec: InputSpec, items: Items) -> Items:
     """DataFrames are arrays to a model that has no names, and if their columns are the steps."""
-    items, layout = _in_pandas(items), spec.layout
+    items, layout = _with_first_kept(spec.kind.opened(_converted(items))), spec.layout
     if layout and layout.has_named_channels and spec.time_axis != "last" and _holds_frames(items):
         from .tables.dataframes import items_of_frames
 
@@ -291,15 +295,17 @@ def _follow(spec: InputSpec, items: Items) -> Items:
     return with_time_first(items, spec.time_axis)
 
 
-def _in_pandas(items: Items) -> Items:
+def _converted(items: Items) -> Items:
+    """Other libraries' tables in pandas, and their tensors in numpy."""
+
     def convert(item: Item) -> Item:
         if isinstance(item, Recordings):
             return Recordings(map(arrow_to_pandas, item.parts))
         if isinstance(item, Episode):
             return replace(item, values=arrow_to_pandas(item.values))
-        return arrow_to_pandas(item)
+        return tensor_to_numpy(arrow_to_pandas(item))
 
-    return items if _holds_only_arrays(items) else items.apply(convert)
+    return items if not items.lazy and _holds_only_arrays(items) else items.apply(convert)
 
 
 def _origin_in_frames(spec: InputSpec, frames: ItemsLike) -> Origin:
@@ -312,7 +318,7 @@ def _groups_in_frames(column: str, frames: ItemsLike) -> Array:
     from .tables.dataframes import groups_of_frames
 
     return as_items(frames).reduce(
-        lambda part: groups_of_frames(column, _in_pandas(part)), np.concatenate
+        lambda part: groups_of_frames(column, _converted(part)), np.concatenate
     )
 
 

@@ -18,7 +18,10 @@ from sklearn.svm import SVC, LinearSVC
 import fisherkernel as fk
 from fisherkernel import emissions, views
 from fisherkernel.audio import MFCC
+from fisherkernel.encoders.positions import PositionalVector
+from fisherkernel.encoders.rare import RareComponents
 from fisherkernel.image import DenseSIFT, LocalColours, SpatialPyramid
+from fisherkernel.views.positions import Derivatives
 
 LABELS = np.array(["NA", "01", "é"] * 4)
 # Formulas and not draws, so that the items stay the same whatever numpy's generators do.
@@ -179,6 +182,17 @@ def episode_cases():
     return {"episodes": (fk.FisherEnsemble(n_members=7, random_state=0), episodes, None)}
 
 
+def position_cases():
+    """Rare descriptors, spectra and scans, which came with version 3."""
+    positional = make_pipeline(Derivatives(9), PositionalVector())
+    mutants = [PROTEINS[0][:n] + "W" + PROTEINS[0][n + 1 :] for n in range(12)]
+    return {
+        "bags": (RareComponents(), SERIES, np.c_[np.arange(12) % 2]),
+        "spectra": (fk.FisherEnsemble([positional]), SERIES, None),
+        "scan": (fk.FisherRegressor(random_state=0), mutants, np.arange(12.0)),
+    }
+
+
 def mixed_cases():
     """With scikit-learn's and hmmlearn's estimators."""
     trained = FrozenEstimator(GaussianHMM(2, random_state=0).fit(np.vstack(SERIES)))
@@ -212,4 +226,5 @@ def write_fixture(cases, path):
 
 if __name__ == "__main__":
     cases = own_cases() | family_cases() | newer_cases() | job_cases() | residue_cases()
-    write_fixture(cases | limit_cases() | length_cases() | episode_cases(), sys.argv[1])
+    cases |= limit_cases() | length_cases() | episode_cases() | position_cases()
+    write_fixture(cases, sys.argv[1])

@@ -10,12 +10,12 @@ from ..emissions.families import family_named
 from ..encoders.library import ProfileLibrary
 from ..evaluation.tasks import Task
 from ..io import Dataset
-from ..io.files import suffix_of
 from ..io.saving.registry import plugin, plugin_names
 from ..models.gmm import GMM
 from ..models.hmm import HMM
 from ..models.motif import MotifHMM
 from ..models.profile.model import ProfileHMM
+from ..storage.files import suffix_of
 from .options import Training
 
 _MODELS = {"hmm": HMM, "gmm": GMM, "motif": MotifHMM, "profile": ProfileHMM}

@@ -8,6 +8,7 @@ from typing import Any, Generic
 from sklearn.base import BaseEstimator
 
 from ..data.containers import as_items
+from ..evaluation.adapters import predictor_in
 from ..io import Dataset, Layout, read, splits_of
 from ..io.readers.dataset import SpareLabels
 from ..io.readers.summary import summary
@@ -29,9 +30,12 @@ class Source(Generic[AnyReading]):
         split = f" ({self.reading.split})" if self.reading.split else ""
         return listed(self.paths, 3, None) + split
 
-    def read(self, layout: Layout | None = None, timeline: bool = False) -> Dataset:
+    def read(
+        self, kind: str | None, layout: Layout | None = None, timeline: bool = False
+    ) -> Dataset:
         """Read, and say how. The items are `Items`, so no estimator guesses their axes again."""
-        data = read(self.paths, **asdict(self.reading), layout=layout, timeline=timeline)
+        sets = kind if kind == "descriptors" else None
+        data = read(self.paths, **asdict(self.reading), kind=sets, layout=layout, timeline=timeline)
         data.items, data.name = as_items(data.items), str(self)
         heading, *facts = summary(data)
         for line in (f"Read {heading}", *facts):
@@ -53,7 +57,7 @@ def read_training(source: Source, kind: str, shares_labels: bool) -> Dataset:
     with warnings.catch_warnings():
         if shares_labels:
             warnings.simplefilter("ignore", SpareLabels)
-        return source.read(layout)
+        return source.read(kind, layout)
 
 
 def read_to_evaluate(
@@ -101,7 +105,7 @@ def _read_test(
             "The items have no ids, so --labels cannot serve both sets; give --test-labels."
         )
     with warnings.catch_warnings(action="ignore", category=SpareLabels):
-        test = test_source.read(trained.layout)
+        test = test_source.read(trained.kind, trained.layout)
     both = _inner_ids(trained) & _inner_ids(test)
     if shared and test_source != source and both:
         raise ValueError(
@@ -123,4 +127,6 @@ def read_for(estimator: BaseEstimator, source: Source) -> Dataset:
     """Read data as the estimator's training data was read. Windows then heed no labels."""
     layout = layout_of(estimator)
     has_windows = bool(layout.window or source.reading.window)
-    return source.read(layout, timeline=has_windows and not source.reading.uses_labels)
+    predictor = predictor_in(estimator)
+    kind = predictor.kind_ if predictor else None
+    return source.read(kind, layout, timeline=has_windows and not source.reading.uses_labels)

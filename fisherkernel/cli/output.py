@@ -14,7 +14,7 @@ from .._utils.types import Array
 from ..evaluation.figures import picture_bytes
 from ..evaluation.tasks import Answers
 from ..io import Dataset
-from ..io.files import replacing
+from ..storage.files import replacing
 from ..tables.spelling import is_number
 
 if TYPE_CHECKING:

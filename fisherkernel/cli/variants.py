@@ -14,9 +14,9 @@ from ..data.chunks import runs
 from ..data.collection import ItemError
 from ..evaluation.tasks import require_method, task_of
 from ..io import load
-from ..io.files import suffix_of
 from ..io.readers.variants import Variants, is_vcf, read_pairs, read_vcf
 from ..kinds.base import kind_named
+from ..storage.files import suffix_of
 from .destinations import require_writable
 from .indels import Comparison, at_one_length, compared
 from .messages import tell

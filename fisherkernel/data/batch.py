@@ -58,7 +58,7 @@ def parts_of(item: Item) -> list[Item]:
 
 def are_bare(items: Iterable[Item]) -> bool:
     """Whether each item is itself its one sequence."""
-    return set(map(type, items)).isdisjoint((Recordings, Episode))
+    return not any(issubclass(cls, Recordings | Episode) for cls in set(map(type, items)))
 
 
 def first_steps(item: Item, count: int) -> Item:

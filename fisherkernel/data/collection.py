@@ -148,7 +148,7 @@ class Items(Sequence[Item]):
 
     @cached_property
     def result_dtype(self) -> type[np.floating]:
-        """float32 if every item is that or less, else float64. A lazy one goes by its first item."""
+        """float32 if every item is that or float16, else float64. If lazy, by the first item."""
         single = False
         for item in self:
             if getattr(item, "dtype", None) in _SINGLE:
@@ -253,7 +253,8 @@ class Listed(Items):
 
     @cached_property
     def holds_episodes(self) -> bool:
-        return not self.array_shape and Episode in set(map(type, self.values))
+        classes = () if self.array_shape else set(map(type, self.values))
+        return any(issubclass(cls, Episode) for cls in classes)
 
     def select(self, indices: Array) -> "Listed":
         if self.array_shape:

@@ -34,6 +34,14 @@ def arrow_to_pandas(value: Any) -> Any:
     return value.to_pandas()
 
 
+def tensor_to_numpy(value: Any) -> Any:
+    """A PyTorch tensor, on any device, as an array; bfloat16 as float32. Anything else passes."""
+    if not (hasattr(value, "detach") and hasattr(value, "dtype")):
+        return value
+    value = value.detach().cpu()
+    return (value.float() if "bfloat16" in str(value.dtype) else value).numpy()
+
+
 def as_items(X: ItemsLike) -> Items:
     """The items as they are. `check_input` also reads tables, the time axis and padding."""
     if isinstance(X, Items):

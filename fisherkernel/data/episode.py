@@ -75,7 +75,9 @@ def with_values(item: Item, values: Item) -> Item:
 
 
 def _at(part: Any, steps: Array) -> Array | None:
-    return None if part is None else np.asarray(part)[steps]
+    return (
+        None if part is None else np.asarray(list(part) if isinstance(part, str) else part)[steps]
+    )
 
 
 def has_more_than_values(item: Item) -> bool:

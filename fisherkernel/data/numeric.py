@@ -46,6 +46,8 @@ def as_numbers(item: Item, index: int = 0) -> Array:
         array = np.asarray(() if item is None else item)
         if array.dtype == object:
             array = array.astype(np.float64)
+        elif array.dtype.kind == "V" and array.dtype.name == "bfloat16":
+            array = array.astype(np.float32)
     except (TypeError, ValueError) as error:
         refuse_path(item, index)
         raise ItemError(index, f"is not a rectangular array of numbers: {error}") from None
@@ -143,6 +145,14 @@ def _stack(items: Items, n_channels: int, dtype: DTypeLike) -> Batch:
         values = np.empty((offsets[-1], *sequences[0].shape[1:]), dtype)
         np.concatenate(sequences, out=values)
     return Batch(values.reshape(-1, n_channels), offsets, offsets[firsts])
+
+
+def transposed(values: Array, dtype: DTypeLike) -> Array:
+    """A copy with a row for each channel. It is made in blocks, which stay in the cache."""
+    channels, step = np.empty(values.shape[::-1], dtype), max((1 << 15) // values.shape[1], 32)
+    for first in range(0, len(values), step):
+        channels[:, first : first + step] = values[first : first + step].T
+    return channels
 
 
 def pack_series(items: Items, n_channels: int, dtype: DTypeLike, *, allow_nan: bool) -> Packed:

@@ -11,6 +11,7 @@ _SAMPLED = 8
 _LONGEST_PATH = 1024
 _DATA_FILE = re.compile(
     r"[^\n]+\.(wav|flac|mp3|ogg|m4a|aiff?|mp4|avi|csv|tsv|txt|dat|np[yz]|mat|h5|hdf5|edf|nii|dcm|"
+    r"safetensors|pth?|"
     r"parquet|xlsx?|json|pkl|ts|fa|fasta|faa|fna|fq|fastq|fvecs|png|jpe?g|tiff?|bmp|gif|heic)"
     r"(\.gz)?",
     re.IGNORECASE,
@@ -24,7 +25,8 @@ def refuse_paths(texts: Sequence[str]) -> None:
             0,
             f"is the path of a file ({texts[0]}), and not its content. Load the files first, as "
             "with fisherkernel.io.read(paths).items, audio.MFCC for sounds or image.DenseSIFT for "
-            "pictures; to use the letters, pass list(text).",
+            "pictures; to use the letters, pass list(text). For files of descriptors, give a "
+            "predictor kind='descriptors'.",
         )
 
 

@@ -71,7 +71,7 @@ def aligned(batch: Batch, consensus: Array) -> Array:
 
 
 def _with_one_indel(codes: Array, consensus: Array) -> Array:
-    """It lies where most letters then match. `GAP` marks what is deleted, or an insertion's place."""
+    """It lies where most letters then match. `GAP` marks a deletion, or an insertion's place."""
     shared = min(len(codes), len(consensus))
     from_start = np.r_[0, np.cumsum(codes[:shared] == consensus[:shared])]
     to_end = np.r_[0, np.cumsum(codes[::-1][:shared] == consensus[::-1][:shared])][::-1]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._utils.types import Array
+from ..data.numeric import transposed
 
 # In standard deviations.
 _SPIKE = 10
@@ -11,7 +12,7 @@ _SPIKE = 10
 def channel_scales(values: Array) -> tuple[Array, Array]:
     """Each channel's mean and variance. A constant channel borrows the others' variance."""
     # A channel in each row, since numpy is slow to sum along short ones.
-    channels = values.T.astype(np.float64, order="C")
+    channels = transposed(values, np.float64)
     known = ~np.isnan(channels)
     # Taken about one of the values, so that a constant channel's mean is exact.
     origin = np.nan_to_num(channels[np.arange(len(channels)), known.argmax(axis=1)])

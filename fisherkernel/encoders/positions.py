@@ -25,7 +25,7 @@ class PositionalVector(Encoder):
     Each σ² gains `variance_floor` times the mean variance of its channel.
     """
 
-    variance_floor: Positive = 0.1
+    variance_floor: Positive = 1.0
 
     means_: Finite = learned("positions", "channels")
     scales_: NonNegatives = learned("positions", "channels")
@@ -49,7 +49,7 @@ class PositionalVector(Encoder):
         values = _stacked(items, count_channels(items))
         mean = np.nanmean if np.isnan(values).any() else np.mean
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            self.means_ = np.nan_to_num(mean(values, axis=0, dtype=np.float64))
+            self.means_ = np.nan_to_num(np.asarray(mean(values, axis=0, dtype=np.float64)))
             variances = np.nan_to_num(mean((values - self.means_) ** 2, axis=0))
         typical = variances.mean(axis=0)
         moves = typical > _ROUNDING * np.mean(self.means_**2, axis=0)

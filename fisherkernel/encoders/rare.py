@@ -16,8 +16,8 @@ from .._utils.rules import Count, Counts, Finite, Positives
 from .._utils.threads import ordered_map
 from .._utils.types import Array, Labels, Out
 from ..data.chunks import ChunkSize
-from ..data.collection import Items
-from ..data.numeric import as_frames, count_channels, pack_frames
+from ..data.collection import Items, Listed
+from ..data.numeric import count_channels, pack_frames
 from ..recursions.summaries import channel_levels
 from .base import Encoder
 
@@ -80,7 +80,8 @@ class RareComponents(Encoder):
 
     def _learn(self, items: Items, y: Labels) -> None:
         n_channels, marks = count_channels(items), np.asarray(y, bool)
-        sets = [as_frames(s, n_channels).astype(items.result_dtype, copy=False) for s in items]
+        dtype = items.result_dtype
+        sets = list(items.apply(lambda item: pack_frames(Listed([item]), n_channels, dtype).values))
         self.directions_ = _Search(sets, self.n_components).directions(marks)
         scores = np.array(list(ordered_map(self._scores, sets)))
         self.offsets_ = np.einsum("ic,ics->cs", ~marks / np.sum(~marks, axis=0), scores)

@@ -127,7 +127,7 @@ def evaluate(
         unused = Setting("homology", False) if folds is None else Setting("folds")
         raise InputError(unused, " does not apply, since there is a test set.")
     with workers(n_jobs, verbose), config_context(enable_metadata_routing=False):
-        X, y, groups = read_if_table(X, y, groups)
+        X, y, groups = read_if_table(X, y, groups, input_spec_of(estimator, settings).kind.name)
         if isinstance(X, Dataset) and X.kind != "auto":
             settings = _with_kind(settings, estimator, X.kind)
         spec = input_spec_of(estimator, settings)

@@ -19,14 +19,15 @@ from .tasks.multilabel import joined
 
 
 def read_if_table(
-    X: Any, y: Any, groups: Any, layout: Layout | None = None
+    X: Any, y: Any, groups: Any, kind: object, layout: Layout | None = None
 ) -> tuple[Any, Any, Any]:
     """A path, or a DataFrame that holds the labels or the groups, becomes a `Dataset`."""
     is_path = isinstance(X, str | os.PathLike)
     if is_path or (is_frame(X) and (y is None or isinstance(y, str) or isinstance(groups, str))):
         # A name stands for that column.
         label, group = (value if isinstance(value, str) else None for value in (y, groups))
-        X = read(X, label_column=label, group_column=group, layout=layout)
+        sets = "descriptors" if kind == "descriptors" else None
+        X = read(X, label_column=label, group_column=group, kind=sets, layout=layout)
         y, groups = None if label else y, None if group else groups
     if isinstance(y, str) or isinstance(groups, str):
         raise TypeError("y and groups may name a column only if X is a DataFrame or a path.")
@@ -37,7 +38,7 @@ def dataset_of(
     name: str, spec: InputSpec, X: Any, y: Any = None, groups: Any = None, static: Any = None
 ) -> tuple[Dataset, InputSpec, Array | None]:
     """The data with `Items`, the settled spec, and `y` as an array if it was given."""
-    X, y, groups = read_if_table(X, y, groups, spec.layout)
+    X, y, groups = read_if_table(X, y, groups, spec.kind.name, spec.layout)
     y = None if y is None else as_targets(y)
     if isinstance(X, Dataset):
         if spec.time_axis == "last":

@@ -9,7 +9,7 @@ import pandas as pd
 from .._utils.errors import Setting, spelled
 from .._utils.extras import require
 from .._utils.files import FilePath
-from ..io.files import replacing
+from ..storage.files import replacing
 from . import layout
 from .analysis import Analysis
 from .intervals import Interval

@@ -1,12 +1,13 @@
 """Sets of descriptors, and feature maps: improved Fisher vectors of mixtures of several sizes."""
 
+import os
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._utils.types import Array
+from .._utils.types import Array, Item
 from ..data.chunks import ChunkSize
-from ..data.collection import Items, numbered
+from ..data.collection import ItemError, Items, Listed, numbered
 from ..data.numeric import count_channels, pack_frames
 from ..data.sampling import in_memory_within, thinned
 from ..duplicates.fingerprints import Fingerprints, of_descriptors
@@ -14,6 +15,7 @@ from ..encoders.limits import ChannelLimits
 from ..encoders.vector import FisherVector
 from ..image import GridCells
 from ..models.gmm import GMM
+from ..storage.bundles import load_set
 from . import rare
 from .base import Kind, Request
 from .members import Member, behind, behind_shared_views, features_in_one_pass, with_summaries
@@ -41,6 +43,10 @@ class Descriptors(Kind):
     is_sequence = False
     unit = "descriptors"
 
+    def opened(self, items: Items) -> Items:
+        are_paths = len(items) and isinstance(items[0], str | os.PathLike)
+        return items.lazily(_loaded) if are_paths else items
+
     def held(self, items: Items) -> Items:
         return in_memory_within(items, _HELD_VALUES)
 
@@ -54,7 +60,7 @@ class Descriptors(Kind):
         sets = self.rows(request.items)
         sets = sets if request.items.lazy else sets.in_memory()
         sample, n_channels = _Sample.of(sets, request), count_channels(sets)
-        encoders = mixture_vectors(_COMPONENTS[-request.n_members :], estimate_rows(sets), request)
+        encoders = mixture_vectors(_COMPONENTS[-request.n_members :], sample.n_rows, request)
         if n_channels > _WIDE:
             for model in (encoder.model for encoder in encoders):
                 n_rows = max(_ROWS_PER_COMPONENT * model.n_components, _FEWEST_WIDE_ROWS)
@@ -64,7 +70,8 @@ class Descriptors(Kind):
         if request.supervision and request.n_members >= self.n_members and rare.suits(sample.sets):
             members.append(rare.unfitted_member())
         if request.purpose == "prediction":
-            members = despiked(members, sample.sets, request, ordered=False)
+            with numbered(sample.positions):
+                members = despiked(members, sample.sets, request, ordered=False)
         members = _trained(members, sample, sets, request)
         members = [behind(self.views(request.items), member) for member in members]
         if request.purpose == "novelty":
@@ -97,12 +104,20 @@ class Descriptors(Kind):
         )
 
 
+def _loaded(path: Item) -> Array:
+    if not isinstance(path, str | os.PathLike):
+        raise ItemError(0, "is no path, unlike the first item.")
+    return load_set(path)
+
+
 class _Sample(NamedTuple):
-    """Sets in memory, and their `rows` among all. Unless it is `whole`, they may be thinned."""
+    """Sets in memory, and their `positions` among all. Unless `whole`, they may be thinned."""
 
     sets: Items
-    rows: Array
+    positions: Array
     whole: bool
+    # About how many descriptors all the sets have.
+    n_rows: int
 
     @classmethod
     def of(cls, sets: Items, request: Request) -> "_Sample":
@@ -114,11 +129,13 @@ class _Sample(NamedTuple):
             unusual = np.linalg.norm(targets - targets.mean(axis=0), axis=1)
             keys /= np.pad(unusual, (0, len(sets) - len(targets))) + 1e-12
         order, most_rows = np.argsort(keys), _HELD_VALUES // n_channels
+        n_rows = estimate_rows(sets)
         if not sets.lazy and sets.lengths.sum() <= most_rows:
-            return cls(sets.select(order), order, whole=True)
-        rows = order[: max(most_rows * len(sets) // max(estimate_rows(sets), 1), _FEWEST_SAMPLED)]
-        with numbered(rows):
-            return cls(thinned(sets.select(rows), most_rows // len(rows), rng), rows, whole=False)
+            return cls(Listed([sets[index] for index in order]), order, True, n_rows)
+        chosen = order[: max(most_rows * len(sets) // max(n_rows, 1), _FEWEST_SAMPLED)]
+        with numbered(chosen):
+            sample = thinned(sets.select(chosen), max(most_rows // len(chosen), 1), rng)
+        return cls(sample, chosen, False, n_rows)
 
 
 def _trained(members: list[Member], sample: _Sample, sets: Items, request: Request) -> list[Member]:
@@ -128,12 +145,12 @@ def _trained(members: list[Member], sample: _Sample, sets: Items, request: Reque
     """
     others = [member for member in members if not member.trial]
     mixtures = [] if sample.whole else [member for member in others if not member.sparse]
-    with numbered(sample.rows):
+    with numbered(sample.positions):
         for member in mixtures:
             member.encoder.fit(*behind_shared_views([member], sample.sets, fitting=True))
         refits = None
         if request.supervision and members[-1].trial:
-            refits = rare.Refits.of(members[-1], sample.sets, sample.rows, request.supervision)
+            refits = rare.Refits.of(members[-1], sample.sets, sample.positions, request.supervision)
     twins = refits.twins if refits else []
     size = ChunkSize().narrowed(count_channels(sample.sets))
     tables = features_in_one_pass(mixtures + twins, sets, size)

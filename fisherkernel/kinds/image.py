@@ -15,6 +15,7 @@ from ..encoders.limits import ChannelLimits
 from ..image import DenseSIFT
 from ..image.colours import LocalColours, load_colours
 from ..image.pictures import SUFFIXES, count_pixels
+from ..storage.bundles import PICKLES, SET_SUFFIXES
 from ..views import RowTransformer
 from .base import Kind, Request
 from .descriptors import estimate_rows, mixture_vectors
@@ -40,6 +41,11 @@ class Images(Kind):
     def matches(self, items: Items) -> bool:
         item = items[0]
         if getattr(item, "ndim", 0) != 3:
+            if has_suffix(item, (*SET_SUFFIXES, *PICKLES)):
+                raise input_error(
+                    "The items are paths of files of arrays. Load them with fisherkernel.io.read.",
+                    "If each holds a set of descriptors, {kind=descriptors} reads them.",
+                )
             is_file = isinstance(item, os.PathLike) or has_suffix(item, SUFFIXES)
             return is_file or hasattr(item, "getbands")
         if item.shape[2] > _MOST_COLOURS:

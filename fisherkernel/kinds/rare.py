@@ -10,7 +10,7 @@ import numpy as np
 from scipy.stats import norm, rankdata
 
 from .._utils.types import Array
-from ..data.collection import Items
+from ..data.collection import Items, numbered
 from ..data.numeric import count_channels
 from ..duplicates.folds import dealt_folds
 from ..encoders.rare import RareComponents
@@ -47,26 +47,28 @@ class Refits:
 
     @classmethod
     def of(
-        cls, member: Member, sample: Items, rows: Array, supervision: Supervision
+        cls, member: Member, sample: Items, positions: Array, supervision: Supervision
     ) -> "Refits | None":
-        """None if no search holds on held-out items. The sample's items are at `rows` among all."""
+        """None if no search holds on held-out items. The sample is at `positions` among all."""
         marks = _marks(supervision.targets)
         folds = dealt_folds(marks.argmax(axis=1), supervision.groups, _N_FOLDS, 0)
-        usable = np.flatnonzero((rows < len(marks)) & (sample.lengths > 0))[:_MOST_SETS]
-        marks, sampled_folds = marks[rows[usable]], folds[rows[usable]]
+        usable = np.flatnonzero((positions < len(marks)) & (sample.lengths > 0))[:_MOST_SETS]
+        marks, sampled_folds = marks[positions[usable]], folds[positions[usable]]
         parts = [sampled_folds != fold for fold in range(_N_FOLDS)]
         counts = [side[part].sum(axis=0) for part in parts for side in (marks, ~marks)]
         marks = marks[:, np.min(counts, axis=0) >= _FEWEST_SETS]
-        if not marks.size:
+        if not marks.size or np.all(parts, axis=1).any():
             return None
-        (sets,) = behind_shared_views([member], sample.select(usable), fitting=True)
+        with numbered(usable):
+            (sets,) = behind_shared_views([member], sample.select(usable), fitting=True)
         twins, held_out = [], np.zeros((len(sets), marks.shape[1], len(member.encoder.n_best)))
         for part in parts:
-            encoder = RareComponents().fit(sets.select(np.flatnonzero(part)), marks[part])
+            with numbered(usable[part]):
+                encoder = RareComponents().fit(sets.select(np.flatnonzero(part)), marks[part])
             twins.append(replace(member, encoder=encoder))
-            if not part.all():
+            with numbered(usable[~part]):
                 features = encoder.transform(sets.select(np.flatnonzero(~part)))
-                held_out[~part] = features.reshape(-1, *held_out.shape[1:])
+            held_out[~part] = features.reshape(-1, *held_out.shape[1:])
         kept = _are_beyond_chance(held_out.mean(axis=2), marks)
         if not kept.any():
             return None

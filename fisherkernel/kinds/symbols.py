@@ -83,7 +83,7 @@ class SymbolSequences(Kind):
 
     def scan(self, items: Items) -> Scan | None:
         residues = self.residues(items)
-        return residues and inspected(items, partial(Scan.of, alphabet=residues))
+        return inspected(items, partial(Scan.of, alphabet=residues)) if residues else None
 
     def fingerprints(self, items: Items) -> Fingerprints:
         return of_symbols(items)

@@ -18,7 +18,7 @@ from .base import View
 from .series import SeriesView
 
 # Each derivative's order, and the deviation of its smoothing as a fraction of the series.
-DERIVATIVES = (1, 1 / 150), (1, 1 / 60), (2, 1 / 100)
+DERIVATIVES = (1, 1 / 100), (2, 1 / 50)
 # In residues: the deviation of the bump around a change.
 _REGION = 1.5
 

@@ -18,7 +18,7 @@ from .._utils.types import Array, Item
 from ..data.batch import Batch, Packed, Recordings
 from ..data.chunks import ChunkSize
 from ..data.collection import Items, Listed
-from ..data.numeric import count_channels, pack_frames, require_channels
+from ..data.numeric import count_channels, pack_frames, require_channels, transposed
 from .base import View
 
 # For the bulk and for the middle: the fraction left out at each end, and how many of their widths
@@ -159,7 +159,8 @@ def _allowances(widths: Array, margins: Array) -> Array:
 
 def _ends(rows: Array) -> tuple[Array, Array]:
     """The lower and the upper ends, each (3, D): of all values, the bulk and the middle; or NaN."""
-    ordered = np.sort(np.ascontiguousarray(rows.T))
+    ordered = transposed(rows, rows.dtype)
+    ordered.sort()
     channels = np.arange(len(ordered))
     last = np.maximum(len(rows) - np.isnan(ordered).sum(axis=1) - 1, 0)
     tails = np.minimum(np.ceil(np.outer((0, *_TAILS), last + 1)).astype(int), last // 2)

@@ -97,7 +97,9 @@ def test_a_setting_is_spelled_as_its_option(setting, text):
 
 def test_every_argument_of_read_that_a_user_types_has_an_option():
     names = set(signature(read).parameters) - {"path", "timeline", "layout"}
-    assert names == {field.name for field in fields(options.LabelledReading)}
+    # The option for the kind also serves the estimator, and so is among those of training.
+    assert "kind" in {field.name for field in fields(options.Training)}
+    assert names - {"kind"} == {field.name for field in fields(options.LabelledReading)}
     assert all(as_option(Setting(name)).startswith("--") for name in names)
 
 

@@ -17,8 +17,8 @@ from fisherkernel import FisherClassifier, Motif, load, save
 from fisherkernel.cli.app import app
 from fisherkernel.cli.indels import at_one_length, compared
 from fisherkernel.io.meme import meme_lines
-from fisherkernel.io.readers.streams import LONGEST_LINE
 from fisherkernel.io.readers.variants import read_vcf
+from fisherkernel.storage.streams import LONGEST_LINE
 
 SITE = "TGACCTCAGG"
 READS = strings(120, lengths=(40, 41))

@@ -23,6 +23,7 @@ from saved_cases import (
     newer_cases,
     output_of,
     own_cases,
+    position_cases,
     residue_cases,
 )
 from sklearn import config_context
@@ -39,7 +40,7 @@ from fisherkernel.io.saving.migrations import MIGRATIONS
 from fisherkernel.models.profile import tilted
 
 CASES = own_cases() | family_cases() | newer_cases() | job_cases() | residue_cases() | mixed_cases()
-CASES |= limit_cases() | length_cases() | episode_cases()
+CASES |= limit_cases() | length_cases() | episode_cases() | position_cases()
 FIXTURES = ROOT / "tests" / "fixtures"
 
 

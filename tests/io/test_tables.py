@@ -12,7 +12,7 @@ from fisherkernel import FisherClassifier
 from fisherkernel._utils.errors import InputError
 from fisherkernel.data.episode import values_of
 from fisherkernel.io import read
-from fisherkernel.io.readers.streams import LONGEST_LINE
+from fisherkernel.storage.streams import LONGEST_LINE
 from fisherkernel.tables.table import MissingColumnError
 
 VALUES = np.random.default_rng(0).normal(size=(4, 5, 2)).round(3)

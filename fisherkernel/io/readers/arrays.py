@@ -1,8 +1,7 @@
-"""Collections in arrays: `.npy`, `.npz` and MATLAB's `.mat`."""
+"""Collections in arrays: `.npy`, `.npz`, HDF5, safetensors and MATLAB's `.mat`."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -13,18 +12,16 @@ from ..._utils.types import Array, ItemsLike
 from ...data.collection import Items, Listed, split_lengths
 from ...data.numeric import is_symbolic
 from ...data.time_axis import require_time_first, with_time_first
+from ...storage.bundles import Shapes, opened_bundle
+from ...storage.files import FilePath, naming
+from ...storage.numeric import load_npy
 from ...tables.layout import NONE, Choices, Layout
 from ...tables.names import hints_at, with_role
 from ...tables.spelling import as_labels, counted, listed
-from ..files import FilePath, naming, suffix_of
 from .dataset import Dataset
-from .matlab import matlab_arrays
-from .numeric import checked_archive, load_npy, member_array, member_shape
 from .options import Options
 from .splits import chosen_split, without_split
 
-# None for what cannot be loaded, such as pickled objects.
-Shapes = dict[str, tuple[int, ...] | None]
 # The usual names for each role. All but "lengths" are also fields of `Choices`.
 _KEYS = {
     "values": ("x", "data", "series", "signals", "sequences"),
@@ -45,8 +42,16 @@ def npy_dataset(path: FilePath, options: Options) -> Dataset:
 
 def bundle_splits(path: FilePath) -> list[str]:
     """The splits of a file that has arrays such as X_train and X_test."""
-    with naming(path), _opened(path) as (names, _):
+    with naming(path), opened_bundle(path) as (names, _):
         return _splits(names)
+
+
+def is_collection(shapes: Shapes) -> bool:
+    """Whether the file has the lengths of stacked items, splits, or a label for each row of X."""
+    by_name = {name.lower(): shape for name, shape in shapes.items()}
+    counts = [shape[0] for key in _KEYS["values"] if (shape := by_name.get(key))]
+    has_labels = any(_is_vector(by_name.get(key), n) for key in _KEYS["label"] for n in counts)
+    return "lengths" in by_name or bool(_splits(shapes)) or has_labels
 
 
 def _splits(names: Iterable[str]) -> list[str]:
@@ -56,7 +61,7 @@ def _splits(names: Iterable[str]) -> list[str]:
 
 def bundle_dataset(path: FilePath, options: Options) -> Dataset:
     """X, and y, ids and groups if they are there. With `lengths`, X is stacked."""
-    with naming(path), _opened(path) as (shapes, load):
+    with naming(path), opened_bundle(path) as (shapes, load):
         allowed = ["time_axis", "id_column", "label_column", "group_column", "columns"]
         splits = _splits(shapes)
         options.allow("a file of arrays", *allowed, *(["split"] if splits else []))
@@ -189,22 +194,10 @@ def _checked_items(items: Array) -> ItemsLike:
     return items
 
 
-@contextmanager
-def _opened(path: FilePath) -> Iterator[tuple[Shapes, Callable[[str], Array]]]:
-    """The shapes of a file's arrays, and a function that reads one."""
-    if suffix_of(path) == ".mat":
-        arrays = matlab_arrays(path)
-        yield {name: array.shape for name, array in arrays.items()}, arrays.__getitem__
-        return
-    with checked_archive(path) as archive:
-        members = {name.removesuffix(".npy"): name for name in archive.namelist()}
-        shapes = {name: member_shape(archive, member) for name, member in members.items()}
-        yield shapes, lambda name: member_array(archive, members[name])
-
-
 def oriented(data: Dataset, options: Options, stacked: bool = False) -> Dataset:
     """Put time first in each item, as the setting or the model says, or stop if it is unclear."""
     items, axis = data.items, options.time_axis or options.trained.time_axis
+    axis = axis or ("first" if options.are_sets else None)
     if stacked or np.ndim(items[0]) not in (1, 2) or is_symbolic(items[0]):
         if options.time_axis == "last":
             problem = " applies only to items of (channels, steps)."

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from ...storage.files import is_gzipped
+from ...storage.streams import open_text
 from ...tables.frames import Part
 from ...tables.table import Table
-from ..files import is_gzipped
 from .delimited import Opener, has_footers
 from .options import Options
-from .streams import open_text
 
 _SMALL_FILE, _BATCH_BYTES = 200_000, 8_000_000
 

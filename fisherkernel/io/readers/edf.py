@@ -9,11 +9,11 @@ import pandas as pd
 
 from ..._utils.extras import require
 from ..._utils.outputs import require_memory
+from ...storage.files import FilePath, suffix_of
+from ...storage.streams import open_bytes
 from ...tables.layout import TRIGGERS
 from ...tables.table import Table
-from ..files import FilePath, suffix_of
 from .options import Options
-from .streams import open_bytes
 
 SUFFIXES = (".edf", ".bdf")
 _TIME = "time"

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from ...storage.files import FilePath, naming
+from ...storage.streams import open_text
 from ...tables.layout import Layout, known_classes
 from ...tables.spelling import as_labels, composed, counted, is_number
-from ..files import FilePath, naming
 from .dataset import Dataset, matched_labels
 from .options import Options
 from .residues import without_gaps
-from .streams import open_text
 
 # A value runs to the next `key=`, to a bar, semicolon or bracket, or to the end of its quotes.
 _TAG = r"""(?i)(?:^|[\s|;,\[])(?:{})=(?:"([^"]*)"|'([^']*)'|(.*?)(?=[\s,]+[\w.-]+=|[|;\[\]]|$))"""

@@ -11,6 +11,7 @@ from ..._utils.errors import InputError, Way, input_error
 from ..._utils.types import Array
 from ...data.collection import LazyItems
 from ...data.episode import values_of
+from ...storage.numeric import load_npy, read_fvecs
 from ...tables.layout import NONE, SOURCE, Layout
 from ...tables.spacing import are_even
 from ...tables.spelling import as_labels, counted, listed
@@ -21,8 +22,8 @@ from .fasta import FROM_HEADERS
 from .formats import VAGUE, format_of_text
 from .groups import FOLDERS
 from .listing import Entry
-from .numeric import load_npy, read_fvecs
 from .options import Options
+from .sets import sets_of
 from .tables import recordings_dataset
 
 ReadFile = Callable[[Path, Options], Dataset]
@@ -53,6 +54,9 @@ def item_files(entries: list[Entry], form: str, options: Options) -> Dataset:
     elif form == "npy":
         options.allow(".npy files", *settings, "time_axis")
         data = oriented(replace(data, items=LazyItems(load_npy, paths)), options)
+    elif form == "tensors":
+        options.allow("a file of arrays for each item", *settings, "time_axis", "columns")
+        data = sets_of(data, paths, options)
     else:
         data = recordings_dataset(paths, ids, options)
     if form == "edf":

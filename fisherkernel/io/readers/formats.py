@@ -5,9 +5,10 @@ from pathlib import Path
 
 from ...audio.sounds import SUFFIXES as SOUNDS
 from ...image.pictures import SUFFIXES as PICTURES
-from ..files import suffix_of
+from ...storage.bundles import HDF5, PICKLE_REFUSAL, PICKLES
+from ...storage.files import suffix_of
+from ...storage.streams import open_text
 from .edf import SUFFIXES as SIGNALS
-from .streams import open_text
 
 # Where data comes in several formats, the earliest here is read.
 _SUFFIXES = {
@@ -20,6 +21,7 @@ _SUFFIXES = {
     "text": ".txt",
     "npy": ".npy",
     "fvecs": ".fvecs",
+    "tensors": " ".join([*HDF5, ".safetensors"]),
     "edf": " ".join(SIGNALS),
     "picture": " ".join(PICTURES),
     "sound": " ".join(SOUNDS),
@@ -33,7 +35,7 @@ _NOTE_NAMES = re.compile(
     r"_success|_(common_)?metadata|_(committed|started)_\d+|(md5|sha\d+)sums?|icon\r?)(\.txt)?",
     re.IGNORECASE,
 )
-ONE_ITEM = ("picture", "npy", "fvecs", "sound", "edf")
+ONE_ITEM = ("picture", "npy", "fvecs", "tensors", "sound", "edf")
 TABLES = ("table", "text")
 # Only its content says what such a file holds.
 VAGUE = ("text", "bare")
@@ -63,8 +65,10 @@ def format_of_text(path: Path, encoding: str | None) -> str:
 
 
 def refusal(path: Path) -> ValueError:
-    known = " ".join(suffixes.split()[0] for suffixes in list(_SUFFIXES.values())[:10])
+    if suffix_of(path) in PICKLES:
+        return ValueError(f"{path.name}: {PICKLE_REFUSAL}")
+    known = " ".join(suffixes.split()[0] for suffixes in list(_SUFFIXES.values())[:11])
     return ValueError(
-        f"the suffix of {path.name} is not one of {known} .xlsx, a picture's or a sound's. "
-        "If it is a table of text, rename it to end in .csv."
+        f"the suffix of {path.name} is not one of {known} .xlsx .safetensors, a picture's or a "
+        "sound's. If it is a table of text, rename it to end in .csv."
     )

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from ..._utils.errors import InputError
+from ...storage.files import FilePath, naming, stem_of, suffix_of
+from ...storage.numeric import load_npy
 from ...tables.layout import SOURCE, Choices
 from ...tables.names import hints_at, role_of, with_role
 from ...tables.spelling import as_labels, counted, is_number, listed, refuse_repeats
 from ...tables.table import Table
-from ..files import FilePath, naming, stem_of, suffix_of
 from .dataset import Dataset, SpareLabels
-from .numeric import load_npy
 from .options import Options
 from .tables import EXCEL, PARQUET, load_table
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ...storage.files import FilePath, stem_of
 from ...tables.names import numbered_families, words
 from ...tables.spelling import composed, natural_order
-from ..files import FilePath, stem_of
 from .formats import ONE_ITEM, TABLES, VAGUE, format_of, preference, refusal
 from .splits import without_split
 

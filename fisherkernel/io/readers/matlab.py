@@ -1,48 +1,21 @@
-"""The arrays of a MATLAB file, which hold many items or one long recording."""
+"""Whether a MATLAB file holds many items or one long recording, and that as a table."""
 
 import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
 
-from ..._utils.outputs import require_memory
 from ..._utils.types import Array
+from ...storage.files import FilePath, naming
+from ...storage.matlab import matlab_arrays
 from ...tables.layout import NONE, ROLES, Choices
 from ...tables.names import role_of, words
 from ...tables.table import Table
-from ..files import FilePath, naming
 from .options import Options
 
 # An array with so many rows for each column is a recording of a few channels.
 _LONG = 10
-
-
-def matlab_arrays(path: FilePath) -> dict[str, Array]:
-    """With the fields of a struct, and without what is empty or is a struct within a struct."""
-    from scipy.io import matlab
-
-    with open(path, "rb") as file:
-        try:
-            if matlab.matfile_version(file)[0] == 2:
-                raise ValueError("it is in MATLAB's format 7.3; save it with the option -v7.")
-            for name, shape, _ in matlab.whosmat(file):
-                require_memory(8 * int(np.prod(shape, dtype=object)), f"The array {name}")
-            content = matlab.loadmat(file)
-        except (matlab.MatReadError, OSError, IndexError, TypeError) as error:
-            raise ValueError(f"the file is truncated or damaged ({error}).") from error
-    content |= {name: value.toarray() for name, value in content.items() if issparse(value)}
-    arrays = {name: value for name, value in content.items() if isinstance(value, np.ndarray)}
-    for value in list(arrays.values()):
-        if value.dtype.names and value.size == 1:
-            arrays |= {field: np.asarray(value[field].item()) for field in value.dtype.names}
-    return {
-        # Blanks pad the rows of a matrix of characters.
-        name: np.char.rstrip(value) if value.dtype.kind == "U" else value
-        for name, value in arrays.items()
-        if value.size and not value.dtype.names and not name.startswith("__")
-    }
 
 
 def _stem(name: str) -> str:

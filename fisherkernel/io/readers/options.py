@@ -7,8 +7,8 @@ import numpy as np
 
 from ..._utils.errors import InputError, Setting, Way
 from ..._utils.rules import Count, Positive, check, integer, one_of, rule_of, several
+from ...storage.files import FilePath
 from ...tables.layout import ROLES, Choices, Layout
-from ..files import FilePath
 from .dialect import TextChoices
 
 TABLE_SETTINGS = (
@@ -40,6 +40,7 @@ class Options:
     split: str | None = None
     stride: int | None = None
     last_window: bool | None = None
+    are_sets: bool = False
     trained: Layout = field(default_factory=Layout)
     timeline: bool = False
     # The tables that are loaded, so that trying other settings does not parse them again.
@@ -52,6 +53,7 @@ class Options:
         if "labels" in settings and "label_pattern" in settings:
             both = Setting("labels"), " or ", Setting("label_pattern")
             raise InputError("Give ", *both, ", not both.")
+        check("kind", settings.get("kind", "descriptors"), one_of(["descriptors"]))
         check("skip_lines", lines, several(integer(1), 0))
         skipped = tuple(np.ravel(lines).tolist()) or None
         as_given: Way = {name: settings.get(name) for name in _AS_GIVEN}
@@ -60,6 +62,7 @@ class Options:
             choices=Choices.of(settings | {"window": self._window(settings)}),
             text=TextChoices(settings.get("separator"), settings.get("header"), skipped),
             time_axis=None if axis == "auto" else axis,
+            are_sets="kind" in settings,
             **as_given,
         )
 

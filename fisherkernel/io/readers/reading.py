@@ -8,13 +8,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..._utils.errors import InputError, Way
+from ..._utils.errors import InputError, Setting, Way
 from ...data.collection import LazyItems
 from ...data.containers import arrow_to_pandas, is_frame
+from ...storage.files import FilePath, naming
+from ...storage.numeric import load_npy
 from ...tables.advice import advised, counted_noun, size_of
 from ...tables.layout import SOURCE, Layout
 from ...tables.spelling import listed
-from ..files import FilePath, naming
 from .arrays import bundle_dataset, bundle_splits, npy_dataset
 from .dataset import Dataset
 from .fasta import sequences_of
@@ -24,9 +25,9 @@ from .groups import with_groups
 from .labels import read_labelled
 from .listing import Listing, entry_of, list_files
 from .matlab import holds_recording
-from .numeric import load_npy
 from .options import Options
 from .series import series_of
+from .sets import holds_one_set
 from .splits import SPLITS, chosen_split
 from .tables import are_parts, frame_dataset, holds_one_recording, parts_dataset, table_dataset
 from .windows import windowed
@@ -36,6 +37,7 @@ Paths = FilePath | Sequence[FilePath]
 _READERS: dict[str, ReadFile] = {
     "fasta": sequences_of, "fastq": partial(sequences_of, fastq=True), "table": table_dataset,
     "ts": series_of, "npy": npy_dataset, "npz": bundle_dataset, "mat": bundle_dataset,
+    "tensors": bundle_dataset,
 }  # fmt: skip
 _NOT_SETTINGS = ("path", "timeline", "layout")
 
@@ -63,6 +65,7 @@ def read(
     encoding: str | None = None,
     sheet: str | None = None,
     time_axis: str | None = None,
+    kind: str | None = None,
     split: str | None = None,
     window: int | None = None,
     stride: int | None = None,
@@ -75,9 +78,10 @@ def read(
     """Load time series, sequences, images or sounds, with their labels, from files or a table.
 
     It reads CSV and other delimited text, workbooks, FASTA, FASTQ, `.ts`, `.npy`, `.npz`, `.mat`,
-    EDF and BDF files, and folders of pictures or sounds. A file may be gzipped. A setting that is
-    left as None is worked out from the data, unless its entry says otherwise. An item is an
-    `Episode` if the steps are uneven in time, or if it has covariates or events beside its values.
+    HDF5, safetensors, EDF and BDF files, and folders of pictures or sounds. Text may be gzipped. A
+    setting that is left as None is worked out from the data, unless its entry says otherwise. An
+    item is an `Episode` if the steps are uneven in time, or if it has covariates or events beside
+    its values.
 
     Where two readings are plausible it stops, and lists arguments that it has tried on the data. An
     argument that does not apply to the data is an error. The items of a file with a row for each
@@ -106,7 +110,8 @@ def read(
         In a stacked table, the column that names the channel of each row's value.
     columns : str, list of str or None, default=None
         The columns that hold the values, in this order. "a:z" is a range. They may also name the
-        channels of a stacked table. One of text, beside numbers, holds each step's event.
+        channels of a stacked table, or an array in a file of several. One of text, beside numbers,
+        holds each step's event.
     skip_columns : str, list of str or None, default=None
         Columns, ranges of columns, or channels of a stacked table to leave out.
     covariates : str, list of str or None, default=None
@@ -133,6 +138,9 @@ def read(
         The sheet of a workbook that has several.
     time_axis : {"first", "last"} or None, default=None
         Whether an item of an array is (steps, channels) or (channels, steps).
+    kind : {"descriptors"} or None, default=None
+        Says that the items are sets, which have no time axis. A file of arrays that holds one
+        matrix is then one item.
     split : {"train", "validation", "test"} or None, default=None
         The set to read from data that holds several.
     window : int or None, default=None
@@ -218,6 +226,10 @@ def _read_source(source: list[Path] | pd.DataFrame, options: Options) -> Dataset
 
 def finished(data: Dataset, options: Options) -> Dataset:
     """With its groups, and cut into windows."""
+    if options.are_sets:
+        if data.kind not in ("auto", "descriptors"):
+            raise InputError(Setting("kind", "descriptors"), " does not apply to these files.")
+        data = replace(data, kind="descriptors")
     data = with_groups(data, options)
     return data if options.choices.window is None else windowed(data, options)
 
@@ -243,7 +255,7 @@ def splits_of(path: Paths, labels: FilePath | None = None) -> list[str]:
             listing = list_files(paths, labels)
         paths = [entry.path for entry in listing.entries]
         splits = listing.splits
-    if len(paths) == 1 and format_of(paths[0]) in ("npz", "mat"):
+    if len(paths) == 1 and format_of(paths[0]) in ("npz", "mat", "tensors"):
         splits = bundle_splits(paths[0])
     return [split for split in SPLITS if split in splits]
 
@@ -266,12 +278,18 @@ def _format(path: Path, options: Options) -> str:
 
 def _read_file(path: Path, options: Options) -> Dataset:
     form = _format(path, options)
-    if _is_one_item(path, form, options):
-        data = item_files([entry_of(path, ())], form, options)
+    is_set = holds_one_set(path, form, options, alone=True)
+    if is_set or _is_one_item(path, form, options):
+        data = item_files([entry_of(path, ())], _as_set(form) if is_set else form, options)
         return replace(data, items=list(data.items))
     if form not in _READERS:
         raise refusal(path)
     return _READERS[form](path, options)
+
+
+def _as_set(form: str) -> str:
+    """Every file of named arrays is read in one way, once it is known to hold one item."""
+    return form if form == "npy" else "tensors"
 
 
 def _is_one_item(path: Path, form: str, options: Options) -> bool:
@@ -307,7 +325,11 @@ def _read_listing(listing: Listing, options: Options, named: bool) -> Dataset:
         alone = len(entries) == 1 and not first.folders
         if are_parts(entries, options):
             return parts_dataset(entries, options)
-        if form == "mat":
+        if holds_one_set(first.path, form, options, alone=alone):
+            return item_files(entries, _as_set(form), options)
+        if form == "tensors":
+            one_each = False
+        elif form == "mat":
             one_each = holds_recording(first.path, options)
         elif form == "npy":
             whole = not first.folders and (named or (alone and bool(splits or options.labels)))

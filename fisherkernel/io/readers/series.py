@@ -8,13 +8,13 @@ import numpy as np
 
 from ..._utils.types import Array
 from ...data.padding import without_padding
+from ...storage.files import FilePath, naming
+from ...storage.streams import open_text
 from ...tables.spelling import as_labels, composed, counted, is_missing, is_number
 from ...tables.table import as_text, parse_numbers
 from ...tables.times import parse_times
-from ..files import FilePath, naming
 from .dataset import Dataset
 from .options import Options
-from .streams import open_text
 
 _STAMPED = re.compile(r"\(([^()]*),([^(),]*)\)")
 Settings = dict[str, list[str]]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..files import FilePath
+from ...storage.files import FilePath
 from .arrays import bundle_dataset, npy_dataset
 from .dataset import Dataset
 from .fasta import sequences_of

@@ -14,6 +14,8 @@ import pandas as pd
 from ..._utils.errors import InputError, Setting
 from ..._utils.extras import require
 from ..._utils.outputs import require_memory
+from ...storage.files import FilePath, naming, suffix_of
+from ...storage.streams import open_text
 from ...tables.following import layout_for
 from ...tables.frames import Part, joined, table_of
 from ...tables.items import cut
@@ -23,7 +25,6 @@ from ...tables.profile import Profile
 from ...tables.sources import item_facts
 from ...tables.spelling import natural_order
 from ...tables.table import Table
-from ..files import FilePath, naming, suffix_of
 from .arrays import oriented
 from .batches import batches, parsed_together
 from .dataset import Dataset, matched_labels
@@ -34,7 +35,6 @@ from .listing import Entry
 from .matlab import recording_table
 from .options import SHEET_SETTINGS, TABLE_SETTINGS, TEXT_SETTINGS, Options
 from .residues import without_gaps
-from .streams import open_text
 from .workbooks import sheet_as_text
 
 EXCEL = (".xlsx", ".xlsm")

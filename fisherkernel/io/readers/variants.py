@@ -9,10 +9,10 @@ from operator import eq
 from pathlib import Path
 
 from ...data.alphabet import NUCLEOTIDE_CODES
-from ..files import FilePath, naming, suffix_of
+from ...storage.files import FilePath, naming, suffix_of
+from ...storage.streams import open_text
 from .fasta import each_record, id_of
 from .formats import format_of
-from .streams import open_text
 
 # The IUPAC codes. VCF allows only A, C, G, T and N, but callers copy the others from the genome.
 _MEANINGS = {base: base for base in "ACGT"} | {"U": "T"}

@@ -10,10 +10,10 @@ from typing import Any
 
 from ..._utils.errors import InputError
 from ..._utils.extras import require
+from ...storage.files import FilePath
+from ...storage.numeric import checked_archive
+from ...storage.streams import refuse_bomb
 from ...tables.spelling import listed
-from ..files import FilePath
-from .numeric import checked_archive
-from .streams import refuse_bomb
 
 _NOTES = re.compile(r"read ?me|notes?|info|about|legend|licen[cs]e", re.IGNORECASE)
 

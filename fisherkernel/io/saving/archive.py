@@ -11,8 +11,8 @@ import numpy as np
 
 from ... import __version__
 from ..._utils.types import Array
-from ..files import FilePath, naming, replacing
-from ..readers.numeric import checked_archive, member_array
+from ...storage.files import FilePath, naming, replacing
+from ...storage.numeric import checked_archive, member_array
 from .codec import decode, encode
 from .migrations import MIGRATIONS
 

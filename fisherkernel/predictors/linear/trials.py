@@ -13,7 +13,11 @@ _ALONE = 1000.0
 
 
 def trial_gains(
-    kernel: Array, candidates: list[tuple[Trial, Array]], targets: Array, groups: Array, cells: Array
+    kernel: Array,
+    candidates: list[tuple[Trial, Array]],
+    targets: Array,
+    groups: Array,
+    cells: Array,
 ) -> list[float]:
     """The factor with which each candidate joins the kernel, in turn; 0 if it does not."""
     errors, gains = held_out_errors(kernel, targets, groups), []

@@ -11,9 +11,9 @@ from typing import IO
 
 import numpy as np
 
-from ..._utils.outputs import require_memory
-from ..._utils.types import Array
-from ..files import FilePath, is_gzipped, naming
+from .._utils.outputs import require_memory
+from .._utils.types import Array
+from .files import FilePath, is_gzipped, naming
 from .streams import FREE_SIZE, MOST_COMPRESSION, open_bytes
 
 # Deflate cannot shrink data by more than this.

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from ..._utils.errors import InputError, Setting, input_error
-from ..files import FilePath, is_gzipped
+from .._utils.errors import InputError, Setting, input_error
+from .files import FilePath, is_gzipped
 
 LONGEST_LINE = 20_000_000
 # Data shrinks some 3 to 30 times. A file may unpack to FREE_SIZE whatever its own size.
