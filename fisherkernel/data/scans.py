@@ -1,4 +1,4 @@
-"""Mutational scans: sequences of one length that each differ little from one consensus."""
+"""Mutational scans: sequences that each differ little from one consensus."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from .batch import Batch
 from .collection import Items
 
 GAP = -1
-# This fraction of the sequences have the usual length, and differ in at most that fraction of it.
+# This fraction of the sequences differ in at most that fraction of the consensus.
 _MOST_ITEMS, _MOST_CHANGED = 0.9, 0.2
 _FEWEST_MUTANTS = 8
 # With more changes in the median sequence, sequences may be copies of one mutant.
@@ -19,11 +19,11 @@ _FEW_CHANGES = 5
 
 @dataclass
 class Scan:
-    """`consensus` is in codes, and `changed` marks where each sequence differs from it."""
+    """The consensus, and each sequence as `aligned` to it, in the alphabet's codes."""
 
     alphabet: Alphabet
     consensus: Array
-    changed: Array
+    codes: Array
 
     @classmethod
     def of(cls, items: Items, alphabet: Alphabet) -> "Scan | None":
@@ -31,16 +31,20 @@ class Scan:
         batch, n_letters = alphabet.pack(items), len(alphabet.symbols)
         lengths = np.diff(batch.bounds)
         length = int(np.median(lengths))
-        if np.mean(lengths == length) < _MOST_ITEMS:
+        if np.mean(lengths == length) < 0.5:
             return None
         usual = batch.select(np.flatnonzero(lengths == length)).values.reshape(-1, length)
         consensus = np.argmax([(usual == code).sum(axis=0) for code in range(n_letters)], axis=0)
-        changed = differences(aligned(batch, consensus), consensus, n_letters)
-        counts = changed.sum(axis=1)
+        codes = aligned(batch, consensus)
+        counts = np.sum(codes != consensus, axis=1) + np.maximum(lengths - length - 1, 0)
         are_close = np.mean(counts <= max(_MOST_CHANGED * length, 1)) >= _MOST_ITEMS
         if not are_close or len({row.tobytes() for row in usual}) < _FEWEST_MUTANTS:
             return None
-        return cls(alphabet, consensus, changed)
+        return cls(alphabet, consensus, codes)
+
+    @property
+    def changed(self) -> Array:
+        return self.codes != self.consensus
 
     @property
     def text(self) -> str:
@@ -51,15 +55,15 @@ class Scan:
         return bool(np.median(self.changed.sum(axis=1)) <= _FEW_CHANGES)
 
     def positions(self) -> Array:
-        """For each sequence, the most often changed of its changed positions; −1 if it has none."""
-        by_frequency = np.argsort(-self.changed.sum(axis=0), kind="stable")
-        chosen = by_frequency[self.changed[:, by_frequency].argmax(axis=1)]
-        return np.where(self.changed.any(axis=1), chosen, -1)
-
-
-def differences(codes: Array, consensus: Array, n_letters: int) -> Array:
-    """A code that may stand for several letters is no evidence of a change."""
-    return (codes != consensus) & (codes < n_letters)
+        """Where each sequence has its most common change, which its relatives share; or −1."""
+        rows, places = np.nonzero(self.changed)
+        changes = np.c_[places, self.codes[rows, places]]
+        _, numbers, counts = np.unique(changes, axis=0, return_inverse=True, return_counts=True)
+        order = np.lexsort((places, -counts[numbers.ravel()], rows))
+        mutants, firsts = np.unique(rows[order], return_index=True)
+        positions = np.full(len(self.codes), -1)
+        positions[mutants] = places[order[firsts]]
+        return positions
 
 
 def aligned(batch: Batch, consensus: Array) -> Array:

@@ -126,8 +126,9 @@ def _notes(splitter: CopyKFold, groups: Array | None) -> list[str]:
     if splitter.n_positions_:
         count = f"{splitter.n_positions_:,} positions"
         notes.append(f"a mutational scan, with the mutants of each of {count} kept together")
-        if splitter.has_multiple_mutants_:
-            notes.append("multiple mutants kept with only one of their positions")
+        if splitter.n_known_:
+            known = f"{splitter.n_known_:,} mutants are tested on a position that was trained on"
+            notes.append(f"but as some have several changes, {known}")
     elif splitter.n_clusters_:
         notes.append(f"homologues kept together in {splitter.n_clusters_:,} clusters")
     elif len(set(splitter.groups_)) < n_before:

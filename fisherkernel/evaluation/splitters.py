@@ -14,6 +14,7 @@ from .._utils.errors import Setting
 from .._utils.rules import check, rule_of
 from .._utils.types import Array, ItemsLike
 from ..data.collection import ItemError, Items
+from ..data.scans import Scan
 from ..data.time_axis import TimeAxis
 from ..duplicates.fingerprints import Fingerprints
 from ..duplicates.folds import folds_of
@@ -71,8 +72,9 @@ class CopyKFold(BaseCrossValidator):
         The number of groups, if homology joined any.
     n_positions_ : int or None
         For a mutational scan of a protein, the number of positions whose mutants stay together.
-    has_multiple_mutants_ : bool
-        Whether some of those have several changes, and so stay with only one of their positions.
+    n_known_ : int
+        The number of its mutants that are changed where a training mutant is too. A multiple
+        mutant stays with only one of its positions.
     parted_ : bool
         Whether some homologues were parted, since their group would have held over half a class.
     unlinked_ : bool
@@ -143,9 +145,11 @@ class CopyKFold(BaseCrossValidator):
         self.n_clusters_: int | None = None
         self.parted_: bool = False
         self.n_positions_: int | None = None
-        self.has_multiple_mutants_: bool = False
-        if self.homology and kind.has_homologues and not self._join_mutants(kind, items):
-            self._join_homologues(items, classes)
+        scan = None
+        if self.homology and kind.has_homologues:
+            scan = self._join_mutants(kind, items)
+            if scan is None:
+                self._join_homologues(items, classes)
         self._require_enough_groups(groups, source)
         if links.unlinked and groups is None:
             warnings.warn(
@@ -156,6 +160,7 @@ class CopyKFold(BaseCrossValidator):
         folds = folds_of(classes, self.groups_, self.n_splits, self.random_state)
         splits = [(_unlinked_from(test, train, links, classes), test) for train, test in folds]
         self.n_dropped_: int = sum(len(items) - len(train) - len(test) for train, test in splits)
+        self.n_known_: int = 0 if scan is None else _n_with_known_positions(scan.changed, splits)
         yield from splits
 
     def get_n_splits(self, X: object = None, y: object = None, groups: object = None) -> int:
@@ -212,19 +217,18 @@ class CopyKFold(BaseCrossValidator):
         groups = joined_groups(links, classes, given)
         return groups if groups.max() + 1 >= self.n_splits else given
 
-    def _join_mutants(self, kind: Kind, items: Items) -> bool:
-        """Give whether the items are a scan whose positions can fill the folds."""
+    def _join_mutants(self, kind: Kind, items: Items) -> Scan | None:
+        """Give the scan, if the items are one whose positions can fill the folds."""
         scan = items.in_one_place(lambda together: kind.scan(together.in_memory()))
         if scan is None:
-            return False
+            return None
         positions = scan.positions()
         groups = components(len(items), pairs_of(self.groups_), pairs_of(positions))
         sizes = np.bincount(groups)
         if len(sizes) < self.n_splits or sizes.max() > len(items) / 2:
-            return False
+            return None
         self.groups_, self.n_positions_ = groups, len(set(positions) - {-1})
-        self.has_multiple_mutants_ = bool((scan.changed.sum(axis=1) > 1).any())
-        return True
+        return scan
 
     def _join_homologues(self, items: Items, classes: Array) -> None:
         pairs = items.in_one_place(related_pairs)
@@ -254,6 +258,11 @@ def _fingerprints(kind: Kind, items: Items) -> Fingerprints:
     except ItemError as error:
         advice = " If a model of your own takes such items, set the folds' ", Setting("kind")
         raise ItemError(error.index, *error.problem, *advice, " to theirs, or to None.") from None
+
+
+def _n_with_known_positions(changed: Array, splits: list[tuple[Array, Array]]) -> int:
+    known = (changed[test] & changed[train].any(axis=0) for train, test in splits)
+    return sum(int(marks.any(axis=1).sum()) for marks in known)
 
 
 def _unlinked_from(test: Array, train: Array, links: Links, classes: Array) -> Array:

@@ -14,19 +14,23 @@ from .members import Member, Trial
 
 # Over all the channels, and for one.
 _MOST_VALUES, _MOST_POSITIONS = 2048, 512
+# If this fraction of the series have one length, none is stretched.
+_OF_ONE_LENGTH = 0.8
 # Spectra come in small sets, where no gain is certain. And the other members may be only noise.
 _TRIAL = Trial("positions", standard_errors=0.5, alone=True)
 # Most positions of a scan have few mutants, whose number should not set their weight.
 _SCAN_VARIANCE_FLOOR = 10.0
 
 
-def of_series(items: Items) -> list[Member]:
+def of_series(items: Items, allow_nan: bool) -> list[Member]:
     """It is on trial, since most series are not aligned."""
-    most = min(_MOST_POSITIONS, _MOST_VALUES // count_channels(items))
-    n_positions = min(int(np.median(items.lengths)), most)
+    length = int(np.median(items.lengths))
+    n_positions = min(length, _MOST_POSITIONS, _MOST_VALUES // count_channels(items))
     if n_positions < 2:
         return []
-    return [Member([Derivatives(n_positions)], PositionalVector(), trial=_TRIAL)]
+    is_fixed = np.mean(items.lengths == length) >= _OF_ONE_LENGTH
+    view = Derivatives(n_positions, length if is_fixed else None, allow_nan)
+    return [Member([view], PositionalVector(), trial=_TRIAL)]
 
 
 def of_scan(scan: Scan) -> list[Member]:

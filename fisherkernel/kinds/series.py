@@ -59,7 +59,7 @@ class Series(Kind):
         if request.supervision and request.n_members >= self.n_members:
             summaries = Summaries(request)
             on_trial = summaries.on_trial("summaries") + summaries.on_trial("trends")
-            on_trial += positions.of_series(request.items)
+            on_trial += positions.of_series(request.items, request.allow_nan)
             members += [replace(member, weight=UNTRIED) for member in on_trial]
         return despiked(members, request.items, request, ordered=True)
 

@@ -1,5 +1,6 @@
 """Files of named arrays, and the one among those that is a set of descriptors."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -83,13 +84,15 @@ def is_set_name(name: str) -> bool:
 
 def set_array_in(shapes: Shapes) -> str:
     """The name of the only matrix that is named as a set, or else is wide, or else is there."""
-    matrices = {name: shape for name, shape in shapes.items() if shape and min(shape) != 1}
-    matrices = {name: shape for name, shape in matrices.items() if len(shape) > 1}
-    # A set of one descriptor has an axis of 1, as has a batch of one.
-    others = {name: shape for name, shape in shapes.items() if shape and len(shape) > 1}
-    named = list(filter(is_set_name, others))
-    wide = [name for name, shape in others.items() if shape[-1] > _COORDINATES]
-    candidates = named or [name for name in wide if name in matrices] or wide or list(others)
+    matrices = {
+        name: shape
+        for name, shape in shapes.items()
+        if shape and len(shape) > 1 and "coord" not in name.lower()
+    }
+    wide = [name for name, shape in matrices.items() if shape[-1] > _COORDINATES]
+    # One row may be a set of one descriptor, or else a vector, which in MATLAB has two axes.
+    long = [name for name in wide if math.prod(matrices[name][:-1]) != 1]
+    candidates = list(filter(is_set_name, matrices)) or long or wide or list(matrices)
     if not candidates:
         raise ValueError(f"it holds no matrix of descriptors, only {sorted(shapes)[:10]}.")
     if len(candidates) > 1:
@@ -100,6 +103,16 @@ def set_array_in(shapes: Shapes) -> str:
 
 def load_set(path: FilePath, name: str | None = None) -> Array:
     """The descriptors in a file. `name` says which array they are, where there are several."""
+    values = _array_in(path, name)
+    return values.reshape(without_batch_axis(values.shape))
+
+
+def without_batch_axis(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """A network gives even one item as a batch."""
+    return shape[1:] if len(shape) > 2 and shape[0] == 1 else shape
+
+
+def _array_in(path: FilePath, name: str | None) -> Array:
     suffix = suffix_of(path)
     if suffix in (".npy", ".fvecs"):
         return load_npy(path) if suffix == ".npy" else read_fvecs(path)

@@ -8,7 +8,7 @@ from .column import is_whole
 from .inference import infer_layout
 from .items import step_columns
 from .layout import NONE, REST, SOURCE, Choices, Layout
-from .names import numbered_families, plain_name, with_role
+from .names import numbered_families, plain_name, step_number, with_role
 from .spacing import bin_width, warn_of_other_spacing
 from .spelling import as_labels, listed
 from .table import MissingColumnError, Table
@@ -99,6 +99,8 @@ def _by_name(table: Table, chosen: Choices, trained: Layout) -> Layout:
                 "..., which held the steps in training.",
                 "Name the steps with {columns}, or give {header} or {separator} as in training.",
             )
+    if patterns and trained.end_steps:
+        _warn_of_other_steps(families[patterns[0]], trained.end_steps)
     others: list[Part] = [
         Setting("columns"),
         f" names others in place of {listed(trained.values)}.",
@@ -133,6 +135,18 @@ def _by_name(table: Table, chosen: Choices, trained: Layout) -> Layout:
         window=chosen.window,
         max_gap=chosen.max_gap or trained.max_gap,
     )
+
+
+def _warn_of_other_steps(steps: list[str], trained_ends: list[str]) -> None:
+    """Times may start anywhere and wavelengths may not, but the names do not say which."""
+    ends = [steps[0], steps[-1]]
+    if list(map(step_number, ends)) != list(map(step_number, trained_ends)):
+        warnings.warn(
+            f"the steps run from {ends[0]} to {ends[1]}, but from {trained_ends[0]} to "
+            f"{trained_ends[1]} in training. They are matched by their order, not by their names: "
+            "spectra must be on the wavelengths of training.",
+            stacklevel=2,
+        )
 
 
 def _ids(table: Table, chosen: Choices, trained: Layout) -> list[str]:

@@ -13,7 +13,7 @@ from .column import MOST_CLASSES, Column
 from .covariates import with_covariates
 from .keys import Shape
 from .layout import NONE, REST, Choices, Layout, known_classes
-from .names import Numbered, numbered_families, plain_name
+from .names import Numbered, numbered_families, plain_name, step_number
 from .profile import Profile
 from .roles import Roles
 from .rows import Rows, in_time_order, is_scattered
@@ -227,7 +227,9 @@ def _by_series(roles: Roles, ids: list[str]) -> Layout:
         # A pattern would also take in a column of the family that has another role.
         families = numbered_families(table.names)
         if len(values) == sum(len(families[pattern]) for pattern in numbered.columns):
-            fields = {"patterns": list(numbered.columns)}
+            steps = next(iter(numbered.columns.values()))
+            ends = [] if step_number(steps[0]) in (0, 1) else [steps[0], steps[-1]]
+            fields = {"patterns": list(numbered.columns), "end_steps": ends}
     elif not table.header and not profile.choices.values and values:
         _refuse_hidden_label(roles, [profile.columns[name] for name in values])
         # An empty column between others is a missing step.

@@ -107,6 +107,8 @@ class Layout:
         The columns that hold the channels, the steps or the sequence.
     patterns : list of str
         In place of `values` for numbered steps: "t#" stands for t1, t2 and so on.
+    end_steps : list of str
+        The first and the last of those columns, unless they count from 0 or 1.
     stacked_by : str or None
         The column that names the channel of each row.
     stacked : list of str
@@ -190,6 +192,7 @@ class Layout:
     timed: bool = False
     dated: bool | None = None
     resample: Positive | None = None
+    end_steps: list[str] = field(default_factory=list)
 
     @property
     def gives_episodes(self) -> bool:

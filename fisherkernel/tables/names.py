@@ -164,6 +164,14 @@ def numbered_families(names: Collection[str]) -> dict[str, list[str]]:
     }
 
 
+def step_number(name: str) -> float:
+    """The number in the name of a numbered column, without a sign; 0 if it has none."""
+    if is_number(name):
+        return abs(float(plain_number(name)))
+    match = _NUMBERED.fullmatch(name)
+    return float(match[2]) if match else 0.0
+
+
 def _signed(families: Families) -> Families:
     """-10ms, 0ms and +10ms are one family. In t-1 and t-2 alone, the sign may be a hyphen."""
     signed: Families = {}

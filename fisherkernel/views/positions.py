@@ -1,5 +1,6 @@
 """Views that give every item the same positions, for the positional model."""
 
+import warnings
 from typing import Literal
 
 import numpy as np
@@ -7,12 +8,13 @@ from scipy.linalg import sqrtm
 from scipy.ndimage import gaussian_filter1d
 
 from .._utils.declared import declared, learned, require_match
+from .._utils.errors import InputWarning, Setting
 from .._utils.rules import Count, Finite
-from .._utils.types import Array
+from .._utils.types import Array, ItemsLike
 from ..data.alphabet import Alphabet
 from ..data.batch import Batch, Packed
 from ..data.collection import Items, Listed
-from ..data.scans import GAP, aligned, differences
+from ..data.scans import aligned
 from ..models.profile.tilted import residue_properties
 from .base import View
 from .series import SeriesView
@@ -40,15 +42,50 @@ class Derivatives(SeriesView):
     """Each series at `n_positions` even positions: its channels, then their `DERIVATIVES`.
 
     A derivative takes out a spectrum's baseline, and the smoothing keeps it from being all noise.
+    With a `length`, a series of any other has no known place and is all NaN. If `may_end_early`,
+    though, a shorter one is taken to lack its end, since NaN there is dropped as padding.
     """
 
     n_positions: Count
+    length: Count | None = None
+    may_end_early: bool = False
+
+    def transform(self, X: ItemsLike) -> Items:
+        with self._applying(X) as items:
+            others = items.lengths[~self._have_a_place(items.lengths)]
+        if len(others):
+            warning = InputWarning(
+                f"A series has {others[0]} steps, but the model goes by positions in series of "
+                f"{self.length}. It cannot place this one, whose prediction says little. Resample "
+                "it or, if its last values are missing, fit with ",
+                Setting("allow_nan", True),
+                ".",
+            )
+            warnings.warn(warning, stacklevel=2)
+        return super().transform(X)
 
     def fold_steps(self, values: Array, length: int) -> Array:
-        return _stretched(values, length)
+        if self.length is None or self.length <= length:
+            return _stretched(values, length)
+        steps = _stretched(values, self.length)
+        return steps[:length] + steps[length:].sum() / length
+
+    def _have_a_place(self, lengths: Array) -> Array:
+        if self.length is None:
+            return np.ones(len(lengths), bool)
+        return lengths <= self.length if self.may_end_early else lengths == self.length
+
+    def _at_one_length(self, packed: Packed) -> Packed:
+        if self.length is None or (packed.lengths == self.length).all():
+            return packed
+        values = np.full((len(packed), self.length, self.n_channels_), np.nan)
+        for index in np.flatnonzero(self._have_a_place(packed.lengths)):
+            start, stop = packed.batch.bounds[index : index + 2]
+            values[index, : stop - start] = packed.batch.values[start:stop]
+        return _packed(values, complete=False)
 
     def _view(self, items: Items) -> Packed:
-        packed = self._pack(items)
+        packed = self._at_one_length(self._pack(items))
         levels = self._resampled(packed.batch)
         # About the least value, so that a constant channel has derivatives of exactly 0.
         excess = levels - np.fmin.reduce(levels, axis=1, keepdims=True)
@@ -95,36 +132,39 @@ class Substitutions(View):
     consensus: str
     part: Literal["positions", "regions", "new letters", "old letters"]
 
-    # A row for each letter. Amino acids that replace one another have rows that are alike.
+    # A row for each letter, for an ambiguous code, such as the X of a stop codon, and for an indel.
+    # Amino acids that replace one another have rows that are alike.
     letters_: Finite = learned("letters", "letters")
 
     def fold_steps(self, values: Array, length: int) -> Array:
         return _stretched(values, length)
 
     def _learn(self, items: Items) -> None:
-        self.letters_ = np.eye(len(Alphabet.named(self.alphabet).symbols))
+        self.letters_ = np.eye(len(Alphabet.named(self.alphabet).symbols) + 2)
         if self.alphabet == "protein":
             properties = residue_properties()
             similarities = properties @ properties.T / properties.shape[1]
-            self.letters_ = sqrtm(self.letters_ + similarities).real
+            self.letters_[:-2, :-2] = sqrtm(np.eye(len(properties)) + similarities).real
 
     def _check_state(self) -> None:
-        fits = len(self.letters_) == len(Alphabet.named(self.alphabet).symbols)
+        fits = len(self.letters_) == len(Alphabet.named(self.alphabet).symbols) + 2
         require_match(fits, "letters_ do not fit its alphabet")
 
     def _view(self, items: Items) -> Packed:
         consensus = Alphabet.named(self.alphabet).pack(Listed([self.consensus])).values
-        codes, n_letters = self._aligned(items, consensus), len(self.letters_)
-        changed = differences(codes, consensus, n_letters)
-        values = changed[:, :, None].astype(np.float32)
+        ambiguous = len(self.letters_) - 2
+        codes = np.minimum(self._aligned(items, consensus), ambiguous)
+        changed = codes != consensus
+        # It may be a masked letter, so it counts only as far as training has shown it to matter.
+        values = (changed & (codes != ambiguous))[:, :, None].astype(np.float32)
         if self.part == "regions":
             values = gaussian_filter1d(values, _REGION, axis=1, mode="constant")
         elif self.part == "old letters":
             values = values * self.letters_[consensus].astype(np.float32)
         elif self.part == "new letters":
-            substituted = changed & (codes != GAP)
-            values = np.zeros((*codes.shape, n_letters), np.float32)
-            values[substituted] = self.letters_[codes[substituted]]
+            values = np.zeros((*codes.shape, len(self.letters_)), np.float32)
+            # As an index, a gap is the last row.
+            values[changed] = self.letters_[codes[changed]]
         return _packed(values, complete=True)
 
     def _aligned(self, items: Items, consensus: Array) -> Array:

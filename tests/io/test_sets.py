@@ -59,6 +59,8 @@ WRITERS = {
     "a.h5": lambda path, rows: write_hdf5(path, features=rows.astype(np.float16), coords=COORDS),
     "b.HDF5": lambda path, rows: write_hdf5(path, **{"slide/z": rows, "xy": COORDS * 0.5}),
     "c.h5": lambda path, rows: write_hdf5(path, feats=rows, labels=np.arange(6) % 2),
+    "d.h5": lambda path, rows: write_hdf5(path, features=rows, x=range(6), y=range(6)),
+    "e.h5": lambda path, rows: write_hdf5(path, emb=rows[None], coords=np.tile(COORDS, 3)),
     "a.safetensors": lambda path, rows: save_file({"x": rows.astype(np.float16)}, path),
     "b.safetensors": lambda path, rows: save_file({"x": rows.astype(ml_dtypes.bfloat16)}, path),
     "a.npy": lambda path, rows: np.save(path, rows.astype(np.float16)),

@@ -1,6 +1,9 @@
 """The positional model, on spectra and on mutational scans."""
 
+import re
+
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -65,7 +68,38 @@ def test_a_weak_band_under_a_baseline_is_found_and_explained():
     np.testing.assert_allclose(
         rescaled.predict(1e-6 * test + 5), regressor.predict(test), atol=0.01
     )
-    assert regressor.score(test.repeat(2, axis=1), truth) > 0.95
+
+
+@pytest.mark.parametrize("allow_nan", [False, True])
+def test_a_spectrum_of_another_length_is_never_stretched_out_of_place(allow_nan):
+    (train, y), (test, truth) = spectra(50, 0), spectra(100, 1)
+    train[7, -3:] = np.nan
+    regressor = fk.FisherRegressor(allow_nan=allow_nan, random_state=0).fit(train, y)
+    with pytest.warns(UserWarning, match="has 160 steps, but .* series of 150"):
+        assert regressor.score(np.pad(test, [(0, 0), (10, 0)], "edge"), truth) > -0.2
+    if allow_nan:
+        test[:, -2:] = np.nan
+        assert regressor.score(test, truth) > 0.9
+        (why,) = regressor.explain(test[:1])
+        assert why.baseline + why.steps.sum() == pytest.approx(regressor.predict(test[:1])[0])
+
+
+def test_series_that_differ_in_length_are_stretched_to_one(rng):
+    items, y = zip(*(spectra(1, seed, rng.integers(900, 1200)) for seed in range(120)), strict=True)
+    items, y = [item[0] for item in items], np.ravel(y)
+    regressor = fk.FisherRegressor(random_state=0).fit(items[:70], y[:70])
+    assert regressor.score(items[70:], y[70:]) > 0.9
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_table_on_other_wavelengths_is_called_out():
+    values, y = spectra(20, 0)
+    table = pd.DataFrame(values, columns=range(1100, 1400, 2)).assign(label=y > 1)
+    layout = fk.io.read(table).layout
+    assert len(fk.io.read(table.iloc[:, ::-1], layout=layout).items) == 20
+    shifted = table.set_axis([*range(1110, 1410, 2), "label"], axis=1)
+    with pytest.warns(UserWarning, match="from 1110 to 1408, but from 1100 to 1398 in training"):
+        fk.io.read(shifted, layout=layout)
 
 
 def test_spectra_may_have_gaps_and_a_constant_channel(rng):
@@ -130,6 +164,19 @@ def test_mutagenesis_explanations_and_indels_of_a_scan():
     assert [len(why.steps) for why in regressor.explain(others)] == list(map(len, others))
 
 
+def test_stop_codons_and_deletions_are_changes_of_their_own():
+    mutants, fitness = scan_of(WILD, LETTERS, 200, 0)
+    stops, deletions = ([WILD[:at] + new + WILD[at + 1 :] for at in range(60)] for new in ("X", ""))
+    items = [*mutants, *stops[::2], *deletions[::2], WILD]
+    regressor = fk.FisherRegressor(random_state=0).fit(
+        items, np.r_[fitness, [-6] * 30, [-3] * 30, 0]
+    )
+    assert abs(regressor.predict([WILD])[0]) < 1
+    assert regressor.predict(stops[1::2]).mean() == pytest.approx(-6, abs=0.5)
+    assert regressor.predict(deletions[1::2]).mean() == pytest.approx(-3, abs=0.7)
+    assert "mutational scan" in str(fk.evaluate(items, np.arange(261) % 2))
+
+
 def test_a_scan_of_dna_is_read_on_either_strand():
     wild = "".join(np.random.default_rng(1).choice(list("ACGT"), 80))
     (mutants, fitness), (new, truth) = (scan_of(wild, "ACGT", 250, seed, 3) for seed in (0, 1))
@@ -186,9 +233,20 @@ def test_folds_keep_each_position_s_mutants_together_and_say_so():
     assert "scan" not in str(at_random)
 
 
+def test_close_relatives_stay_in_one_fold(rng):
+    founders = scan_of(WILD, LETTERS, 30, 0, n_changes=3)[0]
+    items = [m for seed, f in enumerate(founders) for m in scan_of(f, LETTERS, 6, seed)[0]]
+    clades, splitter = np.arange(180) // 6, fk.CopyKFold()
+    n_split = sum(
+        len(set(clades[train]) & set(clades[test])) for train, test in splitter.split(items)
+    )
+    # A relative may have lost the change that marks its clade.
+    assert splitter.n_positions_ and n_split < 12
+
+
 def test_multiple_mutants_are_declared_and_too_few_positions_make_no_folds_of_their_own():
     doubles = scan_of(WILD, LETTERS, 100, 0, n_changes=2)
-    assert "multiple mutants kept with only one" in str(fk.evaluate(*doubles))
+    assert re.search(r"\d\d mutants are tested on a position that", str(fk.evaluate(*doubles)))
     splitter = fk.CopyKFold()
     assert len(list(splitter.split([a + b + WILD[2:] for a in LETTERS for b in "ADKLP"]))) == 5
     assert splitter.n_positions_ is None

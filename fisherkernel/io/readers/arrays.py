@@ -12,7 +12,7 @@ from ..._utils.types import Array, ItemsLike
 from ...data.collection import Items, Listed, split_lengths
 from ...data.numeric import is_symbolic
 from ...data.time_axis import require_time_first, with_time_first
-from ...storage.bundles import Shapes, opened_bundle
+from ...storage.bundles import Shapes, is_set_name, opened_bundle
 from ...storage.files import FilePath, naming
 from ...storage.numeric import load_npy
 from ...tables.layout import NONE, Choices, Layout
@@ -51,6 +51,8 @@ def is_collection(shapes: Shapes) -> bool:
     by_name = {name.lower(): shape for name, shape in shapes.items()}
     counts = [shape[0] for key in _KEYS["values"] if (shape := by_name.get(key))]
     has_labels = any(_is_vector(by_name.get(key), n) for key in _KEYS["label"] for n in counts)
+    # Beside a set, x and y are where its patches lie.
+    has_labels = has_labels and not any(map(is_set_name, shapes))
     return "lengths" in by_name or bool(_splits(shapes)) or has_labels
 
 
@@ -164,6 +166,8 @@ def _roles(names: dict[str, str], shapes: Shapes, choices: Choices) -> dict[str,
         by_size = sorted(spare, key=lambda name: -math.prod(shapes[name] or ()))
         bags = [name for name in by_size[1:] if hints_at(name, "id") and not choices.ids]
         ways: list[Way] = [{"columns": by_size[0], "id_column": name} for name in bags]
+        if any(map(is_set_name, spare)):
+            ways.append({"kind": "descriptors"})
         ways += [{"columns": name} for name in by_size if name not in bags]
         raise InputError(f"there is no array X, only {there}.", ways=ways)
     return keys if "values" in keys else keys | {"values": spare[0]}

@@ -11,7 +11,8 @@ from ..._utils.errors import InputError, Way, input_error
 from ..._utils.types import Array
 from ...data.collection import LazyItems
 from ...data.episode import values_of
-from ...storage.numeric import load_npy, read_fvecs
+from ...storage.bundles import load_set
+from ...storage.numeric import read_fvecs
 from ...tables.layout import NONE, SOURCE, Layout
 from ...tables.spacing import are_even
 from ...tables.spelling import as_labels, counted, listed
@@ -53,7 +54,7 @@ def item_files(entries: list[Entry], form: str, options: Options) -> Dataset:
         data = replace(data, items=LazyItems(read_fvecs, paths), kind="descriptors")
     elif form == "npy":
         options.allow(".npy files", *settings, "time_axis")
-        data = oriented(replace(data, items=LazyItems(load_npy, paths)), options)
+        data = oriented(replace(data, items=LazyItems(load_set, paths)), options)
     elif form == "tensors":
         options.allow("a file of arrays for each item", *settings, "time_axis", "columns")
         data = sets_of(data, paths, options)

@@ -6,9 +6,15 @@ from functools import partial
 from pathlib import Path
 
 from ...data.collection import LazyItems
-from ...storage.bundles import Shapes, is_set_name, load_set, opened_bundle, set_array_in
+from ...storage.bundles import (
+    Shapes,
+    is_set_name,
+    load_set,
+    opened_bundle,
+    set_array_in,
+    without_batch_axis,
+)
 from ...storage.files import naming
-from ...storage.numeric import load_npy
 from ...tables.layout import SOURCE
 from .arrays import is_collection, oriented
 from .dataset import Dataset
@@ -18,7 +24,7 @@ from .options import Options
 def holds_one_set(path: Path, form: str, options: Options, *, alone: bool) -> bool:
     """Unless the kind says so, an `.npy`, `.npz` or `.mat` file is not taken for a set."""
     if form == "npy":
-        return options.are_sets and load_npy(path).ndim == 2
+        return options.are_sets and load_set(path).ndim == 2
     if form != "tensors" and not (form in ("npz", "mat") and options.are_sets):
         return False
     with naming(path), opened_bundle(path) as (shapes, _):
@@ -27,7 +33,7 @@ def holds_one_set(path: Path, form: str, options: Options, *, alone: bool) -> bo
         if form == "tensors" and (not alone or SOURCE in options.trained.ids):
             return True
         largest = max(shapes, key=lambda name: math.prod(shapes[name] or ()), default="")
-        is_matrix = len(shapes.get(largest) or ()) == 2
+        is_matrix = len(without_batch_axis(shapes.get(largest) or ())) == 2
         return is_matrix and (options.are_sets or is_set_name(largest))
 
 
