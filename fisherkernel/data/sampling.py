@@ -8,7 +8,7 @@ import numpy as np
 from .._utils.threads import ordered_map
 from .._utils.types import Array, Item
 from .batch import Batch
-from .chunks import ChunkSize, runs
+from .chunks import ChunkSize
 from .collection import Items, Listed, item_length, numbered
 from .numeric import as_frames, count_channels
 
@@ -59,8 +59,6 @@ def _smallest(held: dict[int, tuple[Array, Array]], limit: int) -> dict[int, tup
 
 def in_memory_within(items: Items, most_values: int) -> Items:
     """Lazy items in memory, unless those that are read so far show that all would be too large."""
-    if not items.lazy or items.distributed:
-        return items
     held, n_values = [], 0
     for item in ordered_map(items.__getitem__, range(len(items)), "reading"):
         held.append(item)
@@ -71,10 +69,7 @@ def in_memory_within(items: Items, most_values: int) -> Items:
 
 
 def blocks_in_memory(items: Items, most_items: int, most_values: int) -> Iterator[Items]:
-    """The items in order. A block of lazy ones also ends once it has `most_values`."""
-    if not items.lazy:
-        yield from map(items.select, runs(len(items), most_items))
-        return
+    """Lazy items in order. A block ends once it has `most_items` or `most_values`."""
     block, n_values = [], 0
     for count, item in enumerate(ordered_map(items.__getitem__, range(len(items))), 1):
         block.append(item)

@@ -1,6 +1,6 @@
 """The contract of a kind of item, and the register of kinds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
@@ -12,6 +12,7 @@ from .._utils.rules import check, one_of
 from .._utils.types import Array, Item
 from ..data.alphabet import Alphabet
 from ..data.batch import first_steps
+from ..data.chunks import runs
 from ..data.collection import Items
 from ..data.numeric import holds_integers
 from ..data.scans import Scan
@@ -59,6 +60,10 @@ class Request:
     def norm(self) -> Literal["mean", "l2"]:
         return "mean" if self.purpose == "novelty" else "l2"
 
+    @property
+    def labelled(self) -> Items:
+        return self.items[: len(self.supervision.targets)] if self.supervision else self.items
+
     def levels(self, weight: float) -> Member:
         """Sizes, which vectors of unit length discard. For float targets they have no bound."""
         return Member([], Levels(linear=np.asarray(self.y).dtype.kind == "f"), weight, sparse=True)
@@ -88,6 +93,10 @@ class Kind(InputKind):
     def held(self, items: Items) -> Items:
         """Lazy training items in memory, if the kind reads them often and they fit."""
         return items
+
+    def blocks(self, items: Items, most_items: int) -> Iterator[Items]:
+        """New items in order, as many at a time as the members are to share."""
+        return map(items.select, runs(len(items), most_items))
 
     def pack(self, items: Items, n_channels: int | None, allow_nan: bool) -> Items:
         """The items, checked once for all the members."""

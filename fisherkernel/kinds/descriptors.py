@@ -1,6 +1,7 @@
 """Sets of descriptors, and feature maps: improved Fisher vectors of mixtures of several sizes."""
 
 import os
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from .._utils.types import Array, Item
 from ..data.chunks import ChunkSize
 from ..data.collection import ItemError, Items, Listed, numbered
 from ..data.numeric import count_channels, pack_frames
-from ..data.sampling import in_memory_within, thinned
+from ..data.sampling import blocks_in_memory, in_memory_within, thinned
 from ..duplicates.fingerprints import Fingerprints, of_descriptors
 from ..encoders.limits import ChannelLimits
 from ..encoders.vector import FisherVector
@@ -29,6 +30,8 @@ _LEVELS_WEIGHT = 0.1
 _ROWS_PER_COMPONENT = 500
 # Sets of so many values in all are held in memory. Of larger ones a sample of that size is.
 _HELD_VALUES, _FEWEST_SAMPLED = 1 << 27, 128
+# So many values of new sets are read at a time.
+_BLOCK_VALUES = 1 << 24
 # Descriptors of more values are costly, and their log-likelihood is a sum of many terms. So a
 # mixture trains on no more than it needs, and stops at a larger change.
 _WIDE, _FEWEST_WIDE_ROWS, _WIDE_TOLERANCE = 512, 8192, 0.1
@@ -48,7 +51,14 @@ class Descriptors(Kind):
         return items.lazily(_loaded) if are_paths else items
 
     def held(self, items: Items) -> Items:
-        return in_memory_within(items, _HELD_VALUES)
+        if not items.lazy or items.distributed:
+            return items
+        return in_memory_within(items.apply(_at_least_single), _HELD_VALUES)
+
+    def blocks(self, items: Items, most_items: int) -> Iterator[Items]:
+        if not items.lazy:
+            return super().blocks(items, most_items)
+        return blocks_in_memory(items.apply(_at_least_single), most_items, _BLOCK_VALUES)
 
     def rows(self, items: Items) -> Items:
         return GridCells().transform(items) if self.views(items) else items
@@ -108,6 +118,11 @@ def _loaded(path: Item) -> Array:
     if not isinstance(path, str | os.PathLike):
         raise ItemError(0, "is no path, unlike the first item.")
     return load_set(path)
+
+
+def _at_least_single(item: Item) -> Item:
+    """Half precision is converted once, and not by each member."""
+    return item.astype(np.float32) if getattr(item, "dtype", None) == np.float16 else item
 
 
 class _Sample(NamedTuple):

@@ -80,7 +80,7 @@ class Proteins(SymbolSequences):
 
     def members(self, request: Request) -> list[Member]:
         self.alphabet(request.items).pack(request.items)
-        if scan := request.supervision and self.scan(request.items):
+        if scan := request.supervision and self.scan(request.labelled):
             profile = ProfileHMM.from_sequence(scan.text, alphabet="protein")
             return [*positions.of_scan(scan), Member([], LogOdds(profile))]
         classes = _by_class(request.items, request.y, request.rng)

@@ -102,7 +102,7 @@ class SymbolSequences(Kind):
         length = [request.levels(_WEIGHTS["length"])] if lengths.min() < lengths.max() else []
         members = in_turns([chains, hashed, length])[: request.n_members]
         if request.purpose != "novelty":
-            scan = request.supervision and self.scan(request.items)
+            scan = request.supervision and self.scan(request.labelled)
             return in_turns([positions.of_scan(scan), members]) if scan else members
         if not chains:
             return with_summaries(members, self.limits(request.items))

@@ -21,7 +21,6 @@ from ..data.alphabet import Alphabet
 from ..data.batch import running_total
 from ..data.collection import Items, concatenate, numbered
 from ..data.numeric import require_channels
-from ..data.sampling import blocks_in_memory
 from ..encoders.base import Encoder
 from ..encoders.kernel import gram_blocks
 from ..kinds import KindName
@@ -31,7 +30,7 @@ from ..models.fitting import allowing_nan, seeded
 from ..validation import InputKind, InputSpec, check_input, settled_on
 from .gaps import discount, known_fractions
 
-# The most features over all members, and the most values of lazy items, that are held at once.
+# The most features, over all members, that are held at once for new items.
 _BLOCK_VALUES = 1 << 24
 
 
@@ -378,7 +377,7 @@ class FisherEnsemble(Encoder):
                 yield from _each(encode, self.members_, viewed, self.columns)
 
         most_items, first = max(_BLOCK_VALUES // len(self.mean_), 64), 0
-        for block in blocks_in_memory(items, most_items, _BLOCK_VALUES):
+        for block in kind_named(self.kind_).blocks(items, most_items):
             indices = np.arange(first, first + len(block))
             with numbered(indices):
                 block = self._pack(block)

@@ -56,7 +56,7 @@ class Derivatives(SeriesView):
         if len(others):
             warning = InputWarning(
                 f"A series has {others[0]} steps, but the model goes by positions in series of "
-                f"{self.length}. It cannot place this one, whose prediction says little. Resample "
+                f"{self.length}. It cannot place this one, whose prediction may be poor. Resample "
                 "it or, if its last values are missing, fit with ",
                 Setting("allow_nan", True),
                 ".",

@@ -14,7 +14,7 @@ from fisherkernel.data.collection import Listed
 from fisherkernel.encoders.rare import RareComponents
 from fisherkernel.kinds import descriptors, rare
 from fisherkernel.kinds.base import Supervision
-from fisherkernel.predictors import ensemble, solving
+from fisherkernel.predictors import solving
 
 WIDTH, PLANTED = 12, [7, 8]
 
@@ -158,7 +158,7 @@ def test_sets_that_fit_in_memory_are_read_once_and_give_what_a_list_gives(monkey
     bags = bags_of(y)
     training, tested = Counted(bags), Counted(bags)
     fitted = classifier(n_jobs=2).fit(training, y)
-    monkeypatch.setattr(ensemble, "_BLOCK_VALUES", 5000)
+    monkeypatch.setattr(descriptors, "_BLOCK_VALUES", 5000)
     decisions = fitted.decision_function(tested)
     assert set(training.reads.values()) == set(tested.reads.values()) == {1}
     np.testing.assert_allclose(decisions, classifier().fit(bags, y).decision_function(bags), 1e-4)

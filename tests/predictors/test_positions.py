@@ -164,6 +164,12 @@ def test_mutagenesis_explanations_and_indels_of_a_scan():
     assert [len(why.steps) for why in regressor.explain(others)] == list(map(len, others))
 
 
+def test_unlabelled_homologues_leave_a_scan_a_scan():
+    homologues = [mutant[3:] for mutant in scan_of(WILD, LETTERS, 80, 3, n_changes=25)[0]]
+    regressor = fk.FisherRegressor().fit(*scan_of(WILD, LETTERS, 300, 0), unlabeled=homologues)
+    assert regressor.score(*scan_of(WILD, LETTERS, 100, 1)) > 0.9
+
+
 def test_stop_codons_and_deletions_are_changes_of_their_own():
     mutants, fitness = scan_of(WILD, LETTERS, 200, 0)
     stops, deletions = ([WILD[:at] + new + WILD[at + 1 :] for at in range(60)] for new in ("X", ""))
