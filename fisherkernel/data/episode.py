@@ -75,9 +75,9 @@ def with_values(item: Item, values: Item) -> Item:
 
 
 def _at(part: Any, steps: Array) -> Array | None:
-    return (
-        None if part is None else np.asarray(list(part) if isinstance(part, str) else part)[steps]
-    )
+    if part is None:
+        return None
+    return np.asarray(list(part) if isinstance(part, str) else part)[steps]
 
 
 def has_more_than_values(item: Item) -> bool:

@@ -15,6 +15,8 @@ from .numeric import as_frames, count_channels
 # Reading stops once this many items have offered this many times the rows wanted.
 _ENOUGH_ITEMS = 256
 _ENOUGH_ROWS = 4
+# The first items may be this many times as large as the average.
+_UNEVENNESS = 4
 
 
 def sample_rows(
@@ -58,12 +60,13 @@ def _smallest(held: dict[int, tuple[Array, Array]], limit: int) -> dict[int, tup
 
 
 def in_memory_within(items: Items, most_values: int) -> Items:
-    """Lazy items in memory, unless those that are read so far show that all would be too large."""
+    """Lazy items in memory if they fit. Reading stops early if the first show that they cannot."""
     held, n_values = [], 0
     for item in ordered_map(items.__getitem__, range(len(items)), "reading"):
         held.append(item)
         n_values += count_values(item)
-        if n_values / len(held) * len(items) > most_values:
+        expected = n_values / len(held) * len(items)
+        if n_values > most_values or expected > _UNEVENNESS * most_values:
             return items
     return Listed(held)
 

@@ -138,6 +138,17 @@ def test_one_file_may_hold_a_whole_collection():
         assert path == "a.safetensors" or data.ids == ids
 
 
+def test_cells_and_rows_with_ids_stay_collections_without_their_labels():
+    cells = np.fromiter(SETS, object)
+    scipy.io.savemat("cells.mat", {"bags": cells})
+    np.testing.assert_array_equal(read("cells.mat", kind="descriptors").items, SETS)
+    rows = {"X": np.vstack(SETS), "bag": np.arange(12).repeat(6)}
+    np.savez("train.npz", y=LABELS.repeat(6), **rows)
+    np.savez("new.npz", **rows)
+    run("fit train.npz --id-column bag --kind descriptors -o m.fk")
+    assert len(run("predict m.fk new.npz").splitlines()) == 1 + 12
+
+
 def test_a_file_that_matlab_wrote_as_hdf5_equals_its_older_twin():
     folder = Path(scipy.io.matlab.__file__).parent / "tests" / "data"
     new, old = (matlab_arrays(folder / f"test{name}_7.4_GLNX86.mat") for name in ("hdf5", "double"))

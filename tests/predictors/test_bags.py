@@ -170,7 +170,8 @@ def test_a_larger_collection_learns_from_a_sample_and_is_read_three_times(monkey
     monkeypatch.setattr(descriptors, "_HELD_VALUES", 128 * 300 * WIDTH)
     training = Counted(bags)
     fitted = classifier().fit(training, y)
-    assert training.reads.total() <= 3 * len(y) + 2 * 128 + 9
+    # Beside three passes: two samples, the estimate of the size, and the try to hold them all.
+    assert training.reads.total() <= 3 * len(y) + 2 * 128 + 9 + 97
     assert has_search(fitted) and fitted.score(bags_of(y, 1), y) > 0.9
 
 

@@ -265,3 +265,15 @@ def test_a_covariate_enters_a_regression_linearly():
     ages = np.array([item.covariates["age"] for item in items])
     regressor = fk.FisherRegressor(n_members=12, random_state=0).fit(items[TRAIN], ages[TRAIN])
     assert regressor.score(items[TEST], ages[TEST]) > 0.97
+
+
+def test_a_subclass_of_episode_and_events_in_one_string_are_episodes_like_any(rng):
+    class Stay(Episode):
+        pass
+
+    values, y = rng.normal(size=(12, 8, 1)), np.arange(12) % 2
+    stays, plain = ([kind(v, events="abababab") for v in values] for kind in (Stay, Episode))
+    first, second = (fk.FisherClassifier(n_members=6, random_state=0) for _ in range(2))
+    expected = second.fit(plain, y).decision_function(plain)
+    np.testing.assert_allclose(first.fit(stays, y).decision_function(stays), expected)
+    assert list(fk.views.Averaged(4).fit_transform(plain)[0].events) == ["a", "b"]

@@ -5,6 +5,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
+from ..._utils.types import Array
 from ...data.collection import LazyItems
 from ...storage.bundles import (
     Shapes,
@@ -27,14 +30,22 @@ def holds_one_set(path: Path, form: str, options: Options, *, alone: bool) -> bo
         return options.are_sets and load_set(path).ndim == 2
     if form != "tensors" and not (form in ("npz", "mat") and options.are_sets):
         return False
-    with naming(path), opened_bundle(path) as (shapes, _):
-        if is_collection(shapes) or options.choices.ids or options.choices.window:
+    with naming(path), opened_bundle(path) as (shapes, load):
+        has_ids = options.choices.ids or set(options.trained.ids) - {SOURCE}
+        if is_collection(shapes) or has_ids or options.choices.window:
             return False
         if form == "tensors" and (not alone or SOURCE in options.trained.ids):
             return True
+        if form == "mat" and any(_holds_matrices(load(name)) for name in shapes):
+            return False
         largest = max(shapes, key=lambda name: math.prod(shapes[name] or ()), default="")
         is_matrix = len(without_batch_axis(shapes.get(largest) or ())) == 2
         return is_matrix and (options.are_sets or is_set_name(largest))
+
+
+def _holds_matrices(array: Array) -> bool:
+    """Whether it is a cell array of items."""
+    return array.dtype == object and np.ndim(array.flat[0]) > 1
 
 
 def sets_of(data: Dataset, paths: list[Path], options: Options) -> Dataset:
