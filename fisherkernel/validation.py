@@ -242,7 +242,12 @@ def _read_bag(bag: ItemsLike, spec: InputSpec, owner: str) -> CheckedInput:
         if spec.layout is not None:
             # A partition may hold too few DataFrames to show what their columns are.
             spec = Bag.of(bag)[:_SAMPLED_FRAMES].in_one_place(settle)
-    return CheckedInput(Bag.of(bag, partial(_follow, spec)), spec, _origin_in_frames(spec, bag))
+    items = Bag.of(bag, partial(_follow_in_memory, spec))
+    return CheckedInput(items, spec, _origin_in_frames(spec, bag))
+
+
+def _follow_in_memory(spec: InputSpec, partition: Items) -> Items:
+    return _follow(spec, partition).in_memory()
 
 
 def _with_first_kept(items: Items) -> Items:

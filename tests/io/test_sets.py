@@ -4,6 +4,7 @@ import json
 import pickle
 from pathlib import Path
 
+import dask.bag
 import h5py
 import ml_dtypes
 import numpy as np
@@ -112,6 +113,12 @@ def test_the_commands_fit_predict_and_evaluate_them(name):
     assert json.loads(run(f"evaluate slides {kind} --json"))["accuracy"] == 1
     assert fk.evaluate("slides", kind="descriptors").measures["accuracy"] == 1
     assert fk.evaluate(paths, LABELS, kind="descriptors").measures["accuracy"] == 1
+
+
+def test_a_dask_bag_of_paths_is_read_by_its_partitions():
+    paths = dask.bag.from_sequence(written("a.h5"), npartitions=3)
+    with dask.config.set(scheduler="sync"):
+        np.testing.assert_allclose(decisions(paths).compute(), decisions(SETS), atol=1e-3)
 
 
 def test_a_choice_of_arrays_stops_the_reader_and_is_then_followed():
