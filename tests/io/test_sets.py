@@ -5,7 +5,6 @@ import pickle
 from pathlib import Path
 
 import dask.bag
-import h5py
 import ml_dtypes
 import numpy as np
 import pytest
@@ -17,6 +16,8 @@ import fisherkernel as fk
 from fisherkernel.cli.app import app
 from fisherkernel.io import read
 from fisherkernel.storage.matlab import matlab_arrays
+
+h5py = pytest.importorskip("h5py")
 
 LABELS = np.arange(12) % 2
 # Eighths are exact in every type. The sets are wider than they are long, as embeddings often are.
