@@ -120,7 +120,10 @@ class Kind(InputKind):
         return of_anything(items)
 
     def members(self, request: Request) -> list[Member]:
-        """The default ensemble, unfitted. Any first few members should represent it."""
+        """The default ensemble, of which any first few members should represent it.
+
+        They are unfitted, except those that come with their `features`.
+        """
         raise NotImplementedError
 
     def is_seeded(self, items: Items) -> bool:

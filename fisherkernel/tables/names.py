@@ -149,10 +149,9 @@ def numbered_families(names: Collection[str]) -> dict[str, list[str]]:
     """The names that differ only in a number, by their pattern and in the numbers' order."""
     families: Families = defaultdict(list)
     for name in names:
-        if is_number(name):
-            families["#"].append((float(plain_number(name)), name))
-        elif len(name) < _LONGEST_NAME and (match := _NUMBERED.fullmatch(name)):
-            families[f"{match[1]}#{match[3]}".casefold()].append((float(match[2]), name))
+        if numbered := _pattern_and_number(name):
+            pattern, number = numbered
+            families[pattern].append((number, name))
     families |= _signed(families)
     bare = {name.casefold(): name for name in names}
     for pattern, family in list(families.items()):
@@ -166,10 +165,16 @@ def numbered_families(names: Collection[str]) -> dict[str, list[str]]:
 
 def step_number(name: str) -> float:
     """The number in the name of a numbered column, without a sign; 0 if it has none."""
+    numbered = _pattern_and_number(name)
+    return abs(numbered[1]) if numbered else 0.0
+
+
+def _pattern_and_number(name: str) -> tuple[str, float] | None:
     if is_number(name):
-        return abs(float(plain_number(name)))
-    match = _NUMBERED.fullmatch(name)
-    return float(match[2]) if match else 0.0
+        return "#", float(plain_number(name))
+    if len(name) < _LONGEST_NAME and (match := _NUMBERED.fullmatch(name)):
+        return f"{match[1]}#{match[3]}".casefold(), float(match[2])
+    return None
 
 
 def _signed(families: Families) -> Families:
